@@ -1,0 +1,6 @@
+//! Compiles SPIR-V to AMD GCN and RDNA machine code.
+
+#![forbid(unsafe_code)]
+
+pub mod finish;
+pub mod isa;

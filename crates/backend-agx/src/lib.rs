@@ -1,0 +1,1 @@
+//! Compiles SPIR-V to Apple AGX machine code.

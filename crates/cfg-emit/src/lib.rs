@@ -1,0 +1,1 @@
+//! Hands a lanec back end the structure of a control-flow graph.

@@ -1,0 +1,1 @@
+//! The target-independent SSA form of lanec, with its analyses, optimiser and lowerings.

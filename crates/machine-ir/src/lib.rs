@@ -1,0 +1,1 @@
+//! The form in which lanec's back ends hold selected instructions.

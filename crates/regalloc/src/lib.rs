@@ -1,0 +1,1 @@
+//! SSA register allocation for any register model.

@@ -1,0 +1,1 @@
+//! Executes Apple AGX code.

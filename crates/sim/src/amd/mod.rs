@@ -1,0 +1,1 @@
+//! Executes AMD code objects.
