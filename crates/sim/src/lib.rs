@@ -2,4 +2,5 @@
 
 pub mod agx;
 pub mod amd;
+pub mod device;
 pub mod interp;
