@@ -1,0 +1,486 @@
+//! What the opcode table says about an opcode, and look-ups in it.
+
+use super::table::{INFOS, Op};
+use super::target::{Generation, Wave};
+
+/// A family of encodings. It also fixes the order of an instruction's operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    /// Scalar ALU with two operands. `s_fmac`, `s_fmaak` and `s_fmamk` have three.
+    Sop2,
+    /// Scalar ALU with a register and [`Mods::Imm`](super::Mods::Imm).
+    Sopk,
+    /// Scalar ALU with one operand.
+    Sop1,
+    /// Scalar comparison into SCC.
+    Sopc,
+    /// Program control, with [`Mods::Imm`](super::Mods::Imm) or a label.
+    Sopp,
+    /// Scalar memory: `[base, offset?]`.
+    Smem,
+    /// Vector ALU: VOP1, VOP2, VOPC or VOP3, whichever is shortest.
+    Valu,
+    /// VOP3P: packed 16-bit math, mixed precision and dot products.
+    Packed,
+    /// Interpolation from LDS, before gfx11: `[barycentric, partial result]`.
+    Interp,
+    /// Interpolation of a parameter that is in a VGPR, from gfx11.
+    InterpInRegister,
+    /// Loads the parameter for [`Format::InterpInRegister`].
+    ParamLoad,
+    /// Shared memory: `[address, data0, data1]`.
+    Ds,
+    /// `[descriptor, index and/or offset?, scalar offset?, data]`.
+    Buffer,
+    /// `[descriptor, sampler or data, address...]`. The last address operand starts a run of
+    /// registers that holds all the remaining addresses.
+    Image,
+    /// `[address, none, data]`.
+    Flat,
+    /// `[address, none, data]` or `[32-bit offset, scalar base, data]`.
+    Global,
+    /// `[offset?, scalar offset?, data]`.
+    Scratch,
+    /// Four VGPRs, any of which may be absent.
+    Export,
+    /// VOPD: two vector instructions, with three operands each.
+    Dual,
+    /// Understood by [`finish`](crate::finish) alone.
+    Pseudo,
+}
+
+impl Format {
+    /// Whether the scalar ALU computes it.
+    pub const fn is_salu(self) -> bool {
+        matches!(self, Self::Sop1 | Self::Sop2 | Self::Sopk | Self::Sopc)
+    }
+
+    /// Whether the vector ALU computes it.
+    pub const fn is_valu(self) -> bool {
+        matches!(
+            self,
+            Self::Valu | Self::Packed | Self::Dual | Self::Interp | Self::InterpInRegister
+        )
+    }
+
+    /// Whether it goes through the vector memory pipeline.
+    pub const fn is_vmem(self) -> bool {
+        matches!(
+            self,
+            Self::Buffer | Self::Image | Self::Flat | Self::Global | Self::Scratch
+        )
+    }
+}
+
+/// The type of an operand or result. `I` marks only operands whose sign affects comparisons or
+/// constants; other integers are `B`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    B16,
+    I16,
+    F16,
+    B32,
+    I32,
+    F32,
+    B64,
+    I64,
+    F64,
+    PackedB16,
+    PackedF16,
+    B96,
+    B128,
+    B256,
+    B512,
+    /// One bit a lane, in scalar registers.
+    Mask,
+    /// The width depends on the instruction's modifiers or its other operands.
+    Varying,
+}
+
+impl Type {
+    /// How many registers it takes; 1 for [`Type::Varying`].
+    pub const fn dwords(self, wave: Wave) -> u8 {
+        match self {
+            Self::B64 | Self::I64 | Self::F64 => 2,
+            Self::B96 => 3,
+            Self::B128 => 4,
+            Self::B256 => 8,
+            Self::B512 => 16,
+            Self::Mask => wave.mask_dwords(),
+            _ => 1,
+        }
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::PackedF16)
+    }
+
+    pub const fn is_16_bit(self) -> bool {
+        matches!(self, Self::B16 | Self::I16 | Self::F16)
+    }
+
+    pub const fn is_64_bit(self) -> bool {
+        matches!(self, Self::B64 | Self::I64 | Self::F64)
+    }
+}
+
+/// A comparison, as the set of outcomes for which it holds: less (1), equal (2), greater (4) and
+/// unordered (8). Integers have the first six. For floats, `Ne` is false on NaN and `NotEq` true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    Lt = 1,
+    Eq,
+    Le,
+    Gt,
+    Ne,
+    Ge,
+    Ordered,
+    Unordered,
+    NotGe,
+    NotNe,
+    NotGt,
+    NotLe,
+    NotEq,
+    NotLt,
+}
+
+impl Condition {
+    /// Whether it holds for two values so ordered.
+    pub const fn holds(self, order: Option<std::cmp::Ordering>) -> bool {
+        let outcome = match order {
+            Some(order) => 1 << (order as i8 + 1),
+            None => 8,
+        };
+        self as u8 & outcome != 0
+    }
+}
+
+/// What a load or store moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Element {
+    /// As many dwords as the data operand has.
+    Dwords,
+    U8,
+    I8,
+    U16,
+    I16,
+    /// Extended to the low half of the register; the other half stays.
+    LowU8,
+    LowI8,
+    LowU16,
+    /// In the high half of the register; the other half stays.
+    HighU8,
+    HighI8,
+    HighU16,
+    /// Two elements at two offsets, which count elements.
+    Pair,
+    /// Like `Pair`, with offsets that count 64 elements.
+    Pair64,
+    /// This many channels, converted by the buffer descriptor's format.
+    Texels(u8),
+    /// The channels of an image's texel that the modifiers name.
+    Texel,
+}
+
+/// A read-modify-write operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    Swap,
+    /// The data is the new value, then the value to compare; `ds_cmpst` has them the other way.
+    CompareSwap,
+    Add,
+    Sub,
+    MinI,
+    MinU,
+    MaxI,
+    MaxU,
+    And,
+    Or,
+    Xor,
+    Inc,
+    Dec,
+    AddF,
+    MinF,
+    MaxF,
+}
+
+/// What an opcode does, where a family of opcodes shares a description.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Plain,
+    Branch,
+    Compare(Condition),
+    Load(Element),
+    Store(Element),
+    /// Outside shared memory, one opcode serves with and without a result.
+    Atomic(Atomic),
+    Sample,
+    Gather,
+}
+
+bitflags::bitflags! {
+    /// Implicit operands and other properties of an opcode.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Flags: u32 {
+        const READS_SCC = 1;
+        const WRITES_SCC = 1 << 1;
+        /// Set on scalar opcodes; vector instructions all read EXEC.
+        const READS_EXEC = 1 << 2;
+        const WRITES_EXEC = 1 << 3;
+        const READS_VCC = 1 << 4;
+        const READS_M0 = 1 << 5;
+        /// The first two operands may trade places.
+        const COMMUTATIVE = 1 << 6;
+        const TRANSCENDENTAL = 1 << 7;
+        /// The last operand is the result's register, and is not encoded.
+        const TIED = 1 << 8;
+        /// Writes half of its result's register and keeps the other half.
+        const MERGES = 1 << 9;
+        /// A vector opcode whose result is an SGPR, and not a lane mask.
+        const SCALAR_RESULT = 1 << 10;
+        /// A vector opcode with no VOP3 encoding.
+        const SHORT_ONLY = 1 << 11;
+        /// `a * b + c` with the literal as `c` (`..ak`) or as `b` (`..mk`).
+        const EMBEDS_LITERAL = 1 << 12;
+        const NO_IMMEDIATE = 1 << 13;
+        /// An image opcode with a sampler. The flags after it name the addresses that it takes
+        /// besides coordinates, in order; the coordinates come after the gradients.
+        const SAMPLER = 1 << 14;
+        const OFFSET = 1 << 15;
+        const BIAS = 1 << 16;
+        const REFERENCE = 1 << 17;
+        const GRADIENTS = 1 << 18;
+        const LEVEL = 1 << 19;
+        const MIN_LEVEL = 1 << 20;
+        /// Samples level 0, with no address for it.
+        const LEVEL_ZERO = 1 << 21;
+    }
+}
+
+/// How many instruction sets the table has a column of numbers for.
+pub(super) const COLUMNS: usize = 8;
+/// The number of an opcode that an instruction set lacks.
+pub(super) const NO: u16 = u16::MAX;
+
+/// One row of the opcode table.
+#[derive(Debug)]
+pub struct Info {
+    pub format: Format,
+    pub kind: Kind,
+    pub flags: Flags,
+    /// Results, apart from SCC and EXEC.
+    pub dst: &'static [Type],
+    /// Operands, apart from those that `flags` names.
+    pub src: &'static [Type],
+    /// The name of the [`Op`] variant.
+    pub name: &'static str,
+    pub(super) numbers: [u16; COLUMNS],
+    pub(super) other_names: &'static [(Generation, Generation, &'static str)],
+}
+
+macro_rules! opcodes {
+    (@kind) => { Kind::Plain };
+    (@kind $($kind:tt)+) => { $($kind)+ };
+    ($($format:ident {$(
+        $name:ident [$($number:tt)*] ($($dst:ident),*) <- ($($src:ident),*)
+        $(= $kind:ident $(($($detail:tt)*))?)? $({$($flag:ident)|*})?
+        $(, $from:ident..=$to:ident $other:literal)*;
+    )*})*) => {
+        /// An opcode, under the name that LLVM's assembler has for it on gfx11.
+        #[allow(non_camel_case_types)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[repr(u16)]
+        pub enum Op { $($($name,)*)* }
+
+        impl Op {
+            /// Every opcode, in the table's order.
+            pub const ALL: &[Op] = &[$($(Op::$name,)*)*];
+        }
+
+        pub(super) static INFOS: [Info; Op::ALL.len()] = [$($(Info {
+            format: Format::$format,
+            kind: opcodes!(@kind $($kind $(($($detail)*))?)?),
+            flags: Flags::empty()$($(.union(Flags::$flag))*)?,
+            dst: &[$(Type::$dst),*],
+            src: &[$(Type::$src),*],
+            name: stringify!($name),
+            numbers: [$($number),*],
+            other_names: &[$((Generation::$from, Generation::$to, $other)),*],
+        },)*)*];
+    };
+}
+pub(super) use opcodes;
+
+/// Where a comparison puts its outcome.
+#[derive(Clone, Copy)]
+enum Comparer {
+    Scalar,
+    ScalarImmediate,
+    Vector,
+    Exec,
+}
+
+impl Comparer {
+    const fn of(info: &Info) -> Self {
+        match info.format {
+            Format::Sopc => Self::Scalar,
+            Format::Sopk => Self::ScalarImmediate,
+            _ if info.flags.contains(Flags::WRITES_EXEC) => Self::Exec,
+            _ => Self::Vector,
+        }
+    }
+
+    fn find(self, outcomes: u8, ty: Type) -> Option<Op> {
+        COMPARISONS[self as usize].get(ty as usize)?[usize::from(outcomes)]
+    }
+}
+
+/// Comparisons by [`Comparer`], [`Type`] and [`Condition`].
+static COMPARISONS: [[[Option<Op>; 16]; Type::F64 as usize + 1]; 4] = {
+    let mut table = [[[None; 16]; Type::F64 as usize + 1]; 4];
+    let mut at = 0;
+    while at < INFOS.len() {
+        let info = &INFOS[at];
+        if let Kind::Compare(condition) = info.kind {
+            table[Comparer::of(info) as usize][info.src[0] as usize][condition as usize] =
+                Some(Op::ALL[at]);
+        }
+        at += 1;
+    }
+    table
+};
+
+/// Opcodes that differ only in the order of their first two operands.
+const REVERSED: [(Op, Op); 6] = [
+    (Op::v_sub_f32, Op::v_subrev_f32),
+    (Op::v_sub_f16, Op::v_subrev_f16),
+    (Op::v_sub_nc_u32, Op::v_subrev_nc_u32),
+    (Op::v_sub_co_u32, Op::v_subrev_co_u32),
+    (Op::v_sub_co_ci_u32, Op::v_subrev_co_ci_u32),
+    (Op::v_sub_nc_u16, Op::v_subrev_u16),
+];
+
+impl Op {
+    #[inline]
+    pub fn info(self) -> &'static Info {
+        &INFOS[self as usize]
+    }
+
+    #[inline]
+    pub fn format(self) -> Format {
+        self.info().format
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        self.info().kind
+    }
+
+    /// Whether it has any of `flags`.
+    #[inline]
+    pub fn has(self, flags: Flags) -> bool {
+        self.info().flags.intersects(flags)
+    }
+
+    /// Its name in LLVM's assembler for a generation.
+    pub fn mnemonic(self, generation: Generation) -> &'static str {
+        let info = self.info();
+        let other = info
+            .other_names
+            .iter()
+            .find(|(from, to, _)| (*from..=*to).contains(&generation));
+        other.map_or(info.name, |other| other.2)
+    }
+
+    /// The `v_cmp` for a condition and operand type. Unsigned types are `B16`, `B32` and `B64`.
+    pub fn vector_compare(condition: Condition, ty: Type) -> Option<Op> {
+        Comparer::Vector.find(condition as u8, ty)
+    }
+
+    /// The `s_cmp` for a condition and operand type, which not every chip has.
+    pub fn scalar_compare(condition: Condition, ty: Type) -> Option<Op> {
+        Comparer::Scalar.find(condition as u8, ty)
+    }
+
+    /// The `s_cmpk` for a condition and operand type, which not every chip has.
+    pub fn immediate_compare(condition: Condition, ty: Type) -> Option<Op> {
+        Comparer::ScalarImmediate.find(condition as u8, ty)
+    }
+
+    /// The `v_cmpx` for a `v_cmp`.
+    pub fn writing_exec(self) -> Option<Op> {
+        match (self, self.kind()) {
+            (Op::v_cmp_class_f16, _) => Some(Op::v_cmpx_class_f16),
+            (Op::v_cmp_class_f32, _) => Some(Op::v_cmpx_class_f32),
+            (Op::v_cmp_class_f64, _) => Some(Op::v_cmpx_class_f64),
+            (_, Kind::Compare(condition)) if self.format() == Format::Valu => {
+                Comparer::Exec.find(condition as u8, self.info().src[0])
+            }
+            _ => None,
+        }
+    }
+
+    /// The opcode that gives the same result with the first two operands swapped.
+    pub fn swapped(self) -> Option<Op> {
+        let info = self.info();
+        match info.kind {
+            _ if info.flags.contains(Flags::COMMUTATIVE) => Some(self),
+            Kind::Compare(condition) if info.format != Format::Sopk => {
+                let set = condition as u8;
+                Comparer::of(info).find(set & 0b1010 | (set & 1) << 2 | (set & 4) >> 2, info.src[0])
+            }
+            _ => REVERSED
+                .iter()
+                .find_map(|&(a, b)| (self == a).then_some(b).or((self == b).then_some(a))),
+        }
+    }
+
+    /// The comparison or conditional branch with the opposite outcome.
+    pub fn inverted(self) -> Option<Op> {
+        let info = self.info();
+        Some(match (self, info.kind) {
+            (_, Kind::Compare(condition)) => {
+                let outcomes = if info.src[0].is_float() {
+                    0b1111
+                } else {
+                    0b111
+                };
+                Comparer::of(info).find(condition as u8 ^ outcomes, info.src[0])?
+            }
+            (Op::s_cbranch_scc0, _) => Op::s_cbranch_scc1,
+            (Op::s_cbranch_scc1, _) => Op::s_cbranch_scc0,
+            (Op::s_cbranch_vccz, _) => Op::s_cbranch_vccnz,
+            (Op::s_cbranch_vccnz, _) => Op::s_cbranch_vccz,
+            (Op::s_cbranch_execz, _) => Op::s_cbranch_execnz,
+            (Op::s_cbranch_execnz, _) => Op::s_cbranch_execz,
+            _ => return None,
+        })
+    }
+
+    /// The opcodes of a format, in the table's order.
+    pub fn of_format(format: Format) -> &'static [Op] {
+        let start = INFOS.partition_point(|info| (info.format as u8) < format as u8);
+        let end = INFOS.partition_point(|info| info.format as u8 <= format as u8);
+        &Op::ALL[start..end]
+    }
+
+    /// The load, store or atomic of a format whose value has type `ty` (`B32` for anything
+    /// narrower). In shared memory, `returns` chooses among atomics; for scalar loads it is ignored
+    /// and the `s_load` is found.
+    pub fn memory(format: Format, kind: Kind, ty: Type, returns: bool) -> Option<Op> {
+        Op::of_format(format).iter().copied().find(|op| {
+            let info = op.info();
+            let value = info.dst.first().or(info.src.last());
+            let is_ds_atomic = format == Format::Ds && matches!(kind, Kind::Atomic(_));
+            info.kind == kind
+                && value == Some(&ty)
+                && (!is_ds_atomic || info.dst.is_empty() != returns)
+        })
+    }
+
+    /// The sample or gather whose address flags (`OFFSET` to `LEVEL_ZERO`) are `addresses`.
+    pub fn sampling(kind: Kind, addresses: Flags) -> Option<Op> {
+        let matches = |op: &Op| op.kind() == kind && op.info().flags == addresses | Flags::SAMPLER;
+        Op::of_format(Format::Image).iter().copied().find(matches)
+    }
+}
