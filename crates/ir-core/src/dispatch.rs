@@ -1,0 +1,201 @@
+//! One run of a shader, in the form that the interpreter, the CPU and the simulators all take.
+
+use std::ops::Range;
+
+use crate::Interface;
+
+/// Memory that a dispatch borrows.
+#[derive(Debug)]
+pub enum Bytes<'a> {
+    /// Memory that other dispatches may read at the same time.
+    ReadOnly(&'a [u8]),
+    /// Memory that the shader may write.
+    Writable(&'a mut [u8]),
+}
+
+impl Bytes<'_> {
+    /// The contents.
+    pub fn get(&self) -> &[u8] {
+        match self {
+            Self::ReadOnly(bytes) => bytes,
+            Self::Writable(bytes) => bytes,
+        }
+    }
+
+    /// The contents, if they may be written.
+    pub fn get_mut(&mut self) -> Option<&mut [u8]> {
+        match self {
+            Self::ReadOnly(_) => None,
+            Self::Writable(bytes) => Some(bytes),
+        }
+    }
+}
+
+/// A piece of memory.
+#[derive(Debug)]
+pub struct Buffer<'a> {
+    /// Its contents.
+    pub bytes: Bytes<'a>,
+    /// The device address of its first byte, if the shader reaches it through a pointer.
+    pub address: Option<u64>,
+}
+
+impl<'a> From<&'a [u8]> for Buffer<'a> {
+    fn from(bytes: &'a [u8]) -> Self {
+        Self {
+            bytes: Bytes::ReadOnly(bytes),
+            address: None,
+        }
+    }
+}
+
+impl<'a> From<&'a mut [u8]> for Buffer<'a> {
+    fn from(bytes: &'a mut [u8]) -> Self {
+        Self {
+            bytes: Bytes::Writable(bytes),
+            address: None,
+        }
+    }
+}
+
+/// Names one descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Descriptor {
+    /// The descriptor set.
+    pub set: u32,
+    /// The number within the set.
+    pub binding: u32,
+    /// The element of a descriptor array, or 0.
+    pub index: u32,
+}
+
+impl std::fmt::Display for Descriptor {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "set {}, binding {}", self.set, self.binding)?;
+        match self.index {
+            0 => Ok(()),
+            index => write!(f, ", index {index}"),
+        }
+    }
+}
+
+/// Part of one of the dispatch's buffers. Ranges may overlap.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BufferRange {
+    /// An index into [`Dispatch::buffers`].
+    pub buffer: usize,
+    /// The bytes within it.
+    pub range: Range<usize>,
+}
+
+/// The memory and the grid for one run of a shader.
+#[derive(Debug, Default)]
+pub struct Dispatch<'a> {
+    /// Workgroups on each axis.
+    pub groups: [u32; 3],
+    /// The push constants. Bytes that are missing read as zero.
+    pub push_constants: &'a [u8],
+    /// All the memory.
+    pub buffers: Vec<Buffer<'a>>,
+    /// The memory behind each buffer descriptor.
+    pub bindings: Vec<(Descriptor, BufferRange)>,
+}
+
+/// Why a dispatch does not fit its shader.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BindError {
+    /// The shader uses a descriptor that has nothing bound.
+    #[error("the shader uses {0}, but nothing is bound there")]
+    Unbound(Descriptor),
+    /// A range reaches past its buffer, or names none.
+    #[error("the range bound to {0} is not inside a buffer")]
+    OutsideBuffer(Descriptor),
+    /// A range has more bytes than a 32-bit offset reaches.
+    #[error("the range bound to {0} is 4 GiB or more")]
+    TooLarge(Descriptor),
+    /// The shader writes a buffer that was lent for reading.
+    #[error("the shader writes {0}, but its buffer is read-only")]
+    ReadOnly(Descriptor),
+}
+
+impl<'a> Dispatch<'a> {
+    /// A dispatch of this many workgroups, with nothing bound yet.
+    pub fn new(groups: [u32; 3]) -> Self {
+        Self {
+            groups,
+            ..Self::default()
+        }
+    }
+
+    /// Adds a buffer and binds the whole of it.
+    pub fn bind(mut self, set: u32, binding: u32, buffer: impl Into<Buffer<'a>>) -> Self {
+        let buffer = buffer.into();
+        let whole = BufferRange {
+            buffer: self.buffers.len(),
+            range: 0..buffer.bytes.get().len(),
+        };
+        self.bindings.push((
+            Descriptor {
+                set,
+                binding,
+                index: 0,
+            },
+            whole,
+        ));
+        self.buffers.push(buffer);
+        self
+    }
+
+    /// The checked range behind each of the shader's slots.
+    ///
+    /// A slot has none if it holds no buffer, or is an element that a partly bound array lacks.
+    pub fn slots(&self, interface: &Interface) -> Result<Vec<Option<BufferRange>>, BindError> {
+        let mut slots = vec![None; interface.slot_count() as usize];
+        for wanted in interface
+            .bindings
+            .iter()
+            .filter(|binding| binding.kind.is_buffer())
+        {
+            let (set, binding) = (wanted.set, wanted.binding);
+            let elements = &mut slots[wanted.first_slot as usize..][..wanted.count as usize];
+            for (descriptor, range) in &self.bindings {
+                if (descriptor.set, descriptor.binding) == (set, binding)
+                    && let Some(element) = elements.get_mut(descriptor.index as usize)
+                {
+                    self.check(*descriptor, range, wanted.written)?;
+                    *element = Some(range.clone());
+                }
+            }
+            if elements.iter().all(Option::is_none) {
+                return Err(BindError::Unbound(Descriptor {
+                    set,
+                    binding,
+                    index: 0,
+                }));
+            }
+        }
+        Ok(slots)
+    }
+
+    fn check(
+        &self,
+        descriptor: Descriptor,
+        bound: &BufferRange,
+        written: bool,
+    ) -> Result<(), BindError> {
+        let inside = |buffer: &&Buffer| buffer.bytes.get().get(bound.range.clone()).is_some();
+        match self
+            .buffers
+            .get(bound.buffer)
+            .filter(inside)
+            .map(|buffer| &buffer.bytes)
+        {
+            None => Err(BindError::OutsideBuffer(descriptor)),
+            Some(_) if u32::try_from(bound.range.len()).is_err() => {
+                Err(BindError::TooLarge(descriptor))
+            }
+            Some(Bytes::ReadOnly(_)) if written => Err(BindError::ReadOnly(descriptor)),
+            Some(_) => Ok(()),
+        }
+    }
+}
