@@ -1,1 +1,5 @@
-//! Compiles SPIR-V to Apple AGX machine code.
+//! Compiles SPIR-V to machine code for Apple's G13G, the GPU of the M1.
+
+#![forbid(unsafe_code)]
+
+pub mod isa;
