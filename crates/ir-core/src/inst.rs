@@ -1,6 +1,9 @@
 //! Instructions. Each defines one value, and is named by it.
 
-use crate::{Access, AccessFlags, AtomicOp, Barrier, Op, SourceLoc, Traits, Type, entity};
+use crate::{
+    Access, AccessFlags, AtomicOp, Barrier, ImageAccess, Op, Port, SourceLoc, Traits, Type,
+    Varying, entity,
+};
 
 entity!(
     /// An instruction, and its result.
@@ -16,9 +19,32 @@ pub struct Reduction {
     pub cluster: u8,
 }
 
-/// The part of an instruction that is fixed at compile time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Imm {
+macro_rules! fixed_parts {
+    ($($(#[$doc:meta])* $variant:ident $(($($field:ty),*))?,)*) => {
+        /// The part of an instruction that is fixed at compile time.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Imm {
+            $($(#[$doc])* $variant $(($($field),*))?,)*
+        }
+
+        /// The variants of [`Imm`], without their contents.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum ImmKind {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Imm {
+            /// Which variant this is.
+            pub fn kind(self) -> ImmKind {
+                match self {
+                    $(Self::$variant { .. } => ImmKind::$variant,)*
+                }
+            }
+        }
+    };
+}
+
+fixed_parts! {
     /// Nothing.
     None,
     /// A constant's low and high word.
@@ -33,6 +59,12 @@ pub enum Imm {
     Barrier(Barrier),
     /// For a reduction or scan.
     Reduction(Reduction),
+    /// For an image op.
+    Image(ImageAccess),
+    /// For an input or output.
+    Port(Port),
+    /// For an interpolation.
+    Varying(Varying),
 }
 
 bitflags::bitflags! {
@@ -137,16 +169,23 @@ impl Inst {
     /// Whether it must run even if its result is unused.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        let volatile = |access: Access| access.flags.contains(AccessFlags::VOLATILE);
-        self.op.is(Traits::EFFECT) || self.access().is_some_and(volatile)
+        self.op.is(Traits::EFFECT) || self.access_flags().contains(AccessFlags::VOLATILE)
+    }
+
+    /// What a memory or image instruction may assume. Nothing for others.
+    #[inline]
+    pub fn access_flags(&self) -> AccessFlags {
+        match self.imm {
+            Imm::Access(access) | Imm::Atomic(_, access) => access.flags,
+            Imm::Image(image) => image.access,
+            _ => AccessFlags::empty(),
+        }
     }
 
     /// Whether a second copy with the same operands and active lanes gives the same result.
     #[inline]
     pub fn is_repeatable(&self) -> bool {
-        match self.imm {
-            Imm::Access(access) => self.op == Op::Load && access.is_read_only(),
-            _ => !self.op.is(Traits::EFFECT.union(Traits::READS)),
-        }
+        !self.op.is(Traits::EFFECT)
+            && (!self.op.is(Traits::READS) || self.access_flags() == AccessFlags::READ_ONLY)
     }
 }

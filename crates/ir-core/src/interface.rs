@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::keyword::keywords;
-use crate::{DebugInfo, Function};
+use crate::{DebugInfo, Function, StageInterface};
 
 /// One entry point, ready to optimise or interpret.
 #[derive(Clone, Debug)]
@@ -93,6 +93,8 @@ pub struct Interface {
     pub push_constant_bytes: u32,
     /// The descriptors, in the order of their slots.
     pub bindings: Vec<Binding>,
+    /// The inputs and outputs of a vertex or fragment shader.
+    pub ports: StageInterface,
 }
 
 impl Interface {
@@ -104,6 +106,7 @@ impl Interface {
             workgroup_size,
             push_constant_bytes: 0,
             bindings: Vec::new(),
+            ports: StageInterface::default(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The table of ops. The builder, printer, parser, verifier and optimiser all read these rows.
 
-use crate::{Builder, Operand, Type, Value};
+use crate::{Builder, ImmKind, Operand, Type, Value};
 
 /// The types of an op's operands and result. `T` is one scalar type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +64,8 @@ bitflags::bitflags! {
         const UNIFORM = 1 << 7;
         /// It takes several times as long as an addition.
         const SLOW = 1 << 8;
+        /// It takes differences between the lanes of a 2x2 quad, so it needs helper lanes.
+        const QUADS = 1 << 9;
     }
 }
 
@@ -119,7 +121,7 @@ macro_rules! builder_method {
 }
 
 macro_rules! ops {
-    ($($(#[$doc:meta])* $op:ident $name:ident: $signature:ident $(($arity:literal))? [$($trait:ident)*];)*) => {
+    ($($(#[$doc:meta])* $op:ident $name:ident: $signature:ident $(($arity:literal))? [$($trait:ident)*] $($imm:ident)?;)*) => {
         /// What an instruction does.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Op {
@@ -142,6 +144,12 @@ macro_rules! ops {
                 TABLE[self as usize]
             }
 
+            /// The kind of fixed part that its instructions have.
+            pub const fn imm_kind(self) -> ImmKind {
+                const TABLE: &[ImmKind] = &[$([$(ImmKind::$imm,)? ImmKind::None][0],)*];
+                TABLE[self as usize]
+            }
+
             /// Whether the op has any of these traits.
             #[inline]
             pub const fn is(self, traits: Traits) -> bool {
@@ -158,7 +166,7 @@ macro_rules! ops {
 
 ops! {
     /// The bits in [`Imm::Bits`](crate::Imm::Bits). It belongs to no block.
-    Const constant: Fixed(0) [];
+    Const constant: Fixed(0) [] Bits;
     /// Any bits. It belongs to no block.
     Undef undef: Fixed(0) [];
     /// One operand for each predecessor of its block, in their order.
@@ -166,7 +174,7 @@ ops! {
     /// Gathers scalars of one type.
     Tuple tuple: Variadic [];
     /// The element of a tuple at [`Imm::Index`](crate::Imm::Index).
-    Extract extract: Fixed(1) [];
+    Extract extract: Fixed(1) [] Index;
     /// `bool, T, T -> T`
     Select select: Fixed(3) [ALU];
 
@@ -342,13 +350,13 @@ ops! {
     UToF u_to_f: Convert [ALU];
 
     /// The position in the workgroup, on the axis in [`Imm::Index`](crate::Imm::Index).
-    LocalId local_id: Source [DIVERGENT];
+    LocalId local_id: Source [DIVERGENT] Index;
     /// The position in the dispatch, on an axis.
-    GlobalId global_id: Source [DIVERGENT];
+    GlobalId global_id: Source [DIVERGENT] Index;
     /// The workgroup's position in the dispatch, on an axis.
-    WorkgroupId workgroup_id: Source [];
+    WorkgroupId workgroup_id: Source [] Index;
     /// The number of workgroups, on an axis.
-    WorkgroupCount workgroup_count: Source [];
+    WorkgroupCount workgroup_count: Source [] Index;
     /// The invocation's number in the workgroup.
     LocalIndex local_index: Source [DIVERGENT];
     /// The subgroup's number in the workgroup.
@@ -357,19 +365,19 @@ ops! {
     LaneId lane_id: Source [DIVERGENT];
 
     /// `base, offset`, with an [`Access`](crate::Access).
-    Load load: Fixed(2) [READS];
+    Load load: Fixed(2) [READS] Access;
     /// `base, offset, data`, with an [`Access`](crate::Access).
-    Store store: Fixed(3) [EFFECT];
+    Store store: Fixed(3) [EFFECT] Access;
     /// `base, offset, data`, with [`Imm::Atomic`](crate::Imm::Atomic). Gives the old contents.
     /// It is relaxed: barriers around it give any ordering.
-    Atomic atomic: Fixed(3) [READS EFFECT DIVERGENT];
+    Atomic atomic: Fixed(3) [READS EFFECT DIVERGENT] Atomic;
     /// The size in bytes of the range bound to a slot.
     BufferSize buffer_size: Count [];
     /// Waits and orders memory as its [`Barrier`](crate::Barrier) says.
-    Barrier barrier: Fixed(0) [EFFECT LANES];
+    Barrier barrier: Fixed(0) [EFFECT LANES] Barrier;
     /// Prints its operands with the format at [`Imm::Index`](crate::Imm::Index) in
     /// [`DebugInfo::formats`](crate::DebugInfo::formats). The optimiser drops it.
-    Print print: Variadic [EFFECT];
+    Print print: Variadic [EFFECT] Index;
 
     /// `bool ->` a bit for each active lane where it holds. The result is an i32 for subgroups of
     /// up to 32 lanes, and otherwise an i64.
@@ -393,9 +401,55 @@ ops! {
     /// Shuffles from lane `b` of the lane's group of four.
     QuadBroadcast quad_broadcast: Shift [LANES];
     /// Combines the active lanes of each cluster, as its [`Reduction`](crate::Reduction) says.
-    Reduce reduce: Fixed(1) [LANES SLOW];
+    Reduce reduce: Fixed(1) [LANES SLOW] Reduction;
     /// Combines the active lanes up to and including each lane.
-    InclusiveScan inclusive_scan: Fixed(1) [LANES DIVERGENT SLOW];
+    InclusiveScan inclusive_scan: Fixed(1) [LANES DIVERGENT SLOW] Reduction;
     /// Combines the active lanes below each lane.
-    ExclusiveScan exclusive_scan: Fixed(1) [LANES DIVERGENT SLOW];
+    ExclusiveScan exclusive_scan: Fixed(1) [LANES DIVERGENT SLOW] Reduction;
+
+    /// Filters at the level that the coordinates' derivatives give. The result is four channels,
+    /// or one with a depth to compare. Image ops take [`ImageArgs`](crate::ImageArgs).
+    ImageSample image_sample: Variadic [LANES QUADS SLOW DIVERGENT] Image;
+    /// Filters at a given level, or by given gradients.
+    ImageSampleLod image_sample_lod: Variadic [SLOW] Image;
+    /// One channel of each of the four texels that a linear filter would read at level 0.
+    ImageGather image_gather: Variadic [SLOW] Image;
+    /// The four channels of one texel, or zeros out of bounds.
+    ImageLoad image_load: Variadic [READS SLOW] Image;
+    /// Writes one texel, unless it is out of bounds.
+    ImageStore image_store: Variadic [EFFECT] Image;
+    /// Changes one texel, and gives its old contents.
+    ImageAtomic image_atomic: Variadic [READS EFFECT DIVERGENT] Image;
+    /// A level's extent on each axis (two for a cube), then the layers or cubes of an array.
+    ImageSize image_size: Variadic [] Image;
+    /// The number of mip levels.
+    ImageLevels image_levels: Variadic [] Image;
+    /// The number of samples in a texel.
+    ImageSamples image_samples: Variadic [] Image;
+    /// The level that [`Op::ImageSample`] would read, and the level of detail before clamping.
+    ImageLod image_lod: Variadic [LANES QUADS SLOW DIVERGENT] Image;
+
+    /// A vertex attribute, a flat varying or a built-in.
+    Input input: Source [DIVERGENT] Port;
+    /// A varying's value.
+    Interpolate interpolate: Source [DIVERGENT] Varying;
+    /// `x, y`: a varying's value at this f32 offset from the pixel's centre.
+    InterpolateAt interpolate_at: Fixed(2) [LANES QUADS DIVERGENT] Varying;
+    /// `sample ->` its x and y within the pixel, as f32 from 0 to 1.
+    SamplePosition sample_position: Fixed(1) [];
+    /// Sets an output. Each is set at most once, in the last block.
+    Output output: Fixed(1) [EFFECT] Port;
+    /// Turns the lanes where a bool holds into helpers: they run on, for the sake of derivatives,
+    /// but their stores, atomics and outputs are dropped. A discard is a demote and a return.
+    Demote demote: Fixed(1) [EFFECT LANES];
+    /// Whether this lane is a helper.
+    IsHelper is_helper: Fixed(0) [LANES DIVERGENT];
+    /// The right lane's value less the left one's, in this lane's row of its quad.
+    DdxFine ddx_fine: Unary [FLOAT LANES QUADS];
+    /// The lower lane's value less the upper one's, in this lane's column of its quad.
+    DdyFine ddy_fine: Unary [FLOAT LANES QUADS];
+    /// As [`Op::DdxFine`], in the quad's first row.
+    DdxCoarse ddx_coarse: Unary [FLOAT LANES QUADS];
+    /// As [`Op::DdyFine`], in the quad's first column.
+    DdyCoarse ddy_coarse: Unary [FLOAT LANES QUADS];
 }

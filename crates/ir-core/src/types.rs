@@ -22,6 +22,8 @@ impl Type {
     pub const I32: Self = Self::int(32);
     /// 64 bits: an integer, an f64 or a device address.
     pub const I64: Self = Self::int(64);
+    /// The most elements in a tuple.
+    pub const MAX_COUNT: usize = 16;
     /// Every scalar type, narrowest first.
     pub const SCALARS: [Self; 5] = [Self::BOOL, Self::I8, Self::I16, Self::I32, Self::I64];
 

@@ -2,9 +2,7 @@
 
 use super::{Builder, Variable};
 use crate::function::BlockData;
-use crate::{Block, Hint, Terminator, Value, entity};
-
-entity!(pub(super) struct LoopId = "loop");
+use crate::{Block, Hint, LoopId, Terminator, Value};
 
 /// Whether control reaches the place being built.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,12 +16,6 @@ pub(super) enum Position {
 }
 
 pub(super) struct BlockInfo {
-    /// The head of the construct that this block starts or follows. It dominates this block.
-    pub(super) parent: Block,
-    /// A farther ancestor, placed so that any search up the parents takes logarithmic time
-    /// (Myers, "An applicative random-access stack").
-    pub(super) jump: Block,
-    depth: u32,
     pub(super) innermost_loop: LoopId,
     /// Whether the current block is this one, or a descendant.
     pub(super) dominates_here: bool,
@@ -297,23 +289,15 @@ impl Builder {
         innermost_loop: LoopId,
         predecessors: &[Block],
     ) {
-        let (mut jump, mut depth) = (self.blocks.next_key(), 0);
         if parent != Block::NONE {
             let mut left = self.current_block();
             while left != parent {
                 self.blocks[left].dominates_here = false;
-                left = self.blocks[left].parent;
+                left = self.nesting.parent(left);
             }
-            let near = &self.blocks[parent];
-            let far = &self.blocks[near.jump];
-            let evenly_spaced = near.depth - far.depth == far.depth - self.blocks[far.jump].depth;
-            jump = if evenly_spaced { far.jump } else { parent };
-            depth = near.depth + 1;
+            self.nesting.add_child(parent);
         }
         self.blocks.push(BlockInfo {
-            parent,
-            jump,
-            depth,
             innermost_loop,
             dominates_here: true,
         });

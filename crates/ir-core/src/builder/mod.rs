@@ -10,11 +10,12 @@ pub use ops::Operand;
 use rustc_hash::FxBuildHasher;
 pub use variables::Variable;
 
-use self::control::{BlockInfo, Construct, LoopId, LoopInfo, Position};
+use self::control::{BlockInfo, Construct, LoopInfo, Position};
 use self::variables::Variables;
+use crate::analysis::Tree;
 use crate::{
-    Block, EntityVec, Environment, Facts, Function, Imm, Inst, MaskId, Op, SourceLoc, Strictness,
-    Support, Traits, Type, Value, ValueTable, eval,
+    Block, EntityVec, Environment, Facts, Function, Imm, Inst, LoopId, MaskId, Op, SourceLoc,
+    Strictness, Support, Traits, Type, Value, ValueTable, eval,
 };
 
 /// Builds a [`Function`] from top to bottom.
@@ -44,6 +45,8 @@ pub struct Builder {
     phis: Vec<Value>,
     position: Position,
     blocks: EntityVec<Block, BlockInfo>,
+    /// Each block hangs from the head of the construct that it starts or follows, which dominates it.
+    nesting: Tree<Block>,
     loops: EntityVec<LoopId, LoopInfo>,
     open: Vec<Construct>,
     variables: Variables,
@@ -68,6 +71,7 @@ impl Builder {
             phis: Vec::new(),
             position: Position::Reachable,
             blocks: EntityVec::new(),
+            nesting: Tree::new(),
             loops: EntityVec::new(),
             open: Vec::new(),
             variables: Variables::default(),
@@ -171,6 +175,9 @@ impl Builder {
         }
         let value = self.define(inst, block, facts);
         self.function.order.push(value);
+        if inst.op == Op::Demote {
+            self.mask.advance();
+        }
         value
     }
 

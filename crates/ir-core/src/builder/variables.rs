@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Builder;
-use super::control::LoopId;
+use crate::LoopId;
 use crate::{Block, EntityVec, Facts, Imm, Inst, Op, Type, Value, entity};
 
 entity!(
@@ -115,7 +115,7 @@ impl Builder {
                 (None, None) => return self.undef(history.ty),
                 (None, Some((written, value))) if written == block => return value,
                 (None, Some((written, _))) => {
-                    let merge = self.first_dominator_after(block, written);
+                    let merge = self.nesting.highest_above(block, written);
                     match *self.function.predecessors(merge) {
                         [only]
                             if self.blocks[only].innermost_loop
@@ -127,18 +127,6 @@ impl Builder {
                     }
                 }
             }
-        }
-    }
-
-    /// The earliest block after `limit` on the chain of parents from `block`.
-    fn first_dominator_after(&self, mut block: Block, limit: Block) -> Block {
-        loop {
-            let info = &self.blocks[block];
-            block = match (info.jump > limit, info.parent > limit) {
-                (true, _) => info.jump,
-                (false, true) => info.parent,
-                (false, false) => return block,
-            };
         }
     }
 

@@ -1,0 +1,105 @@
+//! The one wrapper that times, dumps and validates every pass of every crate.
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use crate::{Function, VerifyError, verify};
+
+/// A pass broke the IR. This is a fault in the compiler, not in the shader.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("invalid IR after {pass}: {error}")]
+pub struct PassError {
+    /// The pass's name.
+    pub pass: &'static str,
+    /// The rule that it broke.
+    pub error: VerifyError,
+}
+
+/// What one pass cost and made.
+#[derive(Clone, Debug)]
+pub struct PassRecord {
+    /// The pass's name. A pass that runs twice has two records.
+    pub name: &'static str,
+    /// How long it took.
+    pub time: Duration,
+    /// The code after it, if that was asked for and the pass has a text form.
+    pub dump: Option<String>,
+}
+
+/// Collects a record of each pass.
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    /// The passes after which to keep the code as text. `"all"` names every one.
+    pub dump_after: Vec<String>,
+    /// The passes so far.
+    pub records: Vec<PassRecord>,
+}
+
+/// Runs passes.
+#[derive(Debug, Default)]
+pub struct Pipeline<'a> {
+    /// Whether to check the code after each pass.
+    pub validate: bool,
+    /// Where to record the passes, if anywhere.
+    pub trace: Option<&'a mut Trace>,
+}
+
+impl Pipeline<'_> {
+    /// A pipeline that records nothing.
+    pub fn new(validate: bool) -> Self {
+        Self {
+            validate,
+            trace: None,
+        }
+    }
+
+    /// Runs a pass on the IR.
+    pub fn run(
+        &mut self,
+        name: &'static str,
+        function: &mut Function,
+        pass: impl FnOnce(&mut Function),
+    ) -> Result<(), PassError> {
+        self.time(name, || pass(function));
+        self.check(name, function)
+    }
+
+    /// Dumps and validates the IR that the last pass left.
+    pub fn check(&mut self, pass: &'static str, function: &Function) -> Result<(), PassError> {
+        self.dump(function);
+        match self.validate {
+            true => verify(function).map_err(|error| PassError { pass, error }),
+            false => Ok(()),
+        }
+    }
+
+    /// Runs a pass on anything.
+    pub fn time<T>(&mut self, name: &'static str, pass: impl FnOnce() -> T) -> T {
+        let Some(trace) = &mut self.trace else {
+            return pass();
+        };
+        let start = Instant::now();
+        let result = pass();
+        trace.records.push(PassRecord {
+            name,
+            time: start.elapsed(),
+            dump: None,
+        });
+        result
+    }
+
+    /// Offers the code that the last pass left. It is printed only if it was asked for.
+    pub fn dump(&mut self, code: &dyn Display) {
+        if let Some(Trace {
+            dump_after,
+            records,
+        }) = self.trace.as_deref_mut()
+            && let Some(last) = records.last_mut()
+            && dump_after
+                .iter()
+                .any(|name| name == last.name || name == "all")
+        {
+            last.dump = Some(code.to_string());
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! What a back end tells the optimiser about its target.
+
+use crate::{Space, Support};
+
+/// The loads and stores that a target has in one space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryShape {
+    /// Bit `n` is set if `n` words can move at once. Bit 1 must be.
+    pub word_counts: u32,
+    /// The alignment that an access of one, two, and more words needs.
+    pub aligns: [u8; 3],
+    /// The greatest [`Access::offset`](crate::Access::offset) that costs nothing.
+    pub max_offset: u32,
+}
+
+impl MemoryShape {
+    /// Single words, and no offset.
+    pub const WORDS: Self = Self {
+        word_counts: 1 << 1,
+        aligns: [4; 3],
+        max_offset: 0,
+    };
+
+    /// Up to four words, aligned as one.
+    pub const fn quads(max_offset: u32) -> Self {
+        Self {
+            word_counts: 0b11110,
+            aligns: [4; 3],
+            max_offset,
+        }
+    }
+}
+
+/// What the optimiser may make, and what is worth making.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// The native ops.
+    pub support: Support,
+    /// The native accesses, for each space, and for addresses that are uniform (`true`) or not.
+    pub memory: fn(Space, bool) -> MemoryShape,
+    /// Whether a narrow load may read the rest of its word. It may not where the end of a buffer
+    /// is checked to the byte.
+    pub overread: bool,
+    /// Whether buffer and image slots must be uniform. Others are then taken one at a time.
+    pub uniform_slots: bool,
+    /// The most instructions that run needlessly when an `if` becomes selects.
+    pub flatten_limit: u32,
+    /// The most instructions that a loop may unroll to unasked.
+    pub unroll_limit: u32,
+    /// The most bytes of a private array that run-time indices reach through selects.
+    pub select_array_bytes: u32,
+}
+
+impl Tuning {
+    /// For a target that has every op, as the interpreter does.
+    pub const GENERIC: Self = Self {
+        support: Support::ALL,
+        memory: |_, _| MemoryShape::quads(4095),
+        overread: false,
+        uniform_slots: false,
+        flatten_limit: 8,
+        unroll_limit: 256,
+        select_array_bytes: 64,
+    };
+}
