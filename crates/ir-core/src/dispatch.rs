@@ -1,6 +1,7 @@
 //! One run of a shader, in the form that the interpreter, the CPU and the simulators all take.
 
 use std::ops::Range;
+use std::time::Instant;
 
 use crate::Interface;
 
@@ -99,7 +100,14 @@ pub struct Dispatch<'a> {
     pub buffers: Vec<Buffer<'a>>,
     /// The memory behind each buffer descriptor.
     pub bindings: Vec<(Descriptor, BufferRange)>,
+    /// When to give up on a shader that is still running.
+    pub deadline: Option<Instant>,
 }
+
+/// A dispatch ran past its [`Dispatch::deadline`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the shader is still running at the time limit, and may never end")]
+pub struct TimedOut;
 
 /// Why a dispatch does not fit its shader.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -144,6 +152,14 @@ impl<'a> Dispatch<'a> {
         ));
         self.buffers.push(buffer);
         self
+    }
+
+    /// Fails once the deadline has passed. It reads the clock, so call it now and then.
+    pub fn check_deadline(&self) -> Result<(), TimedOut> {
+        match self.deadline {
+            Some(deadline) if Instant::now() >= deadline => Err(TimedOut),
+            _ => Ok(()),
+        }
     }
 
     /// The checked range behind each of the shader's slots.
