@@ -1,0 +1,104 @@
+use ir_core::dispatch::Buffer;
+use ir_core::{
+    Access, Array, Barrier, Binding, BindingKind, Builder, DebugInfo, Environment, Hint, Interface,
+    Op, Ordering, Scope, Space, Type, Value,
+};
+
+use super::*;
+
+/// A shader of one workgroup that stores what `body` gives at each invocation's index.
+pub(super) fn shader(size: u32, lanes: u32, body: impl Fn(&mut Builder, Value) -> Value) -> Shader {
+    let mut b = Builder::new(Environment::new([size, 1, 1], lanes));
+    let index = b.local_index();
+    let result = body(&mut b, index);
+    let offset = b.imul(index, 4);
+    b.store(Access::new(Space::Buffer, 4), 0, offset, result);
+    let mut interface = Interface::compute("main", [size, 1, 1]);
+    interface.bindings.push(Binding {
+        set: 0,
+        binding: 0,
+        kind: BindingKind::StorageBuffer,
+        first_slot: 0,
+        count: 1,
+        written: true,
+        name: "out".into(),
+    });
+    Shader {
+        interface,
+        function: b.finish(),
+        debug: DebugInfo::default(),
+    }
+}
+
+fn results(shader: &Shader) -> Result<Vec<u32>, Error> {
+    let mut bytes = vec![0; 4 * shader.function.env.invocations() as usize];
+    let mut dispatch = Dispatch::new([1; 3]).bind(0, 0, Buffer::from(&mut bytes[..]));
+    let options = Options {
+        step_limit: StepLimit(1 << 18),
+    };
+    run(shader, &mut dispatch, &options)?;
+    let (words, _) = bytes.as_chunks();
+    Ok(words.iter().copied().map(u32::from_le_bytes).collect())
+}
+
+#[test]
+fn lanes_leave_a_loop_on_their_own_trips_and_rejoin() {
+    let shader = shader(6, 4, |b, index| {
+        let (trips, seen) = (b.variable(Type::I32), b.variable(Type::I32));
+        let (zero, one) = (b.u32(0), b.u32(1));
+        b.write(trips, zero);
+        b.write(seen, zero);
+        b.begin_loop(Hint::None);
+        let trip = b.read(trips);
+        let finished = b.ieq(trip, index);
+        b.break_if(finished);
+        let (others, before) = (b.reduce(Op::IAdd, 4, one), b.read(seen));
+        let (total, next) = (b.iadd(before, others), b.iadd(trip, 1));
+        b.write(seen, total);
+        b.write(trips, next);
+        b.end_loop();
+        let (all, total) = (b.reduce(Op::IAdd, 4, one), b.read(seen));
+        let hundreds = b.imul(all, 100);
+        b.iadd(hundreds, total)
+    });
+    assert_eq!(results(&shader).unwrap(), [400, 403, 405, 406, 208, 209]);
+}
+
+#[test]
+fn a_barrier_waits_for_later_subgroups() {
+    let shader = shader(4, 1, |b, index| {
+        let array = b.env_mut().arrays.push(Array::new(Space::Shared, 16));
+        let (access, base) = (Access::new(Space::Shared, 4), array.index() as u32);
+        let own = b.imul(index, 4);
+        b.store(access, base, own, index);
+        b.barrier(Barrier {
+            execution: Scope::Workgroup,
+            memory: Scope::Workgroup,
+            ordering: Ordering::all(),
+        });
+        b.load(Type::I32, access.advanced(4), base, own)
+    });
+    assert_eq!(results(&shader).unwrap(), [1, 2, 3, 0]);
+}
+
+#[test]
+fn an_endless_loop_meets_the_step_limit() {
+    let shader = shader(1, 8, |b, index| {
+        b.begin_loop(Hint::None);
+        let flag = b.load(Type::I32, Access::new(Space::Buffer, 4), 0, 0);
+        let set = b.ine(flag, 0);
+        b.break_if(set);
+        b.end_loop();
+        index
+    });
+    assert!(matches!(results(&shader), Err(Error::StepLimit(_))));
+}
+
+#[test]
+fn a_stray_device_address_is_an_error() {
+    let shader = shader(1, 8, |b, _| {
+        let address = b.constant(Type::I64, 0x1000);
+        b.load(Type::I32, Access::new(Space::Device, 4), address, 8)
+    });
+    assert_eq!(results(&shader), Err(Error::BadAddress(0x1008)));
+}
