@@ -303,10 +303,25 @@ impl Op {
         self.format() == Format::Packed && self.info().src[0] == Type::F32
     }
 
+    /// Whether it is gfx9's copy of a gfx8 opcode, without `opsel`.
+    pub(super) fn is_legacy_16_bit(self) -> bool {
+        matches!(
+            self,
+            Op::v_mad_legacy_f16
+                | Op::v_mad_legacy_u16
+                | Op::v_mad_legacy_i16
+                | Op::v_fma_legacy_f16
+                | Op::v_div_fixup_legacy_f16
+        )
+    }
+
     /// Which operand is always the literal.
     pub fn embedded_literal(self) -> Option<usize> {
-        self.has(Flags::EMBEDS_LITERAL)
-            .then(|| if self.has(Flags::COMMUTATIVE) { 2 } else { 1 })
+        self.has(Flags::EMBEDS_LITERAL).then(|| match self {
+            Op::s_setreg_imm32_b32 => 0,
+            _ if self.has(Flags::COMMUTATIVE) => 2,
+            _ => 1,
+        })
     }
 
     /// Whether its 16-bit result leaves the register's other half alone. If not, that half is zeroed.

@@ -3,16 +3,30 @@
 //! An [`Inst`] means the same on every generation. An [`Isa`], which is a chip and a wave size,
 //! encodes, decodes, checks and prints it.
 
+mod bits;
+mod check;
+mod decode;
+mod encode;
 mod inst;
+mod layout;
 mod mods;
 mod op;
 mod operand;
+mod print;
 mod table;
 mod target;
+#[cfg(test)]
+mod tests;
+mod wait;
 
+pub use bits::{Field, bit, field};
+pub use check::Illegal;
+pub use decode::DecodeError;
+pub use encode::Encoded;
 pub use inst::{Inst, Span};
 pub use mods::*;
 pub use op::{Atomic, Condition, Element, Flags, Format, Info, Kind, Type};
 pub use operand::Operand;
 pub use table::Op;
 pub use target::{Errata, Generation, Isa, Target, UnknownTarget, Wave, Workgroup};
+pub use wait::{Counter, Wait, delay, depctr};

@@ -252,6 +252,23 @@ bitflags::bitflags! {
     }
 }
 
+impl Cache {
+    /// gfx12's policy, from the values of its two fields.
+    pub const fn gfx12(scope: u8, hint: u8) -> Self {
+        Self::from_bits_retain(scope << 3 | hint << 5)
+    }
+
+    /// gfx12's scope field: compute unit (0), shader engine, device or system (3).
+    pub const fn scope(self) -> u8 {
+        self.bits() >> 3 & 3
+    }
+
+    /// gfx12's temporal hint field.
+    pub const fn hint(self) -> u8 {
+        self.bits() >> 5
+    }
+}
+
 /// An image's shape, as an instruction addresses it. gfx8 and gfx9 take it from the descriptor and
 /// encode only whether it has layers, so there it decodes as `D1` or `D1Array`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -336,6 +353,17 @@ impl Export {
     pub const DUAL_SOURCE: u8 = 21;
     /// The first of 32 parameter targets, before gfx11.
     pub const PARAMETER: u8 = 32;
+
+    /// Whether `channels` takes anything from an operand.
+    pub fn uses(self, operand: usize) -> bool {
+        self.channels
+            & if self.compressed {
+                3 << (2 * operand)
+            } else {
+                1 << operand
+            }
+            != 0
+    }
 }
 
 /// The fragment input that an interpolation or parameter load reads.

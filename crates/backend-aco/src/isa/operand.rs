@@ -146,6 +146,11 @@ impl Operand {
         self.is_inline_constant() || self.0 == Self::LITERAL.0
     }
 
+    /// Whether a vector instruction that reads it uses one of its few scalar inputs.
+    pub const fn uses_constant_bus(self) -> bool {
+        !self.is_vgpr() && !self.is_inline_constant() && self.is_some() && self.0 != Self::NULL.0
+    }
+
     pub const fn vgpr_index(self) -> Option<u16> {
         self.0.checked_sub(FIRST_VGPR)
     }
