@@ -251,3 +251,19 @@ impl Opcode {
         }
     }
 }
+
+impl Opcode {
+    /// A lane's nesting counter after this instruction, given its `nest` and whether its condition
+    /// holds. A lane runs when its counter is 0.
+    pub fn next_depth(self, depth: u16, nest: u16, holds: bool) -> u16 {
+        use Opcode::*;
+        match (self, depth) {
+            (PopExec, _) => depth.saturating_sub(nest),
+            (IfInt | IfFloat, 0) | (ElseInt | ElseFloat, 1) => u16::from(!holds),
+            (IfInt | IfFloat, _) => depth.wrapping_add(nest),
+            (ElseInt | ElseFloat, 0) => nest,
+            (WhileInt | WhileFloat, _) if depth < nest => nest * u16::from(!holds),
+            _ => depth,
+        }
+    }
+}
