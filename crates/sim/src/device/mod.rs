@@ -1,8 +1,10 @@
 //! What the two GPU simulators share: device memory, the step limit and the report of a run.
 
 mod memory;
+mod resident;
 
 pub use memory::{DeviceMemory, MemoryFault, Protection};
+pub use resident::{BadAddress, Resident};
 
 /// What a run cost. Both figures are sums over all waves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,90 @@
+//! Loads a kernel from an AMDHSA code object.
+
+use backend_aco::isa::{Isa, Target};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, elf};
+
+use super::descriptor::Descriptor;
+use super::error::Error;
+
+/// A kernel, with the image that a loader would put in device memory.
+#[derive(Clone)]
+pub struct Kernel {
+    pub(super) descriptor: Descriptor,
+    pub(super) image: Vec<u8>,
+    /// From the entry point to the end of its section.
+    pub(super) code: std::ops::Range<usize>,
+}
+
+/// The most bytes that the segments may span.
+const MAX_IMAGE_BYTES: u64 = 1 << 28;
+const ENTRY_ALIGNMENT: u64 = 256;
+const OSABI_AMDHSA: u8 = 64;
+
+impl Kernel {
+    /// Loads the kernel of that name, or with `None` the first one.
+    pub fn load(code_object: &[u8], name: Option<&str>) -> Result<Self, Error> {
+        let bad = |reason: &str| Error::CodeObject(reason.to_owned());
+        let file = ElfFile64::<LittleEndian>::parse(code_object)?;
+        let header = file.elf_header();
+        if header.e_machine.get(LittleEndian) != elf::EM_AMDGPU
+            || header.e_ident.os_abi != OSABI_AMDHSA
+            || header.e_type.get(LittleEndian) != elf::ET_DYN
+        {
+            return Err(bad("it is not a linked AMDHSA file"));
+        }
+        let target = Target::from_elf_flags(header.e_flags.get(LittleEndian))
+            .ok_or_else(|| bad("it is for an unknown chip"))?;
+        let image = load_segments(&file)?;
+
+        let is_wanted = |symbol: &str| {
+            let kernel = symbol.strip_suffix(".kd");
+            kernel.is_some() && (name.is_none() || kernel == name)
+        };
+        let address = file
+            .dynamic_symbols()
+            .find(|symbol| symbol.name().is_ok_and(is_wanted))
+            .ok_or_else(|| bad("the kernel's descriptor is not among its dynamic symbols"))?
+            .address();
+        let bytes = image
+            .get(address as usize..)
+            .and_then(<[u8]>::first_chunk)
+            .filter(|_| address.is_multiple_of(Descriptor::BYTES as u64))
+            .ok_or_else(|| bad("the descriptor is misaligned or in no segment"))?;
+        let descriptor = Descriptor::parse(bytes, target)?;
+
+        let entry = address.wrapping_add_signed(descriptor.entry_offset);
+        let end = file
+            .sections()
+            .filter(|section| section.kind() == object::SectionKind::Text)
+            .map(|text| text.address()..text.address().saturating_add(text.size()))
+            .find(|text| text.contains(&entry) && text.end <= image.len() as u64)
+            .filter(|_| entry.is_multiple_of(ENTRY_ALIGNMENT))
+            .ok_or_else(|| bad("the entry point is misaligned or not in loaded code"))?
+            .end;
+        Ok(Self {
+            descriptor,
+            image,
+            code: entry as usize..end as usize,
+        })
+    }
+
+    /// The chip and wave size that it was compiled for.
+    pub fn isa(&self) -> Isa {
+        self.descriptor.isa
+    }
+}
+
+fn load_segments(file: &ElfFile64<LittleEndian>) -> Result<Vec<u8>, Error> {
+    let mut image = Vec::new();
+    for segment in file.segments() {
+        let data = segment.data()?;
+        let end = segment.address().saturating_add(segment.size());
+        if end > MAX_IMAGE_BYTES || data.len() as u64 > segment.size() {
+            return Err(Error::CodeObject("a segment is too large".to_owned()));
+        }
+        image.resize(image.len().max(end as usize), 0);
+        image[segment.address() as usize..][..data.len()].copy_from_slice(data);
+    }
+    Ok(image)
+}

@@ -1,0 +1,215 @@
+//! Decodes each instruction once, when a wave first reaches it, and binds it to its meaning.
+
+use std::cell::{Cell, OnceCell};
+
+use backend_aco::isa::{Counter, Ext, Flags, Format, Illegal, Inst, Isa, Op, Operand, Wait};
+
+use super::alu::scalar::ScalarOp;
+use super::alu::{Context, Lanewise, lanes};
+use super::coherence::Caches;
+use super::counters::Queue;
+use super::error::Fault;
+use super::registers::{Registers, scalar_pair};
+use super::settings::{FloatMode, Settings};
+
+/// The part of the simulator that executes an instruction.
+pub(super) enum Action {
+    Scalar(ScalarOp),
+    Lanewise(Box<Lanewise>),
+    CrossLane,
+    ScalarLoad,
+    VectorMemory,
+    Invalidate(Caches),
+    Wait(Wait),
+    Control,
+}
+
+/// An instruction, with what is worth working out only once.
+pub(super) struct Step {
+    pub inst: Inst,
+    pub format: Format,
+    pub action: Action,
+    pub bytes: u32,
+    pub reads: Registers,
+    pub writes: Registers,
+    /// Reads or writes.
+    pub touches: Registers,
+    /// The queue in which its result arrives, if that is late.
+    pub queue: Option<Queue>,
+    pub crosses_lanes: bool,
+    pub is_transcendental: bool,
+    /// How long it takes to issue.
+    pub cycles: u64,
+}
+
+impl Step {
+    /// Whether it waits for a counter to reach zero.
+    pub(super) fn drains(&self, counter: Counter) -> bool {
+        matches!(self.action, Action::Wait(wait) if wait[counter] == 0)
+    }
+}
+
+/// A slot for each dword of code.
+type Steps = Box<[OnceCell<Box<Step>>]>;
+
+pub(super) struct Program {
+    pub isa: Isa,
+    pub settings: Settings,
+    code: Vec<u32>,
+    /// Binding depends on the float mode, so each mode that the code runs in has its own steps.
+    steps: [OnceCell<Steps>; 256],
+    /// Every scalar register named so far.
+    scalars: Cell<u128>,
+}
+
+impl Program {
+    pub(super) fn new(isa: Isa, settings: Settings, code: &[u8]) -> Self {
+        Self {
+            isa,
+            settings,
+            code: code
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(u32::from_le_bytes)
+                .collect(),
+            steps: std::array::from_fn(|_| OnceCell::new()),
+            scalars: Cell::new(0),
+        }
+    }
+
+    #[inline]
+    pub(super) fn step(&self, offset: u32, mode: FloatMode) -> Result<&Step, Fault> {
+        let steps = self.steps[usize::from(mode.0)]
+            .get_or_init(|| self.code.iter().map(|_| OnceCell::new()).collect());
+        let Some(slot) = steps.get(offset as usize / 4) else {
+            return Err(Fault::invalid("execution has left the code"));
+        };
+        match slot.get() {
+            Some(step) => Ok(step),
+            None => self
+                .bind(offset, mode)
+                .map(|step| &**slot.get_or_init(|| step)),
+        }
+    }
+
+    fn decode(&self, offset: u32) -> Result<(Inst, usize), Fault> {
+        let code = self.code.get(offset as usize / 4..).unwrap_or_default();
+        self.isa.decode(code).map_err(Fault::invalid)
+    }
+
+    /// The instruction at `offset`, as text.
+    pub(super) fn describe(&self, offset: u32) -> String {
+        self.decode(offset).map_or_else(
+            |_| "?".to_owned(),
+            |(inst, _)| self.isa.display(&inst).to_string(),
+        )
+    }
+
+    #[cold]
+    fn bind(&self, offset: u32, mode: FloatMode) -> Result<Box<Step>, Fault> {
+        let (inst, dwords) = self.decode(offset)?;
+        match self.isa.check(&inst) {
+            // The compiler keeps to fewer offsets than work, and executing checks the errata. An
+            // overlap is harmless if the operand's value is not used, which clang exploits.
+            Ok(()) | Err(Illegal::Offset | Illegal::Overlap) => {}
+            Err(illegal) => return Err(Fault::invalid(illegal)),
+        }
+        let (mut reads, mut writes) = (Registers::default(), Registers::default());
+        inst.for_each_read(self.isa, |span| reads.insert(span));
+        inst.for_each_write(self.isa, |span| writes.insert(span));
+        let touches = reads.union(&writes);
+        self.check_register_limits(&touches)?;
+        let format = inst.op.format();
+        let is_dpp = matches!(inst.mods.valu().ext, Ext::Dpp(_) | Ext::Dpp8(_));
+        Ok(Box::new(Step {
+            format,
+            action: self.action(&inst, mode)?,
+            bytes: 4 * dwords as u32,
+            reads,
+            writes,
+            touches,
+            queue: queue(inst.op, self.isa),
+            crosses_lanes: is_dpp || lanes::handles(inst.op),
+            is_transcendental: inst.op.has(Flags::TRANSCENDENTAL),
+            cycles: match (self.isa.is_rdna(), format.is_valu()) {
+                (false, _) => 4,
+                (true, true) => self.isa.wave.mask_dwords().into(),
+                (true, false) => 1,
+            },
+            inst,
+        }))
+    }
+
+    fn action(&self, inst: &Inst, mode: FloatMode) -> Result<Action, Fault> {
+        if let Some(wait) = Wait::of(inst, self.isa.generation()) {
+            return Ok(Action::Wait(wait));
+        }
+        if let Some(caches) = Caches::invalidated(inst.op, inst.mods.memory().cache) {
+            return Ok(Action::Invalidate(caches));
+        }
+        if let Some(op) = ScalarOp::new(inst) {
+            return Ok(Action::Scalar(op));
+        }
+        let info = inst.op.info();
+        let has_float = info.src.iter().chain(info.dst).any(|ty| ty.is_float());
+        let context = Context {
+            isa: self.isa,
+            settings: &self.settings,
+            mode,
+            modifiers: inst.mods.valu(),
+        };
+        let lanewise = || Lanewise::new(inst, &context).map(|op| Action::Lanewise(Box::new(op)));
+        Ok(match info.format {
+            _ if lanes::handles(inst.op) => Action::CrossLane,
+            _ if inst.op == Op::v_nop => Action::Control,
+            Format::Valu | Format::Packed | Format::Dual => lanewise()?,
+            format if format.is_salu() && has_float => lanewise()?,
+            Format::Smem => Action::ScalarLoad,
+            Format::Ds | Format::Buffer | Format::Flat | Format::Global | Format::Scratch => {
+                Action::VectorMemory
+            }
+            _ => Action::Control,
+        })
+    }
+
+    fn check_register_limits(&self, touched: &Registers) -> Result<(), Fault> {
+        let check = |file, needed, allocated| {
+            if needed > allocated {
+                Err(Fault::RegisterLimit {
+                    file,
+                    needed,
+                    allocated,
+                })
+            } else {
+                Ok(())
+            }
+        };
+        check("VGPR", touched.vgprs_needed(), self.settings.vgprs)?;
+        if self.isa.is_rdna() {
+            return Ok(());
+        }
+        let scalars = self.scalars.get() | touched.scalars();
+        self.scalars.set(scalars);
+        let named = u128::BITS - (scalars & ((1 << self.isa.max_sgprs()) - 1)).leading_zeros();
+        let extra = match [Operand::FLAT_SCRATCH, Operand::VCC]
+            .map(|pair| scalars & scalar_pair(pair) != 0)
+        {
+            [true, _] => 6,
+            [false, true] => 2,
+            [false, false] => 0,
+        };
+        check("SGPR", named + extra, self.settings.sgprs)
+    }
+}
+
+fn queue(op: Op, isa: Isa) -> Option<Queue> {
+    match op.format() {
+        Format::Smem => Some(Queue::Unordered),
+        Format::Ds => Some(Queue::Lds),
+        Format::Export | Format::ParamLoad => Some(Queue::Export),
+        Format::Image if isa.is_rdna() && op.has(Flags::SAMPLER) => Some(Queue::Sampler),
+        format => format.is_vmem().then_some(Queue::Memory),
+    }
+}
