@@ -1,0 +1,123 @@
+//! `lanec compile`
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::inputs::{self, Input};
+use super::options::{CodeOptions, target_parser};
+use super::report::{Item, Printer, Status};
+use super::{Stop, batch};
+use crate::error::{Error, Result, invalid_job};
+use crate::files::{self, Outputs};
+use crate::job::Job;
+use crate::target::{Compiled, Figures, Module, Settings, Target};
+use crate::{source, timing};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Shaders, job files, and directories to search for shaders
+    #[arg(required = true, value_name = "FILE|DIR")]
+    paths: Vec<PathBuf>,
+    /// What to compile for; `lanec targets` lists them
+    #[arg(short, long, value_parser = target_parser(), ignore_case = true, hide_possible_values = true)]
+    target: Target,
+    /// Write each shader's code and launch description here
+    #[arg(short, long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print the machine code [default: for one file without -o]
+    #[arg(short = 'S', long)]
+    listing: bool,
+    /// Print one line of JSON for each shader
+    #[arg(long)]
+    json: bool,
+    /// Shaders to compile at once [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Compile N times, and report the least time
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: u32,
+    #[command(flatten)]
+    code: CodeOptions,
+}
+
+/// The contents of `NAME.json`.
+#[derive(Serialize, Deserialize)]
+struct LaunchFile {
+    /// The version of this format. It also marks the file as one that lanec may replace.
+    lanec_launch: u32,
+    #[serde(flatten)]
+    description: Figures,
+}
+
+impl Args {
+    pub(super) fn execute(mut self) -> Result<bool, Stop> {
+        let settings = self.code.settings(self.target)?;
+        let inputs = inputs::find(&self.paths, "shaders", source::is_shader);
+        let one_file = matches!(&self.paths[..], [path] if !path.is_dir());
+        self.listing |= one_file && self.out.is_none() && !self.json;
+        let printer = Printer::new(self.target, self.json, self.out.is_some());
+        let threads = batch::thread_count(self.threads);
+        let work = |input: &Input| self.compile(input, settings);
+        Ok(batch::run(&inputs, threads, printer, work)?)
+    }
+
+    fn compile(&self, input: &Input, settings: Settings) -> Result<Item> {
+        let (module, settings) = open(&input.path, settings)?;
+        let (code, time) = timing::fastest(self.repeat, || settings.compile(&module, None))?;
+        if let Some(directory) = &self.out {
+            save(&*code, directory, input)?;
+        }
+        let mut item = Item::new(Status::Ok);
+        item.figures = code.statistics();
+        let time = timing::milliseconds(time);
+        item.figures.insert("compile_ms".into(), time.into());
+        match (self.listing, self.json) {
+            (true, true) => drop(item.figures.insert("listing".into(), code.listing().into())),
+            (true, false) => item.text = code.listing(),
+            (false, _) => {}
+        }
+        Ok(item)
+    }
+}
+
+/// Reads a shader, or the shader of a job as the job specializes it.
+fn open(path: &Path, settings: Settings) -> Result<(Module, Settings)> {
+    if files::extension(path) != "json" {
+        let spirv = source::load(path)?;
+        return Ok((
+            Module {
+                spirv,
+                ..Module::default()
+            },
+            settings,
+        ));
+    }
+    let job = Job::open(path)?;
+    let settings = settings.requiring(job.subgroup_size());
+    let settings = settings.ok_or_else(|| invalid_job!("it needs another subgroup size"))?;
+    Ok((job.module()?, settings))
+}
+
+fn save(code: &dyn Compiled, directory: &Path, input: &Input) -> Result<()> {
+    let path = |extension| directory.join(format!("{}.{extension}", input.name));
+    // A job is often named for its shader, and lies beside it.
+    let is_ours = |text: String| serde_json::from_str::<LaunchFile>(&text).is_ok();
+    if files::read_text(&path("json")).is_ok_and(|text| !is_ours(text)) {
+        let error = io::Error::other("it exists and is not a launch description");
+        return Err(Error::Write(path("json"), error));
+    }
+    let launch = LaunchFile {
+        lanec_launch: 1,
+        description: code.launch(),
+    };
+    let launch = serde_json::to_string_pretty(&launch).map_err(Error::target)? + "\n";
+    let mut outputs = Outputs::default();
+    outputs.add(path("json"), launch.as_bytes())?;
+    for (extension, bytes) in code.files() {
+        outputs.add(path(extension), &bytes)?;
+    }
+    outputs.commit(std::slice::from_ref(&input.path))
+}

@@ -1,0 +1,71 @@
+//! Job files: one dispatch of one shader, described in JSON. `docs/jobs.md` gives the format.
+
+mod contents;
+mod expect;
+mod format;
+mod memory;
+mod run;
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Result, invalid_job};
+use crate::target::Module;
+use crate::{files, source};
+use format::{JobFile, Versioned};
+pub use run::{Finished, RunOptions, Verdict};
+
+/// The newest version of the format. Every earlier one stays readable.
+const VERSION: u64 = 1;
+
+/// A job whose text has been read, but none of the files that it names.
+#[derive(Debug)]
+pub struct Job {
+    file: JobFile,
+    /// What its paths are relative to.
+    directory: PathBuf,
+}
+
+impl Job {
+    pub fn open(path: &Path) -> Result<Self> {
+        let directory = path.parent().unwrap_or(Path::new(""));
+        Self::parse(&files::read_text(path)?, directory)
+    }
+
+    /// Reads a job whose paths are relative to `directory`.
+    pub fn parse(text: &str, directory: &Path) -> Result<Self> {
+        let invalid = |error| invalid_job!("{error}");
+        let Versioned { version } = serde_json::from_str(text).map_err(invalid)?;
+        if let Some(version) = version.filter(|version| !(1..=VERSION).contains(version)) {
+            return Err(invalid_job!(
+                "it has version {version}, and this lanec reads versions up to {VERSION}"
+            ));
+        }
+        Ok(Self {
+            file: serde_json::from_str(text).map_err(invalid)?,
+            directory: directory.to_owned(),
+        })
+    }
+
+    /// The subgroup size that its result depends on, if any.
+    pub fn subgroup_size(&self) -> Option<u32> {
+        self.file.subgroup_size
+    }
+
+    /// Reads its shader.
+    pub fn module(&self) -> Result<Module> {
+        Ok(Module {
+            spirv: source::load(&self.path(&self.file.shader))?,
+            entry: self.file.entry.clone(),
+            spec: self.file.spec.clone(),
+        })
+    }
+
+    fn path(&self, path: &Path) -> PathBuf {
+        self.directory.join(path)
+    }
+
+    /// Every file that it reads.
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+        self.file.paths().map(|path| self.path(path)).collect()
+    }
+}

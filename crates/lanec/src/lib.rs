@@ -1,0 +1,16 @@
+//! The `lanec` command line, its job files, and one interface to every target.
+//!
+//! To compile shaders from a program, depend on a back-end crate instead.
+
+#![forbid(unsafe_code)]
+
+pub mod cli;
+mod element;
+mod error;
+mod files;
+pub mod job;
+mod source;
+pub mod target;
+mod timing;
+
+pub use error::Error;

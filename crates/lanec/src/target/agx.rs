@@ -1,0 +1,17 @@
+//! Apple's G13G and its simulator.
+
+use ir_core::Trace;
+
+use super::{Compiled, Module, Settings};
+use crate::error::{Error, Result};
+
+pub(super) fn compile(
+    _: &Module,
+    settings: &Settings,
+    _: Option<&mut Trace>,
+) -> Result<Box<dyn Compiled>> {
+    Err(Error::target(format!(
+        "{} has no back end",
+        settings.target
+    )))
+}
