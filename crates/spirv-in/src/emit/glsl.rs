@@ -1,0 +1,399 @@
+//! The GLSL.std.450 instructions.
+
+use std::f64::consts::PI;
+
+use ir_core::{Builder, Strictness, Type, Value, float};
+use spirv::GlslStd450Op as Glsl;
+
+use super::Translator;
+use super::arithmetic::{Form, Rule, copy_sign, strictly};
+use super::composite::regroup;
+use super::linear::dot;
+use super::trigonometry as trig;
+use super::values::Components;
+use crate::binary::Instruction;
+use crate::error::{Result, ensure, unsupported};
+use crate::types::Class::{Float, Int};
+use crate::types::Scalar;
+
+/// The word of the first operand.
+const FIRST: usize = 4;
+
+fn rule(op: Glsl) -> Option<Rule> {
+    use Form::{Convert, Same, Scaled, Transcendental};
+    let rule: Rule = match op {
+        Glsl::Round | Glsl::RoundEven => (Same(Float, 1), |b, [x, ..], _| b.fround(x)),
+        Glsl::Trunc => (Same(Float, 1), |b, [x, ..], _| b.ftrunc(x)),
+        Glsl::Floor => (Same(Float, 1), |b, [x, ..], _| b.ffloor(x)),
+        Glsl::Ceil => (Same(Float, 1), |b, [x, ..], _| b.fceil(x)),
+        Glsl::Fract => (Same(Float, 1), |b, [x, ..], _| b.ffract(x)),
+        Glsl::FAbs => (Same(Float, 1), |b, [x, ..], _| b.fabs(x)),
+        Glsl::FSign => (Same(Float, 1), sign),
+        Glsl::Radians => (Same(Float, 1), |b, [x, ..], _| b.fmul(x, PI / 180.0)),
+        Glsl::Degrees => (Same(Float, 1), |b, [x, ..], _| b.fmul(x, 180.0 / PI)),
+        Glsl::Sqrt => (Same(Float, 1), |b, [x, ..], _| b.fsqrt(x)),
+        Glsl::InverseSqrt => (Same(Float, 1), |b, [x, ..], _| b.frsqrt(x)),
+        Glsl::FMin => (Same(Float, 2), |b, [x, y, _], _| b.fmin(x, y)),
+        Glsl::FMax => (Same(Float, 2), |b, [x, y, _], _| b.fmax(x, y)),
+        Glsl::FClamp => (Same(Float, 3), clamp),
+        Glsl::NMin => (Same(Float, 2), |b, [x, y, _], _| strictly(b).fmin(x, y)),
+        Glsl::NMax => (Same(Float, 2), |b, [x, y, _], _| strictly(b).fmax(x, y)),
+        Glsl::NClamp => (Same(Float, 3), |b, operands, ty| {
+            clamp(strictly(b), operands, ty)
+        }),
+        Glsl::FMix => (Same(Float, 3), mix),
+        Glsl::Step => (Same(Float, 2), |b, [edge, x, _], ty| {
+            let (is_below, zero) = (b.flt(x, edge), b.float(ty, 0.0));
+            b.select(is_below, zero, 1.0)
+        }),
+        Glsl::SmoothStep => (Same(Float, 3), smooth_step),
+        Glsl::Fma => (Same(Float, 3), |b, [x, y, z], _| b.ffma(x, y, z)),
+        Glsl::Ldexp => (Scaled(Float), |b, [x, y, _], _| b.fldexp(x, y)),
+
+        Glsl::Exp => (Transcendental(1), |b, [x, ..], _| b.fexp(x)),
+        Glsl::Exp2 => (Transcendental(1), |b, [x, ..], _| b.fexp2(x)),
+        Glsl::Log => (Transcendental(1), |b, [x, ..], _| b.flog(x)),
+        Glsl::Log2 => (Transcendental(1), |b, [x, ..], _| b.flog2(x)),
+        Glsl::Pow => (Transcendental(2), |b, [x, y, _], _| b.fpow(x, y)),
+        Glsl::Sin => (Transcendental(1), |b, [x, ..], _| b.fsin(x)),
+        Glsl::Cos => (Transcendental(1), |b, [x, ..], _| b.fcos(x)),
+        Glsl::Tanh => (Transcendental(1), |b, [x, ..], _| b.ftanh(x)),
+        Glsl::Tan => (Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, trig::tan)
+        }),
+        Glsl::Asin => (Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, trig::asin)
+        }),
+        Glsl::Acos => (Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, trig::acos)
+        }),
+        Glsl::Atan => (Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, trig::atan)
+        }),
+        Glsl::Sinh => (Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, trig::sinh)
+        }),
+        Glsl::Cosh => (Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, trig::cosh)
+        }),
+        Glsl::Asinh => (Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, trig::asinh)
+        }),
+        Glsl::Acosh => (Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, trig::acosh)
+        }),
+        Glsl::Atanh => (Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, trig::atanh)
+        }),
+        Glsl::Atan2 => (Transcendental(2), |b, [y, x, _], _| trig::atan2(b, y, x)),
+
+        Glsl::SAbs => (Same(Int, 1), |b, [x, ..], _| b.iabs(x)),
+        Glsl::SSign => (Same(Int, 1), |b, [x, ..], _| {
+            let raised = b.smax(x, -1);
+            b.smin(raised, 1)
+        }),
+        Glsl::UMin => (Same(Int, 2), |b, [x, y, _], _| b.umin(x, y)),
+        Glsl::UMax => (Same(Int, 2), |b, [x, y, _], _| b.umax(x, y)),
+        Glsl::SMin => (Same(Int, 2), |b, [x, y, _], _| b.smin(x, y)),
+        Glsl::SMax => (Same(Int, 2), |b, [x, y, _], _| b.smax(x, y)),
+        Glsl::UClamp => (Same(Int, 3), |b, [x, low, high], _| {
+            let raised = b.umax(x, low);
+            b.umin(raised, high)
+        }),
+        Glsl::SClamp => (Same(Int, 3), |b, [x, low, high], _| {
+            let raised = b.smax(x, low);
+            b.smin(raised, high)
+        }),
+        Glsl::FindILsb => (Convert(Int, Int), |b, [x, ..], ty| {
+            let position = b.find_lsb(x);
+            b.resize(position, ty, true)
+        }),
+        Glsl::FindUMsb => (Convert(Int, Int), |b, [x, ..], ty| highest_bit(b, x, ty)),
+        Glsl::FindSMsb => (Convert(Int, Int), |b, [x, ..], ty| {
+            let sign = b.sshr(x, b.ty(x).bits() - 1);
+            let differing = b.xor(x, sign);
+            highest_bit(b, differing, ty)
+        }),
+        _ => return None,
+    };
+    Some(rule)
+}
+
+fn highest_bit(b: &mut Builder, x: Value, ty: Type) -> Value {
+    let position = b.find_msb(x);
+    b.resize(position, ty, true)
+}
+
+fn sign(b: &mut Builder, [x, ..]: [Value; 3], ty: Type) -> Value {
+    let one = b.float(ty, 1.0);
+    let (unit, is_zero) = (copy_sign(b, one, x), b.feq(x, 0.0));
+    b.select(is_zero, 0.0, unit)
+}
+
+fn clamp(b: &mut Builder, [x, low, high]: [Value; 3], ty: Type) -> Value {
+    if (b.as_constant(low), b.as_constant(high)) == (Some(0), Some(float::encode(ty, 1.0))) {
+        return b.fsaturate(x);
+    }
+    let raised = b.fmax(x, low);
+    b.fmin(raised, high)
+}
+
+fn mix(b: &mut Builder, [x, y, weight]: [Value; 3], _: Type) -> Value {
+    let folds = [x, y, weight]
+        .iter()
+        .any(|&operand| b.as_constant(operand).is_some());
+    if folds || b.strictness != Strictness::empty() {
+        let rest = b.fsub(1.0, weight);
+        return dot(b, [(x, rest), (y, weight)]);
+    }
+    // Two operations, and still exact at weights of 0 and 1.
+    let negated = b.fneg(weight);
+    let share = b.ffma(x, negated, x);
+    b.ffma(y, weight, share)
+}
+
+fn smooth_step(b: &mut Builder, [low, high, x]: [Value; 3], _: Type) -> Value {
+    let (distance, width) = (b.fsub(x, low), b.fsub(high, low));
+    let t = b.fdiv(distance, width);
+    let t = b.fsaturate(t);
+    let (square, ease) = (b.fmul(t, t), b.ffma(t, -2.0, 3.0));
+    b.fmul(square, ease)
+}
+
+fn inner(b: &mut Builder, x: &[Value], y: &[Value]) -> Value {
+    dot(b, x.iter().copied().zip(y.iter().copied()))
+}
+
+fn length(b: &mut Builder, x: &[Value]) -> Value {
+    if let [only] = *x {
+        return b.fabs(only);
+    }
+    let square = inner(b, x, x);
+    b.fsqrt(square)
+}
+
+/// `x - scale * y`
+fn minus_multiple(b: &mut Builder, x: &[Value], scale: Value, y: &[Value]) -> Components {
+    let component = |(&x, &y): (&Value, &Value)| {
+        let multiple = b.fmul(scale, y);
+        b.fsub(x, multiple)
+    };
+    x.iter().zip(y).map(component).collect()
+}
+
+fn refract(b: &mut Builder, incident: &[Value], normal: &[Value], eta: Value) -> Components {
+    let cosine = inner(b, normal, incident);
+    let square = b.fmul(cosine, cosine);
+    let (sine_squared, eta_squared) = (b.fsub(1.0, square), b.fmul(eta, eta));
+    let bent = b.fmul(eta_squared, sine_squared);
+    let k = b.fsub(1.0, bent);
+    let (along, root) = (b.fmul(eta, cosine), b.fsqrt(k));
+    let scale = b.fadd(along, root);
+    let scaled: Components = incident.iter().map(|&x| b.fmul(eta, x)).collect();
+    let reflects = b.flt(k, 0.0);
+    let refracted = minus_multiple(b, &scaled, scale, normal);
+    refracted
+        .into_iter()
+        .map(|x| b.select(reflects, 0.0, x))
+        .collect()
+}
+
+impl Translator<'_> {
+    pub(super) fn glsl(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let op = inst.enumerant(3, Glsl::from_u32)?;
+        if let Some(rule) = rule(op) {
+            return self.componentwise(inst, FIRST, rule);
+        }
+        let operand = inst.id(FIRST)?;
+        let result = match op {
+            Glsl::Determinant => {
+                let matrix = self.square_matrix(operand)?;
+                Components::from_slice(&[matrix.determinant(&mut self.b)])
+            }
+            Glsl::MatrixInverse => self.square_matrix(operand)?.inverse(&mut self.b),
+            Glsl::Modf | Glsl::ModfStruct | Glsl::Frexp | Glsl::FrexpStruct => {
+                self.split_float(inst, op)?
+            }
+            Glsl::Length | Glsl::Distance | Glsl::Cross | Glsl::Normalize => {
+                self.geometry(inst, op)?
+            }
+            Glsl::FaceForward | Glsl::Reflect | Glsl::Refract => self.geometry(inst, op)?,
+            Glsl::PackSnorm4x8 => self.pack_normalized(inst, Type::I8, true)?,
+            Glsl::PackUnorm4x8 => self.pack_normalized(inst, Type::I8, false)?,
+            Glsl::PackSnorm2x16 => self.pack_normalized(inst, Type::I16, true)?,
+            Glsl::PackUnorm2x16 => self.pack_normalized(inst, Type::I16, false)?,
+            Glsl::UnpackSnorm4x8 => self.unpack_normalized(inst, 8, true)?,
+            Glsl::UnpackUnorm4x8 => self.unpack_normalized(inst, 8, false)?,
+            Glsl::UnpackSnorm2x16 => self.unpack_normalized(inst, 16, true)?,
+            Glsl::UnpackUnorm2x16 => self.unpack_normalized(inst, 16, false)?,
+            Glsl::PackHalf2x16 => {
+                let floats = self.components_of(operand, Scalar::F32.times(2))?;
+                let halves = [0, 1].map(|index| self.b.fconvert(floats[index], Type::I16));
+                regroup(&mut self.b, &halves, Type::I32)
+            }
+            Glsl::UnpackHalf2x16 => {
+                let word = self.scalar_of(operand, Scalar::I32)?;
+                self.b
+                    .halves(word)
+                    .into_iter()
+                    .map(|half| self.b.fconvert(half, Type::I32))
+                    .collect()
+            }
+            Glsl::PackDouble2x32 => {
+                let words = self.components_of(operand, Scalar::I32.times(2))?;
+                regroup(&mut self.b, &words, Type::I64)
+            }
+            Glsl::UnpackDouble2x32 => {
+                let double = self.scalar_of(operand, Scalar::float(64))?;
+                regroup(&mut self.b, &[double], Type::I32)
+            }
+            _ => return Err(unsupported!("the GLSL.std.450 instruction {op:?}")),
+        };
+        self.define_components(inst, &result)
+    }
+
+    fn geometry(&mut self, inst: Instruction<'_>, op: Glsl) -> Result<Components> {
+        let (shape, x) = self.components(inst.id(FIRST)?, Float)?;
+        let y = match op {
+            Glsl::Length | Glsl::Normalize => x.clone(),
+            _ => self.components_of(inst.id(FIRST + 1)?, shape)?,
+        };
+        let b = &mut self.b;
+        Ok(match op {
+            Glsl::Length => Components::from_slice(&[length(b, &x)]),
+            Glsl::Distance => {
+                let difference: Components = x.iter().zip(y).map(|(&x, y)| b.fsub(x, y)).collect();
+                Components::from_slice(&[length(b, &difference)])
+            }
+            Glsl::Normalize => {
+                let square = inner(b, &x, &x);
+                let scale = b.frsqrt(square);
+                x.into_iter().map(|x| b.fmul(x, scale)).collect()
+            }
+            Glsl::Cross => {
+                ensure!(shape.count == 3, "a cross product takes three components");
+                let component = |(i, j): (usize, usize)| {
+                    let (forward, backward) = (b.fmul(x[i], y[j]), b.fmul(x[j], y[i]));
+                    b.fsub(forward, backward)
+                };
+                [(1, 2), (2, 0), (0, 1)]
+                    .into_iter()
+                    .map(component)
+                    .collect()
+            }
+            Glsl::Reflect => {
+                let cosine = inner(b, &x, &y);
+                let twice = b.fmul(cosine, 2.0);
+                minus_multiple(b, &x, twice, &y)
+            }
+            Glsl::FaceForward => {
+                let reference = self.components_of(inst.id(FIRST + 2)?, shape)?;
+                let b = &mut self.b;
+                let cosine = inner(b, &reference, &y);
+                let faces = b.flt(cosine, 0.0);
+                let component = |x| {
+                    let flipped = b.fneg(x);
+                    b.select(faces, x, flipped)
+                };
+                x.into_iter().map(component).collect()
+            }
+            _ => {
+                let (_, eta) = self.components(inst.id(FIRST + 2)?, Float)?;
+                let eta = super::arithmetic::float_resize(&mut self.b, eta[0], shape.scalar.ir());
+                refract(&mut self.b, &x, &y, eta)
+            }
+        })
+    }
+
+    /// Modf and frexp, whose second result is a member or goes through a pointer.
+    fn split_float(&mut self, inst: Instruction<'_>, op: Glsl) -> Result<Components> {
+        let (shape, x) = self.components(inst.id(FIRST)?, Float)?;
+        let pointer = match op {
+            Glsl::Modf | Glsl::Frexp => Some(self.pointer(inst.id(FIRST + 1)?)?),
+            _ => None,
+        };
+        let second_type = match pointer {
+            Some(pointer) => pointer.pointee,
+            None => self.types.member(self.result_type(inst)?, 1)?.ty,
+        };
+        let second = self.types.shape(second_type)?;
+        let is_modf = matches!(op, Glsl::Modf | Glsl::ModfStruct);
+        let is_exponent = second.scalar.class == Int && second.count == shape.count;
+        ensure!(
+            if is_modf {
+                second == shape
+            } else {
+                is_exponent
+            },
+            "{shape} does not split into {second}"
+        );
+        let b = strictly(&mut self.b);
+        let split = |x| {
+            if !is_modf {
+                let exponent = b.fexponent(x);
+                return (b.fmantissa(x), b.resize(exponent, second.scalar.ir(), true));
+            }
+            // Both parts have the sign of `x`, and an infinity has no fraction.
+            let whole = b.ftrunc(x);
+            let (difference, is_whole) = (b.fsub(x, whole), b.feq(x, whole));
+            let zero = b.and(x, shape.scalar.ir().sign_bit());
+            (b.select(is_whole, zero, difference), whole)
+        };
+        let (mut first, second): (Components, Components) = x.into_iter().map(split).unzip();
+        match pointer {
+            Some(pointer) => {
+                let run = self.values.add(&second);
+                self.store(pointer, run)?;
+            }
+            None => first.extend(second),
+        }
+        Ok(first)
+    }
+
+    fn pack_normalized(
+        &mut self,
+        inst: Instruction<'_>,
+        field: Type,
+        signed: bool,
+    ) -> Result<Components> {
+        let floats = self.components_of(inst.id(FIRST)?, Scalar::F32.times(32 / field.bits()))?;
+        let b = &mut self.b;
+        let bounds = [if signed { -1.0 } else { 0.0 }, 1.0].map(|bound| b.float(Type::I32, bound));
+        let mut word = b.u32(0);
+        for (index, x) in (0..).zip(floats) {
+            let clamped = clamp(b, [x, bounds[0], bounds[1]], Type::I32);
+            let scaled = b.fmul(clamped, (field.mask() >> u32::from(signed)) as f64);
+            let rounded = b.fround(scaled);
+            let mut bits = b.f_to_s(rounded, Type::I32);
+            if signed {
+                bits = b.and(bits, field.mask());
+            }
+            let placed = b.shl(bits, index * field.bits());
+            word = b.or(word, placed);
+        }
+        Ok(Components::from_slice(&[word]))
+    }
+
+    fn unpack_normalized(
+        &mut self,
+        inst: Instruction<'_>,
+        bits: u32,
+        signed: bool,
+    ) -> Result<Components> {
+        let word = self.scalar_of(inst.id(FIRST)?, Scalar::I32)?;
+        let b = &mut self.b;
+        let step = 1.0 / (Type::int(bits).mask() >> u32::from(signed)) as f64;
+        let component = |index: u32| {
+            if !signed {
+                let field = b.ubit_field(word, index * bits, bits);
+                let number = b.u_to_f(field, Type::I32);
+                return b.fmul(number, step);
+            }
+            let field = b.sbit_field(word, index * bits, bits);
+            let number = b.s_to_f(field, Type::I32);
+            let scaled = b.fmul(number, step);
+            b.fmax(scaled, -1.0)
+        };
+        Ok((0..32 / bits).map(component).collect())
+    }
+}

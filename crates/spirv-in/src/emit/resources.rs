@@ -1,0 +1,204 @@
+//! Descriptors and push constants. A binding gets its slots when live code first uses it.
+
+use ir_core::{Binding, BindingKind, Space, Type, Value};
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, Dim, StorageClass};
+
+use super::Translator;
+use super::pointers::{Pointer, Root};
+use super::values::Run;
+use super::variables::Global;
+use crate::decorations::Qualifiers;
+use crate::error::{Result, ensure, invalid, unsupported};
+use crate::layout::Layout;
+use crate::limits::Limit;
+use crate::types::{Kind, TypeId};
+
+/// A set and a binding.
+type Address = (u32, u32);
+
+/// What the variables that share a binding have in common.
+#[derive(Default)]
+struct Views {
+    writable: u32,
+    /// The most descriptors that any of them has.
+    count: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Resources {
+    views: FxHashMap<Address, Views>,
+    /// Indices into the interface's bindings.
+    placed: FxHashMap<(Address, u8), u32>,
+}
+
+impl Translator<'_> {
+    pub(super) fn push_constants(&mut self, global: Global) -> Result<Pointer> {
+        let bytes = self.types.size(global.pointee, Layout::Explicit(None))?;
+        Limit::PushConstantBytes.check(bytes)?;
+        let size = &mut self.interface.push_constant_bytes;
+        *size = bytes.next_multiple_of(4).max(*size);
+        Ok(self.baseless_pointer(Root::Memory(Space::Push), global.pointee))
+    }
+
+    fn address(&self, global: &Global) -> Option<Address> {
+        let value = |decoration| self.module.decorations.value(global.id, decoration);
+        Some((
+            value(Decoration::DescriptorSet).unwrap_or(0),
+            value(Decoration::Binding)?,
+        ))
+    }
+
+    /// The type of one descriptor of `ty`, and how many it has.
+    fn descriptors(&self, mut ty: TypeId) -> (TypeId, u32) {
+        let mut count: u32 = 1;
+        while let Kind::Array {
+            element, length, ..
+        } = self.types[ty].kind
+        {
+            count = count.saturating_mul(length.unwrap_or(self.options.unsized_descriptors));
+            ty = element;
+        }
+        (ty, count)
+    }
+
+    fn binding_kind(&self, global: &Global) -> Result<BindingKind> {
+        let ty = &self.types[self.descriptors(global.pointee).0];
+        Ok(match (global.class, ty.kind) {
+            (StorageClass::StorageBuffer, Kind::Struct { .. }) => BindingKind::StorageBuffer,
+            (StorageClass::Uniform, Kind::Struct { .. }) => {
+                match self.module.decorations.has(ty.id, Decoration::BufferBlock) {
+                    true => BindingKind::StorageBuffer,
+                    false => BindingKind::UniformBuffer,
+                }
+            }
+            (StorageClass::UniformConstant, Kind::Sampler) => BindingKind::Sampler,
+            (StorageClass::UniformConstant, Kind::Image(image) | Kind::SampledImage(image)) => {
+                match (image.dim, image.storage) {
+                    (Dim::DimSubpassData, _) => BindingKind::InputAttachment,
+                    (Dim::DimBuffer, true) => BindingKind::StorageTexelBuffer,
+                    (Dim::DimBuffer, false) => BindingKind::UniformTexelBuffer,
+                    (_, true) => BindingKind::StorageImage,
+                    _ if ty.kind == Kind::Image(image) => BindingKind::SampledImage,
+                    _ => BindingKind::CombinedImageSampler,
+                }
+            }
+            (class, _) => return Err(unsupported!("a {class:?} variable of type {}", ty.id)),
+        })
+    }
+
+    fn resource_qualifiers(&self, global: &Global, kind: BindingKind) -> Qualifiers {
+        let mut qualifiers = self.module.decorations.qualifiers(global.id);
+        let members = self.types.members(self.descriptors(global.pointee).0);
+        let is_fixed =
+            |member: &crate::types::Member| member.qualifiers.contains(Qualifiers::NON_WRITABLE);
+        if kind == BindingKind::UniformBuffer || !members.is_empty() && members.iter().all(is_fixed)
+        {
+            qualifiers |= Qualifiers::NON_WRITABLE;
+        }
+        qualifiers
+    }
+
+    /// Shaders declare one binding several times to see it as several types. Then one view may
+    /// write what another only reads.
+    pub(super) fn find_aliased_bindings(&mut self) {
+        for global in &self.variables.globals {
+            if self.survey.is_mentioned(global.id)
+                && let (Some(address), Ok(kind)) = (self.address(global), self.binding_kind(global))
+            {
+                let qualifiers = self.resource_qualifiers(global, kind);
+                let (_, count) = self.descriptors(global.pointee);
+                let views = self.resources.views.entry(address).or_default();
+                views.writable += u32::from(!qualifiers.contains(Qualifiers::NON_WRITABLE));
+                views.count = views.count.max(count);
+            }
+        }
+    }
+
+    pub(super) fn descriptor_variable(&mut self, global: Global) -> Result<Pointer> {
+        let kind = self.binding_kind(&global)?;
+        let address = self
+            .address(&global)
+            .ok_or_else(|| invalid!("{} has no Binding", global.id))?;
+        let (descriptor, own_count) = self.descriptors(global.pointee);
+        ensure!(own_count > 0, "{} is an array of no descriptors", global.id);
+        let mut qualifiers = self.resource_qualifiers(&global, kind);
+        let views = self.resources.views.entry(address).or_default();
+        if views.writable > u32::from(!qualifiers.contains(Qualifiers::NON_WRITABLE)) {
+            qualifiers |= Qualifiers::ALIASED;
+        }
+        let count = views.count.max(own_count);
+        let next = self.interface.bindings.len() as u32;
+        let index = *self
+            .resources
+            .placed
+            .entry((address, kind as u8))
+            .or_insert(next);
+        if index == next {
+            let first_slot = self.interface.slot_count();
+            Limit::Descriptors.check(u64::from(first_slot) + u64::from(count))?;
+            let name = self
+                .module
+                .name(global.id)
+                .or_else(|| self.module.name(self.types[descriptor].id));
+            self.interface.bindings.push(Binding {
+                set: address.0,
+                binding: address.1,
+                kind,
+                first_slot,
+                count,
+                written: false,
+                name: name.unwrap_or_default(),
+            });
+        }
+        let slot = self
+            .b
+            .u32(self.interface.bindings[index as usize].first_slot);
+        let pointer = self.new_pointer(Root::Descriptors, slot, global.pointee);
+        Ok(Pointer {
+            qualifiers,
+            binding: Some(index),
+            ..pointer
+        })
+    }
+
+    /// Moves a pointer to an element of a descriptor array. An index past the end picks the last
+    /// element, and never another binding.
+    pub(super) fn index_descriptors(
+        &mut self,
+        pointer: &mut Pointer,
+        index: Value,
+        length: Option<u32>,
+    ) {
+        let last = length.unwrap_or(self.options.unsized_descriptors) - 1;
+        let index = self.b.resize(index, Type::I32, false);
+        let index = self.b.umin(index, last);
+        let slots = self.b.imul(index, self.descriptors(pointer.pointee).1);
+        pointer.address[0] = self.b.iadd(pointer.address[0], slots);
+    }
+
+    pub(super) fn note_write(&mut self, pointer: &Pointer) {
+        if let Some(index) = pointer.binding {
+            self.interface.bindings[index as usize].written = true;
+        }
+    }
+
+    /// An image or a sampler is its slot. A combined one has the same slot twice.
+    pub(super) fn load_descriptors(&mut self, pointer: &Pointer) -> Result<Run> {
+        let (descriptor, count) = self.descriptors(pointer.pointee);
+        ensure!(
+            !matches!(self.types[descriptor].kind, Kind::Struct { .. }),
+            "buffers are loaded as data"
+        );
+        Limit::ValueScalars.check(self.types[pointer.pointee].scalars)?;
+        let mark = self.values.mark();
+        for index in 0..count {
+            let slot = self.b.iadd(pointer.address[0], index);
+            self.values.scalars.extend(std::iter::repeat_n(
+                slot,
+                self.types[descriptor].scalars as usize,
+            ));
+        }
+        Ok(self.values.since(mark))
+    }
+}

@@ -1,0 +1,205 @@
+//! Barriers and atomics. The IR's atomics are relaxed, so their semantics become barriers.
+
+use ir_core::{AccessFlags, AtomicOp, Barrier, Ordering, Scope, Space, Value};
+use spirv::{MemorySemantics, Op};
+
+use super::Translator;
+use super::pointers::{Pointer, Root};
+use crate::binary::{Id, Instruction};
+use crate::decorations::Qualifiers;
+use crate::error::{Result, ensure, invalid, unsupported};
+use crate::layout::Leaf;
+use crate::types::{Class, Kind, Scalar};
+
+const DIRECTIONS: Ordering = Ordering::ACQUIRE.union(Ordering::RELEASE);
+
+/// The IR's op, and the class that it needs. Loads and stores are exchanges here.
+fn atomic_op(op: Op) -> Option<(AtomicOp, Option<Class>)> {
+    let integer = match op {
+        Op::AtomicLoad | Op::AtomicStore | Op::AtomicExchange => {
+            return Some((AtomicOp::Exchange, None));
+        }
+        Op::AtomicFAddEXT => return Some((AtomicOp::FAdd, Some(Class::Float))),
+        Op::AtomicFMinEXT => return Some((AtomicOp::FMin, Some(Class::Float))),
+        Op::AtomicFMaxEXT => return Some((AtomicOp::FMax, Some(Class::Float))),
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => AtomicOp::CompareExchange,
+        Op::AtomicIAdd | Op::AtomicISub | Op::AtomicIIncrement | Op::AtomicIDecrement => {
+            AtomicOp::Add
+        }
+        Op::AtomicSMin => AtomicOp::SMin,
+        Op::AtomicUMin => AtomicOp::UMin,
+        Op::AtomicSMax => AtomicOp::SMax,
+        Op::AtomicUMax => AtomicOp::UMax,
+        Op::AtomicAnd => AtomicOp::And,
+        Op::AtomicOr => AtomicOp::Or,
+        Op::AtomicXor => AtomicOp::Xor,
+        _ => return None,
+    };
+    Some((integer, Some(Class::Int)))
+}
+
+impl Translator<'_> {
+    fn scope(&mut self, id: Id) -> Result<Scope> {
+        use spirv::Scope::*;
+        let scope = self.constant(id)?;
+        match spirv::Scope::from_u32(scope as u32) {
+            Some(Invocation) => Ok(Scope::Invocation),
+            Some(Subgroup) => Ok(Scope::Subgroup),
+            Some(Workgroup) => Ok(Scope::Workgroup),
+            Some(Device | QueueFamily | CrossDevice) => Ok(Scope::Device),
+            _ => Err(unsupported!("the scope {scope}")),
+        }
+    }
+
+    fn ordering(&mut self, id: Id) -> Result<Ordering> {
+        use MemorySemantics as Semantics;
+        let semantics = Semantics::from_bits_retain(self.constant(id)? as u32);
+        let both = Semantics::ACQUIRE_RELEASE | Semantics::SEQUENTIALLY_CONSISTENT;
+        let meanings = [
+            (Semantics::ACQUIRE | both, Ordering::ACQUIRE),
+            (Semantics::RELEASE | both, Ordering::RELEASE),
+            (Semantics::WORKGROUP_MEMORY, Ordering::SHARED),
+            (
+                Semantics::UNIFORM_MEMORY | Semantics::IMAGE_MEMORY,
+                Ordering::GLOBAL,
+            ),
+        ];
+        let present = meanings
+            .into_iter()
+            .filter(|&(bits, _)| semantics.intersects(bits));
+        Ok(present.map(|(_, ordering)| ordering).collect())
+    }
+
+    /// Builds a barrier, less whatever part of it orders nothing.
+    fn fence(&mut self, execution: Scope, memory: Scope, ordering: Ordering) {
+        let orders = memory != Scope::Invocation
+            && ordering.intersects(DIRECTIONS)
+            && ordering.intersects(!DIRECTIONS);
+        match (orders, execution) {
+            (false, Scope::Invocation) => {}
+            (false, _) => {
+                self.b.barrier(Barrier {
+                    execution,
+                    memory: Scope::Invocation,
+                    ordering: Ordering::empty(),
+                });
+            }
+            (true, _) => self.b.barrier(Barrier {
+                execution,
+                memory,
+                ordering,
+            }),
+        }
+    }
+
+    pub(super) fn barrier(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let waits = inst.op == Op::ControlBarrier;
+        let execution = if waits {
+            self.scope(inst.id(0)?)?
+        } else {
+            Scope::Invocation
+        };
+        ensure!(
+            execution != Scope::Device,
+            "a barrier waits for more than the workgroup"
+        );
+        let first = usize::from(waits);
+        let mut memory = self.scope(inst.id(first)?)?;
+        let mut ordering = self.ordering(inst.id(first + 1)?)?;
+        // Old versions of glslang left out what GLSL's barriers imply.
+        if !self.module.vulkan_memory_model && !ordering.intersects(DIRECTIONS) {
+            if ordering.is_empty() && execution == Scope::Workgroup {
+                (memory, ordering) = (Scope::Workgroup, Ordering::SHARED);
+            }
+            ordering |= DIRECTIONS;
+        }
+        self.fence(execution, memory, ordering);
+        Ok(())
+    }
+
+    /// Translates `inst` if it is an atomic.
+    pub(super) fn atomic(&mut self, inst: Instruction<'_>) -> Option<Result<()>> {
+        atomic_op(inst.op).map(|(op, class)| self.ordered_atomic(inst, op, class))
+    }
+
+    fn ordered_atomic(
+        &mut self,
+        inst: Instruction<'_>,
+        op: AtomicOp,
+        class: Option<Class>,
+    ) -> Result<()> {
+        let first = if inst.op == Op::AtomicStore { 0 } else { 2 };
+        let mut pointer = self.pointer(inst.id(first)?)?;
+        let pointee = self.types[pointer.pointee];
+        let scalar = self.types.shape(pointer.pointee)?.scalar;
+        let fits = pointee.kind == Kind::Scalar
+            && class.map_or(scalar != Scalar::BOOL, |class| scalar.class == class);
+        ensure!(fits, "this atomic cannot work on the type {}", pointee.id);
+        if scalar.bits < 32 && !matches!(inst.op, Op::AtomicLoad | Op::AtomicStore) {
+            return Err(unsupported!("{}-bit atomics", scalar.bits));
+        }
+        pointer.qualifiers = Qualifiers::COHERENT | Qualifiers::VOLATILE;
+
+        let scope = self.scope(inst.id(first + 1)?)?;
+        let mut ordering = self.ordering(inst.id(first + 2)?)?;
+        ordering |= match pointer.root {
+            Root::Memory(Space::Shared) => Ordering::SHARED,
+            Root::Memory(Space::Buffer | Space::Device) | Root::Nowhere => Ordering::GLOBAL,
+            _ => return Err(invalid!("an atomic needs a buffer or shared memory")),
+        };
+        if inst.op != Op::AtomicLoad {
+            self.fence(Scope::Invocation, scope, ordering - Ordering::ACQUIRE);
+        }
+        let old = match inst.op {
+            Op::AtomicStore => {
+                let run = self.value_of_type(inst.id(3)?, pointer.pointee)?;
+                return self.store(pointer, run);
+            }
+            Op::AtomicLoad => {
+                let run = self.load(pointer)?;
+                self.values[run][0]
+            }
+            _ => {
+                let data = self.atomic_data(inst, scalar)?;
+                self.modify(pointer, op, scalar, data)?
+            }
+        };
+        self.fence(Scope::Invocation, scope, ordering - Ordering::RELEASE);
+        self.define_components(inst, &[old])
+    }
+
+    fn atomic_data(&mut self, inst: Instruction<'_>, scalar: Scalar) -> Result<Value> {
+        let mut operand = |word| self.scalar_of(inst.id(word)?, scalar);
+        Ok(match inst.op {
+            Op::AtomicIIncrement => self.b.constant(scalar.ir(), 1),
+            Op::AtomicIDecrement => self.b.constant(scalar.ir(), u64::MAX),
+            Op::AtomicISub => {
+                let amount = operand(5)?;
+                self.b.ineg(amount)
+            }
+            Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => {
+                let pair = [operand(6)?, operand(7)?];
+                self.b.tuple(&pair)
+            }
+            _ => operand(5)?,
+        })
+    }
+
+    fn modify(
+        &mut self,
+        pointer: Pointer,
+        op: AtomicOp,
+        scalar: Scalar,
+        data: Value,
+    ) -> Result<Value> {
+        let Root::Memory(space) = pointer.root else {
+            return Ok(self.b.constant(scalar.ir(), 0));
+        };
+        self.note_write(&pointer);
+        let mut access = pointer.access(space, Leaf { scalar, offset: 0 })?;
+        access.flags = AccessFlags::empty();
+        Ok(self
+            .b
+            .atomic(op, access, pointer.address[0], pointer.address[1], data))
+    }
+}

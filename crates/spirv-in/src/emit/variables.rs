@@ -1,0 +1,398 @@
+//! Gives variables their storage.
+//!
+//! An invocation's own variable is split: the arrays in it that are indexed at run time go to
+//! private memory, and its other scalars become SSA variables. One that only ever holds a constant
+//! becomes a table. Most global variables get storage when live code first uses them.
+
+use std::ops::Range;
+
+use ir_core::{Access, Array, ArrayId, Barrier, Builder, Ordering, Scope, Space, Value, Variable};
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, StorageClass};
+
+use super::Translator;
+use super::pointers::{Pointer, Root};
+use super::values::{Def, Meaning};
+use crate::binary::{Id, Instruction};
+use crate::error::{Result, ensure, invalid, unsupported};
+use crate::layout::{Layout, round_up};
+use crate::limits::Limit;
+use crate::survey::Writes;
+use crate::types::TypeId;
+
+/// A variable that would need more SSA variables than this goes to memory whole.
+const MAX_REGISTERS: u32 = 4096;
+
+#[derive(Clone, Copy)]
+pub(super) struct Global {
+    pub id: Id,
+    pub ty: Id,
+    pub class: StorageClass,
+    pub pointee: TypeId,
+    pub initializer: Option<Id>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct LocalId(u32);
+
+struct Local {
+    /// Where its entries start in [`Variables::registers`]. It has one for each granule that is
+    /// not in memory.
+    first_register: usize,
+    granule_shift: u32,
+    /// The bytes that are in memory.
+    memory: Range<u32>,
+    /// The array that holds them, and the byte of the variable at which it starts.
+    array: ArrayId,
+    origin: u32,
+}
+
+impl Local {
+    #[inline]
+    fn register_index(&self, offset: u32) -> Option<usize> {
+        let outside = match offset {
+            _ if offset < self.memory.start => offset,
+            _ if offset >= self.memory.end => offset - self.memory.len() as u32,
+            _ => return None,
+        };
+        Some(self.first_register + (outside >> self.granule_shift) as usize)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Variables {
+    pub globals: Vec<Global>,
+    /// From a constant decorated as the built-in.
+    pub workgroup_size: Option<[u64; 3]>,
+    locals: Vec<Local>,
+    registers: Vec<Option<Variable>>,
+    /// By the constant that they hold.
+    tables: FxHashMap<Id, ArrayId>,
+    /// The array of the shared variables that may alias or be chosen between.
+    shared_pool: Option<ArrayId>,
+    private_bytes: u64,
+    shared_bytes: u64,
+    constant_bytes: u64,
+    zero: Option<Value>,
+}
+
+impl Variables {
+    #[inline]
+    pub(super) fn zero(&mut self, b: &mut Builder) -> Value {
+        *self.zero.get_or_insert_with(|| b.u32(0))
+    }
+
+    /// The SSA variable for the scalar at `offset`, unless it is in memory.
+    #[inline]
+    pub(super) fn register(&self, local: LocalId, offset: u32) -> Option<Variable> {
+        self.registers[self.locals[local.0 as usize].register_index(offset)?]
+    }
+
+    pub(super) fn in_memory(&self, local: LocalId) -> Range<u32> {
+        self.locals[local.0 as usize].memory.clone()
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn global_variable(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let (id, ty) = (inst.id(1)?, self.result_type(inst)?);
+        let (class, pointee) = self.types.pointee(ty)?;
+        let globals = &mut self.variables.globals;
+        let meaning = Meaning::Global(globals.len() as u32);
+        globals.push(Global {
+            id,
+            ty: inst.id(0)?,
+            class,
+            pointee,
+            initializer: inst.id(3).ok(),
+        });
+        self.define_as(id, ty, meaning);
+        Ok(())
+    }
+
+    /// Sets up the global variables that have work to do before the entry point's first block.
+    pub(super) fn start_globals(&mut self) -> Result<()> {
+        self.find_aliased_bindings();
+        let mut zeroed = Vec::new();
+        for index in 0..self.variables.globals.len() {
+            let Global {
+                id,
+                class,
+                initializer,
+                ..
+            } = self.variables.globals[index];
+            match class {
+                _ if !self.survey.is_mentioned(id) => {}
+                StorageClass::Private => drop(self.def(id)?),
+                StorageClass::Workgroup if initializer.is_some() => zeroed.push(self.pointer(id)?),
+                _ => {}
+            }
+        }
+        let mut arrays: Vec<_> = zeroed.iter().map(|pointer| pointer.address[0]).collect();
+        arrays.sort_unstable();
+        arrays.dedup();
+        for &base in &arrays {
+            let array =
+                ArrayId::new(self.b.as_constant(base).expect("arrays are constant") as usize);
+            let bytes = self.b.env().arrays[array].bytes;
+            let invocations = self.b.env().invocations();
+            let unit = if bytes.is_multiple_of(16) && bytes >= 16 * invocations {
+                16
+            } else {
+                4
+            };
+            let (index, zero) = (self.b.local_index(), self.b.u32(0));
+            let first = self.b.imul(index, unit);
+            self.zero_loop(
+                Access::new(Space::Shared, unit),
+                [base, zero],
+                first,
+                unit * invocations,
+                bytes,
+            );
+        }
+        if !arrays.is_empty() {
+            let ordering = Ordering::ACQUIRE | Ordering::RELEASE | Ordering::SHARED;
+            self.b.barrier(Barrier {
+                execution: Scope::Workgroup,
+                memory: Scope::Workgroup,
+                ordering,
+            });
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn place_global(&mut self, index: u32) -> Result<Def> {
+        let global = self.variables.globals[index as usize];
+        let pointer = match global.class {
+            StorageClass::Private => {
+                // An initializer that names a variable would place that one in turn, without end.
+                let is_constant = |id| {
+                    self.module
+                        .definition(id)
+                        .is_ok_and(|inst| inst.op != spirv::Op::Variable)
+                };
+                ensure!(
+                    global.initializer.is_none_or(is_constant),
+                    "an initializer is not a constant"
+                );
+                self.own_variable(global.id, global.pointee, global.initializer)
+            }
+            StorageClass::Workgroup => self.shared_variable(global),
+            StorageClass::Input => Ok(self.baseless_pointer(Root::Input(index), global.pointee)),
+            StorageClass::PushConstant => self.push_constants(global),
+            StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
+                self.descriptor_variable(global)
+            }
+            class => Err(unsupported!("variables in {class:?} storage")),
+        }?;
+        Ok(self.values.settle_global(global.id, pointer))
+    }
+
+    pub(super) fn function_variable(&mut self, inst: Instruction<'_>) -> Result<()> {
+        let (id, ty) = (inst.id(1)?, self.result_type(inst)?);
+        let (class, pointee) = self.types.pointee(ty)?;
+        ensure!(
+            class == StorageClass::Function,
+            "a variable in a function has {class:?} storage"
+        );
+        let pointer = self.own_variable(id, pointee, inst.id(3).ok())?;
+        let meaning = self.add_pointer(pointer);
+        self.define_as(id, ty, meaning);
+        Ok(())
+    }
+
+    fn own_variable(&mut self, id: Id, ty: TypeId, initializer: Option<Id>) -> Result<Pointer> {
+        let usage = self.survey.usage(id);
+        if let (Writes::Constant(contents), false) = (usage.writes, usage.indexed.is_empty())
+            && let Some(table) = self.table(id, ty, contents)?
+        {
+            return Ok(self.array_pointer(table, ty));
+        }
+        let local = self.new_local(id, ty, usage.indexed)?;
+        let pointer = self.baseless_pointer(Root::Local(local), ty);
+        if let Some(initializer) = initializer {
+            let run = self.value_of_type(initializer, ty)?;
+            self.store(pointer, run)?;
+        }
+        Ok(pointer)
+    }
+
+    fn new_local(&mut self, id: Id, ty: TypeId, indexed: Range<u32>) -> Result<LocalId> {
+        let extent = self.types[ty].extent;
+        Limit::PrivateBytes.check(extent.bytes)?;
+        let granule_shift = extent.granule.trailing_zeros();
+        let fits = indexed.end <= extent.bytes
+            && (indexed.start | indexed.end) % u32::from(extent.granule) == 0;
+        let in_registers =
+            |memory: &Range<u32>| (extent.bytes - memory.len() as u32) >> granule_shift;
+        let memory = match fits && in_registers(&indexed) <= MAX_REGISTERS {
+            true => indexed,
+            false => 0..extent.bytes,
+        };
+        let first_register = self.variables.registers.len();
+        let registers = in_registers(&memory) as usize;
+        let origin = memory.start - memory.start % u32::from(extent.align);
+        let mut local = Local {
+            first_register,
+            granule_shift,
+            memory,
+            array: ArrayId::NONE,
+            origin,
+        };
+        if !local.memory.is_empty() {
+            local.array = self.new_array(id, Space::Private, local.memory.end - origin)?;
+        }
+        if registers > 0 {
+            self.work += registers * 4;
+            self.variables
+                .registers
+                .resize(first_register + registers, None);
+            self.with_leaves(ty, Layout::Natural, |this, leaves| {
+                for leaf in leaves {
+                    if let Some(index) = local.register_index(leaf.offset) {
+                        this.variables.registers[index] = Some(this.b.variable(leaf.scalar.ir()));
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        self.variables.locals.push(local);
+        Ok(LocalId(self.variables.locals.len() as u32 - 1))
+    }
+
+    fn new_array(&mut self, id: Id, space: Space, bytes: u32) -> Result<ArrayId> {
+        let bytes = self.reserve(space, bytes)?;
+        let name = self.module.name(id).unwrap_or_default();
+        Ok(self.b.env_mut().arrays.push(Array {
+            name,
+            ..Array::new(space, bytes)
+        }))
+    }
+
+    /// Counts memory against its limit, and returns the size in whole words.
+    fn reserve(&mut self, space: Space, bytes: u32) -> Result<u32> {
+        let (total, limit) = match space {
+            Space::Private => (&mut self.variables.private_bytes, Limit::PrivateBytes),
+            Space::Shared => (&mut self.variables.shared_bytes, Limit::SharedBytes),
+            _ => (&mut self.variables.constant_bytes, Limit::ConstantBytes),
+        };
+        let bytes = round_up(bytes.max(1), 4);
+        *total += u64::from(bytes);
+        limit.check(*total).map(|()| bytes)
+    }
+
+    fn array_pointer(&mut self, array: ArrayId, pointee: TypeId) -> Pointer {
+        let base = self.b.u32(array.index() as u32);
+        self.new_pointer(
+            Root::Memory(self.b.env().arrays[array].space),
+            base,
+            pointee,
+        )
+    }
+
+    /// A pointer to where a variable would start if all of it were in its array.
+    pub(super) fn local_array(&mut self, local: LocalId, pointee: TypeId) -> Pointer {
+        let Local { array, origin, .. } = self.variables.locals[local.0 as usize];
+        Pointer {
+            constant: origin.wrapping_neg(),
+            ..self.array_pointer(array, pointee)
+        }
+    }
+
+    /// Turns a pointer to an array of `bytes` in a variable into one that can be indexed.
+    pub(super) fn move_to_memory(&mut self, pointer: &mut Pointer, bytes: u32) -> Result<()> {
+        let holds = |memory: Range<u32>| {
+            memory.start <= pointer.constant && pointer.constant.saturating_add(bytes) <= memory.end
+        };
+        match pointer.root {
+            _ if bytes == 0 => pointer.root = Root::Nowhere,
+            Root::Local(local) if holds(self.variables.in_memory(local)) => {
+                let array = self.local_array(local, pointer.pointee);
+                *pointer = Pointer {
+                    constant: array.constant.wrapping_add(pointer.constant),
+                    ..array
+                };
+            }
+            _ => return Err(invalid!("a pointer's type does not match its variable")),
+        }
+        Ok(())
+    }
+
+    /// The table that holds the constant `contents`, unless it has a part that is no number.
+    fn table(&mut self, id: Id, ty: TypeId, contents: Id) -> Result<Option<ArrayId>> {
+        if self.module.definition(contents)?.op == spirv::Op::Variable {
+            return Ok(None);
+        }
+        let (actual, run) = self.value(contents)?;
+        if actual != ty {
+            return Ok(None);
+        }
+        if let Some(&table) = self.variables.tables.get(&contents) {
+            return Ok(Some(table));
+        }
+        let table = self.new_array(id, Space::Constant, self.types[ty].extent.bytes)?;
+        let mut data = vec![0; self.b.env().arrays[table].bytes as usize];
+        self.with_leaves(ty, Layout::Natural, |this, leaves| {
+            for (leaf, &value) in leaves.iter().zip(&this.values[run]) {
+                let bytes = this.b.as_constant(value).unwrap_or(0).to_le_bytes();
+                let size = leaf.scalar.bytes() as usize;
+                data[leaf.offset as usize..][..size].copy_from_slice(&bytes[..size]);
+            }
+            Ok(())
+        })?;
+        self.b.env_mut().arrays[table].data = data;
+        self.variables.tables.insert(contents, table);
+        Ok(Some(table))
+    }
+
+    pub(super) fn shared_pool_pointer(&mut self, pointee: TypeId) -> Pointer {
+        let arrays = &mut self.b.env_mut().arrays;
+        let new = || arrays.push(Array::new(Space::Shared, 4));
+        let pool = *self.variables.shared_pool.get_or_insert_with(new);
+        self.array_pointer(pool, pointee)
+    }
+
+    fn shared_variable(&mut self, global: Global) -> Result<Pointer> {
+        let Global { id, pointee, .. } = global;
+        // Blocks have an explicit layout, and all start at the same byte.
+        let is_block = self
+            .module
+            .decorations
+            .has(self.types[pointee].id, Decoration::Block);
+        let layout = if is_block {
+            Layout::Explicit(None)
+        } else {
+            Layout::Natural
+        };
+        let bytes = self.types.size(pointee, layout)?;
+        let qualifiers = self.module.decorations.qualifiers(id);
+        if !is_block && !self.module.variable_pointers {
+            let array = self.new_array(id, Space::Shared, bytes)?;
+            return Ok(Pointer {
+                qualifiers,
+                ..self.array_pointer(array, pointee)
+            });
+        }
+        let pointer = self.shared_pool_pointer(pointee);
+        let pool = self.variables.shared_pool.expect("the pool was just made");
+        let used = self.b.env().arrays[pool].bytes;
+        // The pool is never empty, so only a block can be at the offset of a null pointer.
+        let start = if is_block {
+            0
+        } else {
+            round_up(used, Access::MAX_ALIGN)
+        };
+        let growth = start.saturating_add(bytes).saturating_sub(used);
+        if growth > 0 {
+            self.b.env_mut().arrays[pool].bytes += self.reserve(Space::Shared, growth)?;
+        }
+        Ok(Pointer {
+            layout,
+            constant: start,
+            qualifiers,
+            ..pointer
+        })
+    }
+}

@@ -1,0 +1,199 @@
+//! A function's branches and merge declarations, decoded.
+
+use spirv::{LoopControl, Op, SelectionControl};
+
+use crate::binary::{Id, Instruction};
+use crate::error::{Place, Result, ensure, invalid, unsupported};
+use crate::module::{BlockSpan, Function, Module};
+
+/// The position of a block in its function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct BlockId(pub u32);
+
+impl BlockId {
+    pub(crate) const ENTRY: Self = Self(0);
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Merge {
+    None,
+    Selection {
+        merge: BlockId,
+        control: SelectionControl,
+    },
+    Loop {
+        merge: BlockId,
+        continue_target: BlockId,
+        control: LoopControl,
+    },
+}
+
+pub(super) enum Terminator {
+    Branch(BlockId),
+    Conditional {
+        condition: Id,
+        targets: [BlockId; 2],
+    },
+    Switch {
+        selector: Id,
+        default: BlockId,
+        cases: Vec<(u64, BlockId)>,
+    },
+    Return,
+    /// No invocation goes on from here.
+    Stop,
+}
+
+pub(super) struct Block {
+    pub merge: Merge,
+    pub terminator: Terminator,
+    /// Of the terminator.
+    pub place: Place,
+}
+
+pub(crate) struct Cfg {
+    pub(super) blocks: Vec<Block>,
+}
+
+impl Cfg {
+    /// Branches on an id that `constant` knows lose the targets that they cannot take, so code
+    /// that specialization turns off costs nothing further.
+    pub(crate) fn decode(
+        module: &Module<'_>,
+        function: &Function,
+        constant: &dyn Fn(Id) -> Option<u64>,
+    ) -> Result<Self> {
+        if function.blocks.is_empty() {
+            let place = module.binary.place(function.start);
+            return Err(unsupported!("a call to a function with no body").at(place));
+        }
+        let decoder = Decoder {
+            module,
+            function,
+            constant,
+        };
+        let spans = module.spans(function);
+        let mut blocks = Vec::with_capacity(spans.len());
+        for span in spans {
+            let place = module.binary.place(span.terminator);
+            blocks.push(
+                decoder
+                    .block(span, place)
+                    .map_err(|error| error.at(place))?,
+            );
+        }
+        Ok(Self { blocks })
+    }
+}
+
+/// The block of `function` that has `label`.
+pub(crate) fn target(module: &Module<'_>, function: &Function, label: Id) -> Result<BlockId> {
+    ensure!(
+        module.definition(label)?.op == Op::Label,
+        "{label} is not a label"
+    );
+    let block = module.block_of(function, label);
+    block
+        .map(BlockId)
+        .ok_or_else(|| invalid!("{label} is in another function"))
+}
+
+struct Decoder<'a> {
+    module: &'a Module<'a>,
+    function: &'a Function,
+    constant: &'a dyn Fn(Id) -> Option<u64>,
+}
+
+impl Decoder<'_> {
+    fn block(&self, span: &BlockSpan, place: Place) -> Result<Block> {
+        let merge = match span.merge {
+            Some(offset) => self.merge(self.module.binary.instruction(offset)?)?,
+            None => Merge::None,
+        };
+        let terminator = self.terminator(self.module.binary.instruction(span.terminator)?)?;
+        Ok(Block {
+            merge,
+            terminator,
+            place,
+        })
+    }
+
+    fn target(&self, label: Id) -> Result<BlockId> {
+        target(self.module, self.function, label)
+    }
+
+    fn merge(&self, instruction: Instruction<'_>) -> Result<Merge> {
+        let merge = self.target(instruction.id(0)?)?;
+        Ok(match instruction.op {
+            Op::LoopMerge => Merge::Loop {
+                merge,
+                continue_target: self.target(instruction.id(1)?)?,
+                control: LoopControl::from_bits_retain(instruction.word(2)?),
+            },
+            _ => Merge::Selection {
+                merge,
+                control: SelectionControl::from_bits_retain(instruction.word(1)?),
+            },
+        })
+    }
+
+    fn terminator(&self, instruction: Instruction<'_>) -> Result<Terminator> {
+        Ok(match instruction.op {
+            Op::Branch => Terminator::Branch(self.target(instruction.id(0)?)?),
+            Op::BranchConditional => {
+                let condition = instruction.id(0)?;
+                let targets = [
+                    self.target(instruction.id(1)?)?,
+                    self.target(instruction.id(2)?)?,
+                ];
+                match (self.constant)(condition) {
+                    Some(0) => Terminator::Branch(targets[1]),
+                    None if targets[0] != targets[1] => {
+                        Terminator::Conditional { condition, targets }
+                    }
+                    _ => Terminator::Branch(targets[0]),
+                }
+            }
+            Op::Switch => self.switch(instruction)?,
+            Op::Return | Op::ReturnValue => Terminator::Return,
+            _ => Terminator::Stop,
+        })
+    }
+
+    fn switch(&self, instruction: Instruction<'_>) -> Result<Terminator> {
+        let selector = instruction.id(0)?;
+        let default = self.target(instruction.id(1)?)?;
+        let ty = self
+            .module
+            .definition(self.module.definition(selector)?.id(0)?)?;
+        ensure!(
+            ty.op == Op::TypeInt,
+            "the selector {selector} is not an integer"
+        );
+        let bits = ty.word(1)?.clamp(1, 64);
+        let literal_words = bits.div_ceil(32) as usize;
+        let mut cases = Vec::new();
+        for case in instruction.rest(2).chunks(literal_words + 1) {
+            ensure!(case.len() > literal_words, "a case has no label");
+            let high = if literal_words == 2 { case[1] } else { 0 };
+            // A narrow signed literal is sign-extended to its word.
+            let literal = (u64::from(high) << 32 | u64::from(case[0])) & (u64::MAX >> (64 - bits));
+            cases.push((literal, self.target(Id(case[literal_words]))?));
+        }
+        Ok(match (self.constant)(selector) {
+            Some(value) => {
+                let taken = cases.iter().find(|&&(literal, _)| literal == value);
+                Terminator::Branch(taken.map_or(default, |&(_, target)| target))
+            }
+            None => Terminator::Switch {
+                selector,
+                default,
+                cases,
+            },
+        })
+    }
+}

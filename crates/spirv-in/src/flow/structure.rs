@@ -1,0 +1,506 @@
+//! Recovers the tree of statements from branches and merge declarations.
+//!
+//! The walk follows branches from the entry block. While a construct is open, its merge block,
+//! continue target and cases have labels, and a branch to one of those ends the current list. So
+//! each block is visited once, after all its predecessors but back edges and fallthroughs.
+
+use spirv::{LoopControl, SelectionControl};
+
+use super::cfg::{Cfg, Merge, Terminator};
+use super::tree::{CaseSet, Label, List, Nodes, Statement, Test, Tree};
+use super::{BlockId, Dominators};
+use crate::binary::Id;
+use crate::error::{Result, ensure, invalid};
+use crate::limits::Limit;
+
+/// A switch with more arms than this tests them one after another and not in nested elses, where
+/// each level would need a phi for every variable that any later arm writes.
+const MAX_NESTED_ARMS: usize = 8;
+
+pub(super) fn recover(cfg: &Cfg) -> Result<Tree> {
+    let blocks = cfg.blocks.len();
+    let mut walk = Walk {
+        cfg,
+        nodes: Nodes::with_capacity(blocks * 2),
+        list: List::default(),
+        open: Vec::new(),
+        label_of: vec![None; blocks],
+        reached: vec![false; Label::RETURN.index() + 1],
+        innermost_loop: Label::OUTSIDE,
+        literals: Vec::new(),
+        dominators: Dominators::new(blocks),
+    };
+    let mut next = Next::Visit(BlockId::ENTRY);
+    let mut latest = BlockId::ENTRY;
+    let end = loop {
+        let step = match next {
+            Next::Visit(block) => {
+                latest = block;
+                walk.visit(block)
+            }
+            Next::End(end) => match walk.open.pop() {
+                Some(open) => walk.end_list(open, end),
+                None => break end,
+            },
+        };
+        next = step.map_err(|error| error.at(cfg.blocks[latest.index()].place))?;
+    };
+    let root = walk.close(walk.list, end, Label::RETURN)?;
+    Ok(Tree {
+        nodes: walk.nodes,
+        root,
+        labels: walk.reached.len(),
+        literals: walk.literals,
+        dominators: walk.dominators,
+    })
+}
+
+#[derive(Clone, Copy)]
+enum Next {
+    Visit(BlockId),
+    /// The current list is over; its last invocations go to the label, if any are left.
+    End(Option<Label>),
+}
+
+/// A label on a block, which hides the one that the block had.
+#[derive(Clone, Copy)]
+struct Target {
+    block: BlockId,
+    label: Label,
+    hidden: Option<Label>,
+}
+
+/// A construct whose inside is being walked.
+struct Open {
+    /// The list that it will be a statement of.
+    outer: List,
+    /// Absent for a two-way branch whose sides never meet again.
+    merge: Option<Target>,
+    construct: Construct,
+}
+
+enum Construct {
+    /// A selection with one live arm.
+    Region,
+    If {
+        test: Test,
+        control: SelectionControl,
+        otherwise: BlockId,
+        then: Option<List>,
+    },
+    Loop {
+        control: LoopControl,
+        back_edge: Target,
+        continues: Option<Target>,
+        outer_loop: Label,
+    },
+    Switch(Box<Switch>),
+}
+
+struct Switch {
+    header: BlockId,
+    selector: Id,
+    control: SelectionControl,
+    cases: Vec<Case>,
+    walked: usize,
+}
+
+struct Case {
+    target: Target,
+    literals: Vec<u64>,
+    is_default: bool,
+    body: List,
+    end: Option<Label>,
+    falls_into: Option<usize>,
+    is_fallen_into: bool,
+}
+
+struct Walk<'a> {
+    cfg: &'a Cfg,
+    nodes: Nodes,
+    list: List,
+    open: Vec<Open>,
+    label_of: Vec<Option<Label>>,
+    /// By label: whether any branch goes there.
+    reached: Vec<bool>,
+    innermost_loop: Label,
+    literals: Vec<u64>,
+    dominators: Dominators,
+}
+
+impl Walk<'_> {
+    fn new_label(&mut self) -> Label {
+        self.reached.push(false);
+        Label(self.reached.len() as u32 - 1)
+    }
+
+    fn label(&mut self, block: BlockId) -> Target {
+        let label = self.new_label();
+        Target {
+            block,
+            label,
+            hidden: self.label_of[block.index()].replace(label),
+        }
+    }
+
+    /// Takes a label off, and goes on to its block if anything does.
+    fn unlabel(&mut self, target: Target) -> Next {
+        self.label_of[target.block.index()] = target.hidden;
+        match self.reached[target.label.index()] {
+            true => self.go_to(target.block),
+            false => Next::End(None),
+        }
+    }
+
+    fn go_to(&mut self, block: BlockId) -> Next {
+        self.through(self.label_of[block.index()], block)
+    }
+
+    fn through(&mut self, label: Option<Label>, block: BlockId) -> Next {
+        let Some(label) = label else {
+            return Next::Visit(block);
+        };
+        self.reached[label.index()] = true;
+        Next::End(Some(label))
+    }
+
+    fn begin(&mut self, merge: Option<Target>, construct: Construct) -> Result<()> {
+        self.open.push(Open {
+            outer: std::mem::take(&mut self.list),
+            merge,
+            construct,
+        });
+        Limit::FlowNesting.check(self.open.len())
+    }
+
+    fn push(&mut self, statement: Statement) -> Result<()> {
+        self.nodes.push(&mut self.list, statement)
+    }
+
+    fn close(&mut self, list: List, end: Option<Label>, label: Label) -> Result<List> {
+        self.nodes.close(list, end, label, self.innermost_loop)
+    }
+
+    fn if_else(&mut self, test: Test, control: SelectionControl, arms: [List; 2]) -> Result<List> {
+        let [then, otherwise] = arms.map(|arm| self.nodes.limit_nesting(arm, self.innermost_loop));
+        let mut list = List::default();
+        self.nodes.push(
+            &mut list,
+            Statement::If {
+                test,
+                control,
+                arms: [then?, otherwise?],
+            },
+        )?;
+        list.diverts = arms[0].diverts && arms[1].diverts;
+        Ok(list)
+    }
+
+    fn visit(&mut self, id: BlockId) -> Result<Next> {
+        ensure!(
+            !self.dominators.is_visited(id),
+            "control flow is not structured: branches meet at a block that is no merge block"
+        );
+        self.dominators.visit(id);
+        let block = &self.cfg.blocks[id.index()];
+        let mut selection = None;
+        match block.merge {
+            Merge::None => {}
+            Merge::Selection { merge, control } => selection = Some((self.label(merge), control)),
+            Merge::Loop {
+                merge,
+                continue_target,
+                control,
+            } => {
+                let merge = self.label(merge);
+                let back_edge = self.label(id);
+                let continues = (continue_target != id).then(|| self.label(continue_target));
+                let outer_loop = std::mem::replace(&mut self.innermost_loop, merge.label);
+                let construct = Construct::Loop {
+                    control,
+                    back_edge,
+                    continues,
+                    outer_loop,
+                };
+                self.begin(Some(merge), construct)?;
+            }
+        }
+        self.push(Statement::Block(id))?;
+        match block.terminator {
+            Terminator::Branch(target) => {
+                self.dominators.add_edge(id, target);
+                if let Some((merge, _)) = selection {
+                    self.begin(Some(merge), Construct::Region)?;
+                }
+                Ok(self.go_to(target))
+            }
+            Terminator::Conditional { condition, targets } => {
+                targets
+                    .iter()
+                    .for_each(|&target| self.dominators.add_edge(id, target));
+                self.conditional(Test::Condition(id, condition), targets, selection)
+            }
+            Terminator::Switch {
+                selector,
+                default,
+                ref cases,
+            } => {
+                let (merge, control) =
+                    selection.ok_or_else(|| invalid!("a switch has no merge block"))?;
+                let cases = self.label_cases(id, default, cases);
+                let switch = Switch {
+                    header: id,
+                    selector,
+                    control,
+                    cases,
+                    walked: 0,
+                };
+                let first = switch.cases[0].target;
+                self.begin(Some(merge), Construct::Switch(Box::new(switch)))?;
+                Ok(self.through(first.hidden, first.block))
+            }
+            Terminator::Return | Terminator::Stop => {
+                ensure!(selection.is_none(), "a selection header does not branch");
+                let returns = matches!(block.terminator, Terminator::Return);
+                Ok(Next::End(returns.then_some(Label::RETURN)))
+            }
+        }
+    }
+
+    fn conditional(
+        &mut self,
+        test: Test,
+        targets: [BlockId; 2],
+        selection: Option<(Target, SelectionControl)>,
+    ) -> Result<Next> {
+        let labels = targets.map(|target| self.label_of[target.index()]);
+        let control = selection.map_or(SelectionControl::NONE, |(_, control)| control);
+        // With no merge block, the side that leaves more constructs becomes a conditional exit.
+        let leaving = (0..2).filter_map(|side| Some((labels[side]?, side))).min();
+        if let (None, Some((label, side))) = (selection, leaving) {
+            self.reached[label.index()] = true;
+            let mut arms = [List::default(); 2];
+            self.nodes.push(&mut arms[side], Statement::Exit(label))?;
+            arms[side].diverts = true;
+            self.push(Statement::If {
+                test,
+                control,
+                arms,
+            })?;
+            return Ok(self.go_to(targets[1 - side]));
+        }
+        let construct = Construct::If {
+            test,
+            control,
+            otherwise: targets[1],
+            then: None,
+        };
+        self.begin(selection.map(|(merge, _)| merge), construct)?;
+        Ok(self.go_to(targets[0]))
+    }
+
+    /// Finishes the current list, which is part of `open`, and starts the next part or goes on
+    /// after the construct.
+    fn end_list(&mut self, mut open: Open, end: Option<Label>) -> Result<Next> {
+        let list = std::mem::take(&mut self.list);
+        let merge = open.merge.map_or(Label::OUTSIDE, |merge| merge.label);
+        let finished = match &mut open.construct {
+            Construct::Region => self.close(list, end, merge)?,
+            Construct::If {
+                otherwise,
+                then: then @ None,
+                ..
+            } => {
+                *then = Some(self.close(list, end, merge)?);
+                let next = self.go_to(*otherwise);
+                self.open.push(open);
+                return Ok(next);
+            }
+            Construct::If {
+                test,
+                control,
+                then: Some(then),
+                ..
+            } => {
+                let otherwise = self.close(list, end, merge)?;
+                self.if_else(test.clone(), *control, [*then, otherwise])?
+            }
+            Construct::Loop {
+                control,
+                back_edge,
+                continues,
+                outer_loop,
+            } => {
+                if let Some(continues) = continues.take() {
+                    self.list = self.close(list, end, continues.label)?;
+                    self.open.push(open);
+                    return Ok(self.unlabel(continues));
+                }
+                let body = self.close(list, end, back_edge.label)?;
+                self.label_of[back_edge.block.index()] = back_edge.hidden;
+                self.innermost_loop = *outer_loop;
+                let mut finished = List::default();
+                let statement = Statement::Loop {
+                    label: merge,
+                    control: *control,
+                    body,
+                };
+                self.nodes.push(&mut finished, statement)?;
+                finished
+            }
+            Construct::Switch(switch) => {
+                self.end_case(switch, list, end)?;
+                if let Some(&Case { target, .. }) = switch.cases.get(switch.walked) {
+                    self.open.push(open);
+                    return Ok(self.through(target.hidden, target.block));
+                }
+                self.switch(switch, merge)?
+            }
+        };
+        self.list = open.outer;
+        self.nodes.append(&mut self.list, finished);
+        Ok(open
+            .merge
+            .map_or(Next::End(None), |merge| self.unlabel(merge)))
+    }
+
+    /// One case for each distinct target, with consecutive labels.
+    fn label_cases(
+        &mut self,
+        header: BlockId,
+        default: BlockId,
+        literals: &[(u64, BlockId)],
+    ) -> Vec<Case> {
+        let first = Label(self.reached.len() as u32);
+        let mut cases: Vec<Case> = Vec::new();
+        // The default comes last, and needs none of its own literals.
+        let others = literals.iter().filter(|&&(_, block)| block != default);
+        for (literal, block) in others
+            .map(|&(n, block)| (Some(n), block))
+            .chain([(None, default)])
+        {
+            let label = self.label_of[block.index()].filter(|&label| label >= first);
+            let index = label.map_or(cases.len(), |label| label.index() - first.index());
+            if label.is_none() {
+                self.dominators.add_edge(header, block);
+                cases.push(Case {
+                    target: self.label(block),
+                    literals: Vec::new(),
+                    is_default: block == default,
+                    body: List::default(),
+                    end: None,
+                    falls_into: None,
+                    is_fallen_into: false,
+                });
+            }
+            cases[index].literals.extend(literal);
+        }
+        // A target that had a label is an exit, whichever case branches to it.
+        for case in cases.iter().filter(|case| case.target.hidden.is_some()) {
+            self.label_of[case.target.block.index()] = case.target.hidden;
+        }
+        cases
+    }
+
+    fn end_case(&mut self, switch: &mut Switch, body: List, end: Option<Label>) -> Result<()> {
+        let first = switch.cases[0].target.label;
+        let mut falls_into = None;
+        for label in self
+            .nodes
+            .exits(body)?
+            .into_iter()
+            .chain(end)
+            .filter(|&label| label >= first)
+        {
+            let next = label.index() - first.index();
+            if falls_into != Some(next) {
+                let is_shared = std::mem::replace(&mut switch.cases[next].is_fallen_into, true);
+                ensure!(
+                    falls_into.is_none() && !is_shared,
+                    "cases fall through ambiguously"
+                );
+                falls_into = Some(next);
+            }
+        }
+        let case = &mut switch.cases[switch.walked];
+        (case.body, case.end, case.falls_into) = (body, end, falls_into);
+        switch.walked += 1;
+        Ok(())
+    }
+
+    /// Turns a walked switch into ifs. Its arms are the chains of cases that fall through.
+    fn switch(&mut self, switch: &mut Switch, merge: Label) -> Result<List> {
+        for case in &mut switch.cases {
+            self.label_of[case.target.block.index()] = case.target.hidden;
+            case.literals.sort_unstable();
+        }
+        let Switch {
+            header,
+            selector,
+            control,
+            ref cases,
+            ..
+        } = *switch;
+        let start = self.literals.len();
+        let all = start..start + cases.iter().map(|case| case.literals.len()).sum::<usize>();
+        let set = |literals, has_default: bool| {
+            let default_of = has_default.then(|| all.clone());
+            Box::new(CaseSet {
+                header,
+                selector,
+                literals,
+                default_of,
+            })
+        };
+        let mut arms = Vec::new();
+        let mut chained = 0;
+        for head in cases.iter().filter(|case| !case.is_fallen_into) {
+            let arm_start = self.literals.len();
+            let mut has_default = false;
+            let mut entered = None;
+            let mut body = List::default();
+            let mut case = head;
+            loop {
+                chained += 1;
+                has_default |= case.is_default;
+                let case_start = self.literals.len();
+                self.literals.extend(&case.literals);
+                let Some(next) = case.falls_into.map(|next| &cases[next]) else {
+                    break;
+                };
+                if entered.is_none() {
+                    let flag = self.new_label();
+                    self.nodes.push(&mut body, Statement::Declare(flag))?;
+                    entered = Some(flag);
+                }
+                let flag = entered.expect("the flag was just made");
+                let own = set(case_start..self.literals.len(), case.is_default);
+                self.nodes.push(&mut body, Statement::Match(flag, own))?;
+                let then = self.close(case.body, case.end, next.target.label)?;
+                let test = Test::AnyFlag([flag].into_iter().collect());
+                let guarded = self.if_else(test, control, [then, List::default()])?;
+                self.nodes.append(&mut body, guarded);
+                case = next;
+            }
+            self.nodes.append(&mut body, case.body);
+            let body = self.close(body, case.end, merge)?;
+            arms.push((set(arm_start..self.literals.len(), has_default), body));
+        }
+        ensure!(chained == cases.len(), "cases fall through in a cycle");
+
+        let mut list = List::default();
+        if arms.len() > MAX_NESTED_ARMS {
+            for (set, body) in arms.into_iter().filter(|(_, body)| body.head.is_some()) {
+                let arm = self.if_else(Test::Cases(set), control, [body, List::default()])?;
+                self.nodes.append(&mut list, arm);
+            }
+            return Ok(list);
+        }
+        arms.sort_by_key(|(set, _)| set.default_of.is_some());
+        list = arms.pop().expect("a switch has a default").1;
+        for (set, body) in arms.into_iter().rev() {
+            list = self.if_else(Test::Cases(set), control, [body, list])?;
+        }
+        Ok(list)
+    }
+}

@@ -1,0 +1,395 @@
+//! One scan that indexes a module: its sections, functions, blocks and ids.
+
+use std::ops::Range;
+
+use spirv::{ExecutionModel, Op};
+
+use crate::binary::{Binary, Id, Instruction, WordOffset, is_terminator};
+use crate::decorations::Decorations;
+use crate::error::{ErrorKind, Result, ensure, invalid};
+use crate::limits::Limit;
+
+const MAX_NAME_WORDS: usize = 65;
+
+/// An index into [`Module::functions`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FunctionId(pub u32);
+
+impl FunctionId {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Where the parts of a block are.
+#[derive(Clone, Copy)]
+pub(crate) struct BlockSpan {
+    /// The first instruction after the label.
+    pub start: WordOffset,
+    /// The end of the last phi.
+    pub phis_end: WordOffset,
+    pub merge: Option<WordOffset>,
+    pub terminator: WordOffset,
+    pub end: WordOffset,
+}
+
+#[derive(Default)]
+pub(crate) struct Function {
+    /// The `OpFunction`.
+    pub start: WordOffset,
+    /// Each parameter's type and id.
+    pub parameters: Vec<(Id, Id)>,
+    /// Indices into [`Module::blocks`].
+    pub blocks: Range<u32>,
+    /// The callee and the place of each call.
+    calls: Vec<(Id, WordOffset)>,
+    instructions: u64,
+}
+
+pub(crate) struct EntryPoint {
+    pub name: String,
+    pub model: ExecutionModel,
+    pub function: Id,
+}
+
+/// An imported set of extended instructions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum InstructionSet {
+    Glsl,
+    DebugInfo,
+    DebugPrintf,
+    /// Its instructions may be dropped.
+    Ignored,
+    Unknown,
+}
+
+impl InstructionSet {
+    fn named(name: &str) -> Self {
+        match name {
+            "GLSL.std.450" => Self::Glsl,
+            "NonSemantic.Shader.DebugInfo.100" => Self::DebugInfo,
+            "NonSemantic.DebugPrintf" => Self::DebugPrintf,
+            "DebugInfo" | "OpenCL.DebugInfo.100" => Self::Ignored,
+            _ if name.starts_with("NonSemantic.") => Self::Ignored,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Definition {
+    /// Zero if nothing defines the id.
+    offset: WordOffset,
+    /// The function or import that the id names, or else the block that holds it.
+    owner: u32,
+    /// The `OpName`, or zero.
+    name: WordOffset,
+}
+
+pub(crate) struct Module<'a> {
+    pub binary: &'a Binary,
+    pub entry_points: Vec<EntryPoint>,
+    pub execution_modes: Vec<Instruction<'a>>,
+    /// `OpSource` and `OpSourceContinued`, in order.
+    pub sources: Vec<Instruction<'a>>,
+    pub member_names: Vec<Instruction<'a>>,
+    pub decorations: Decorations,
+    /// Types, constants and global variables.
+    pub declarations: Range<WordOffset>,
+    pub functions: Vec<Function>,
+    blocks: Vec<BlockSpan>,
+    pub vulkan_memory_model: bool,
+    /// Whether pointers to shared memory may be chosen at run time.
+    pub variable_pointers: bool,
+    imports: Vec<(Id, InstructionSet)>,
+    definitions: Vec<Definition>,
+}
+
+impl<'a> Module<'a> {
+    pub(crate) fn scan(binary: &'a Binary) -> Result<Self> {
+        let mut module = Self {
+            binary,
+            entry_points: Vec::new(),
+            execution_modes: Vec::new(),
+            sources: Vec::new(),
+            member_names: Vec::new(),
+            decorations: Decorations::new(binary.id_bound()),
+            declarations: 0..0,
+            functions: Vec::new(),
+            blocks: Vec::with_capacity(64),
+            vulkan_memory_model: false,
+            variable_pointers: false,
+            imports: Vec::new(),
+            definitions: vec![Definition::default(); binary.id_bound()],
+        };
+        let mut function = None;
+        let mut block = None;
+        binary.for_each(binary.start()..binary.end(), |instruction| {
+            module.note_result(instruction)?;
+            match (&mut function, instruction.op) {
+                (None, Op::Function) => {
+                    let first_block = module.blocks.len() as u32;
+                    function = Some(Function {
+                        start: instruction.offset,
+                        blocks: first_block..first_block,
+                        ..Function::default()
+                    });
+                }
+                (None, _) => module.scan_global(instruction)?,
+                (Some(_), Op::FunctionEnd) => {
+                    ensure!(block.is_none(), "a block has no terminator");
+                    module.functions.extend(function.take());
+                }
+                (Some(function), _) => module.scan_local(function, &mut block, instruction)?,
+            }
+            Ok(())
+        })?;
+        if function.is_some() {
+            return Err(ErrorKind::Truncated("the last function has no end").into());
+        }
+        Ok(module)
+    }
+
+    #[inline]
+    fn note_result(&mut self, instruction: Instruction<'a>) -> Result<()> {
+        let Some(id) = instruction.result() else {
+            return Ok(());
+        };
+        let Some(definition) = self.definitions.get_mut(id.index()) else {
+            return Err(invalid!("{id} is not below the id bound"));
+        };
+        ensure!(definition.offset == 0, "{id} is defined twice");
+        definition.offset = instruction.offset;
+        definition.owner = match instruction.op {
+            Op::Function => self.functions.len(),
+            _ => self.blocks.len(),
+        } as u32;
+        Ok(())
+    }
+
+    fn scan_global(&mut self, instruction: Instruction<'a>) -> Result<()> {
+        match instruction.op {
+            Op::EntryPoint => self.entry_points.push(EntryPoint {
+                model: instruction.enumerant(0, ExecutionModel::from_u32)?,
+                function: instruction.id(1)?,
+                name: instruction.string(2),
+            }),
+            Op::MemoryModel => {
+                self.vulkan_memory_model =
+                    instruction.word(1)? == spirv::MemoryModel::Vulkan as u32;
+            }
+            Op::ExecutionMode | Op::ExecutionModeId => self.execution_modes.push(instruction),
+            Op::Source | Op::SourceContinued => self.sources.push(instruction),
+            Op::MemberName => self.member_names.push(instruction),
+            Op::Name => {
+                if let Some(named) = self.definitions.get_mut(instruction.id(0)?.index()) {
+                    named.name = instruction.offset;
+                }
+            }
+            Op::Decorate | Op::MemberDecorate | Op::GroupDecorate | Op::GroupMemberDecorate => {
+                self.decorations.read(instruction)?;
+            }
+            Op::Capability => {
+                self.variable_pointers |=
+                    instruction.word(0)? == spirv::Capability::VariablePointers as u32;
+            }
+            Op::ExtInstImport => {
+                self.definitions[instruction.id(0)?.index()].owner = self.imports.len() as u32;
+                self.imports.push((
+                    instruction.id(0)?,
+                    InstructionSet::named(&instruction.string(1)),
+                ));
+            }
+            Op::Extension | Op::SourceExtension | Op::String => {}
+            // Only debug information may come between functions.
+            _ if !self.functions.is_empty() => {}
+            _ => {
+                if self.declarations.is_empty() {
+                    self.declarations.start = instruction.offset;
+                }
+                self.declarations.end = instruction.end();
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn scan_local(
+        &mut self,
+        function: &mut Function,
+        block: &mut Option<BlockSpan>,
+        instruction: Instruction<'a>,
+    ) -> Result<()> {
+        // A long instruction costs as much as several.
+        function.instructions += 1 + instruction.operands.len() as u64 / 8;
+        match (&mut *block, instruction.op) {
+            (None, Op::Label) => {
+                let start = instruction.end();
+                *block = Some(BlockSpan {
+                    start,
+                    phis_end: start,
+                    merge: None,
+                    terminator: start,
+                    end: start,
+                });
+            }
+            (None, Op::FunctionParameter) => {
+                function
+                    .parameters
+                    .push((instruction.id(0)?, instruction.id(1)?));
+            }
+            (None, Op::Line | Op::NoLine | Op::Nop | Op::ExtInst) => {}
+            (None, _) => return Err(invalid!("an instruction is outside any block")),
+            (Some(_), Op::Label | Op::Function) => {
+                return Err(invalid!("a block has no terminator"));
+            }
+            (Some(span), Op::SelectionMerge | Op::LoopMerge) => {
+                span.merge = Some(instruction.offset);
+            }
+            (Some(span), Op::Phi) => span.phis_end = instruction.end(),
+            (Some(_), Op::FunctionCall) => {
+                function
+                    .calls
+                    .push((instruction.id(2)?, instruction.offset));
+            }
+            (Some(span), op) if is_terminator(op) => {
+                span.terminator = instruction.offset;
+                span.end = instruction.end();
+                self.blocks.push(*span);
+                function.blocks.end += 1;
+                *block = None;
+            }
+            (Some(_), _) => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) fn id_bound(&self) -> usize {
+        self.definitions.len()
+    }
+
+    /// The instruction that defines `id`.
+    pub(crate) fn definition(&self, id: Id) -> Result<Instruction<'a>> {
+        match self.definitions.get(id.index()) {
+            Some(definition) if definition.offset != 0 => {
+                self.binary.instruction(definition.offset)
+            }
+            _ => Err(id.undefined()),
+        }
+    }
+
+    /// Whether `id` is declared outside any function.
+    pub(crate) fn is_global(&self, id: Id) -> bool {
+        let definition = self.definitions.get(id.index());
+        definition.is_some_and(|definition| self.declarations.contains(&definition.offset))
+    }
+
+    pub(crate) fn spans(&self, function: &Function) -> &[BlockSpan] {
+        &self.blocks[function.blocks.start as usize..function.blocks.end as usize]
+    }
+
+    /// The position within `function` of the block that `id` labels or is defined in.
+    pub(crate) fn block_of(&self, function: &Function, id: Id) -> Option<u32> {
+        let definition = self.definitions.get(id.index())?;
+        (definition.offset > function.start && function.blocks.contains(&definition.owner))
+            .then(|| definition.owner - function.blocks.start)
+    }
+
+    pub(crate) fn function(&self, id: Id) -> Result<FunctionId> {
+        ensure!(
+            self.definition(id)?.op == Op::Function,
+            "{id} is not a function"
+        );
+        Ok(FunctionId(self.definitions[id.index()].owner))
+    }
+
+    pub(crate) fn instruction_set(&self, id: Id) -> Result<InstructionSet> {
+        let definition = self.definitions.get(id.index());
+        match definition.and_then(|definition| self.imports.get(definition.owner as usize)) {
+            Some(&(import, set)) if import == id => Ok(set),
+            _ => Err(invalid!("{id} is not an imported instruction set")),
+        }
+    }
+
+    /// The debug name of `id`, unless it is empty.
+    pub(crate) fn name(&self, id: Id) -> Option<String> {
+        let offset = self
+            .definitions
+            .get(id.index())
+            .filter(|named| named.name != 0)?
+            .name;
+        let mut name = self.binary.instruction(offset).ok()?;
+        // Inlining may copy a name many times.
+        name.operands = &name.operands[..name.operands.len().min(MAX_NAME_WORDS)];
+        let name = name.string(1);
+        (!name.is_empty()).then_some(name)
+    }
+
+    /// The text of an `OpString`.
+    pub(crate) fn string(&self, id: Id) -> Result<String> {
+        let definition = self.definition(id)?;
+        ensure!(definition.op == Op::String, "{id} is not a string");
+        Ok(definition.string(1))
+    }
+
+    /// The entry point called `name`, or the only one.
+    pub(crate) fn entry_point(&self, name: Option<&str>) -> Result<&EntryPoint> {
+        ensure!(
+            !self.entry_points.is_empty(),
+            "the module has no entry point"
+        );
+        let mut matches = self
+            .entry_points
+            .iter()
+            .filter(|entry| name.is_none_or(|name| entry.name == name));
+        let problem = match (matches.next(), matches.next(), name) {
+            (Some(entry), None, _) => return Ok(entry),
+            (None, _, Some(name)) => format!("no entry point is called {name:?}"),
+            (_, _, Some(name)) => format!("several entry points are called {name:?}"),
+            (_, _, None) => "name an entry point".to_owned(),
+        };
+        let choices: Vec<_> = (self.entry_points.iter().take(32))
+            .map(|entry| format!("{:?} ({:?})", entry.name, entry.model))
+            .collect();
+        let message = format!("{problem}; the module has {}", choices.join(", "));
+        Err(ErrorKind::BadOption(message).into())
+    }
+
+    /// The functions that `root` reaches, each after all that it calls. Refuses a call graph that
+    /// is recursive or too large to inline, before any work is spent on it.
+    pub(crate) fn callees_first(&self, root: FunctionId) -> Result<Vec<FunctionId>> {
+        #[derive(Clone, Copy)]
+        enum State {
+            Unseen,
+            Open,
+            InlinedSize(u64),
+        }
+        let mut states = vec![State::Unseen; self.functions.len()];
+        let mut order = Vec::new();
+        // Each open function, the calls of it that are done, and their total size.
+        let mut stack = vec![(root, 0, 0)];
+        while let Some((caller, done, size)) = stack.last_mut() {
+            let function = &self.functions[caller.index()];
+            states[caller.index()] = State::Open;
+            let Some(&(callee, offset)) = function.calls.get(*done) else {
+                let size = *size + function.instructions;
+                Limit::InlinedInstructions.check(size)?;
+                states[caller.index()] = State::InlinedSize(size);
+                order.push(*caller);
+                stack.pop();
+                continue;
+            };
+            let place = self.binary.place(offset);
+            let index = self.function(callee).map_err(|error| error.at(place))?;
+            match states[index.index()] {
+                State::Unseen => stack.push((index, 0, 0)),
+                State::Open => return Err(invalid!("function {callee} is recursive").at(place)),
+                State::InlinedSize(inlined) => {
+                    *size += inlined;
+                    *done += 1;
+                }
+            }
+        }
+        Ok(order)
+    }
+}
