@@ -18,7 +18,7 @@ pub(super) fn list() -> Result<bool, Stop> {
         let lanes = match target.subgroup_sizes() {
             [only] => only.to_string(),
             [first, second] => format!("{first}, {second}"),
-            _ => "1 to 64".to_owned(),
+            _ => "4 to 64".to_owned(),
         };
         writeln!(out, "{target:8} {family:7} {lanes:8} {products}")?;
     }

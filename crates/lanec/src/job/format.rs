@@ -25,7 +25,7 @@ pub(super) struct JobFile {
     pub(super) shader: PathBuf,
     pub(super) entry: Option<String>,
     #[serde(default)]
-    pub(super) spec: BTreeMap<u32, u64>,
+    pub(super) spec: BTreeMap<String, Literal>,
     pub(super) groups: [u32; 3],
     #[serde(default, with = "hex")]
     pub(super) push: Vec<u8>,

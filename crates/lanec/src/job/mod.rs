@@ -8,6 +8,9 @@ mod run;
 
 use std::path::{Path, PathBuf};
 
+use spirv_in::{SpecKey, SpecValue};
+
+use crate::element::Literal;
 use crate::error::{Result, invalid_job};
 use crate::target::Module;
 use crate::{files, source};
@@ -53,10 +56,15 @@ impl Job {
 
     /// Reads its shader.
     pub fn module(&self) -> Result<Module> {
+        let constants = self.file.spec.iter();
+        let options = spirv_in::Options {
+            entry: self.file.entry.clone(),
+            specialization: constants.map(specialization).collect(),
+            ..spirv_in::Options::default()
+        };
         Ok(Module {
             spirv: source::load(&self.path(&self.file.shader))?,
-            entry: self.file.entry.clone(),
-            spec: self.file.spec.clone(),
+            options,
         })
     }
 
@@ -68,4 +76,16 @@ impl Job {
     pub(crate) fn inputs(&self) -> Vec<PathBuf> {
         self.file.paths().map(|path| self.path(path)).collect()
     }
+}
+
+/// An unsigned integer under an id is raw bits. Anything else has the constant's own type.
+fn specialization((key, value): (&String, &Literal)) -> (SpecKey, SpecValue) {
+    let key = SpecKey::from(key.as_str());
+    let value = match (&key, value) {
+        (SpecKey::Id(_), Literal::Number(number)) if let Some(bits) = number.as_u64() => {
+            SpecValue::Bits(bits)
+        }
+        _ => SpecValue::Literal(value.to_string()),
+    };
+    (key, value)
 }

@@ -24,8 +24,16 @@ pub(super) fn compile(
     Ok(Box::new(Interpreted(shader)))
 }
 
-fn read(_: &Module, _: u32, _: &mut Pipeline) -> Result<Shader> {
-    Err(Error::target("there is no front end"))
+fn read(module: &Module, subgroup_size: u32, pipeline: &mut Pipeline) -> Result<Shader> {
+    let options = spirv_in::Options {
+        subgroup_size,
+        ..module.options.clone()
+    };
+    let shader = pipeline.time("spirv-in", || spirv_in::translate(&module.spirv, &options));
+    let shader = shader.map_err(Error::target)?;
+    let checked = pipeline.check("spirv-in", &shader.function);
+    checked.map_err(Error::target)?;
+    Ok(shader)
 }
 
 impl Compiled for Interpreted {

@@ -5,7 +5,6 @@ mod amd;
 mod cpu;
 mod interp;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -64,7 +63,7 @@ impl Target {
             Self::Amd(_) => &[64],
             Self::Agx => &[32],
             Self::Cpu => &[8],
-            Self::Interp => &[32, 1, 2, 4, 8, 16, 64],
+            Self::Interp => &[32, 4, 8, 16, 64],
         }
     }
 }
@@ -91,9 +90,8 @@ impl FromStr for Target {
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     pub spirv: Vec<u8>,
-    pub entry: Option<String>,
-    /// The raw bits of specialization constants, by id.
-    pub spec: BTreeMap<u32, u64>,
+    /// The entry point and specialization. [`Settings`] gives the subgroup size.
+    pub options: spirv_in::Options,
 }
 
 /// How to compile.

@@ -224,7 +224,7 @@ impl Translator<'_> {
         Limit::PrivateBytes.check(extent.bytes)?;
         let granule_shift = extent.granule.trailing_zeros();
         let fits = indexed.end <= extent.bytes
-            && (indexed.start | indexed.end) % u32::from(extent.granule) == 0;
+            && (indexed.start | indexed.end).is_multiple_of(extent.granule.into());
         let in_registers =
             |memory: &Range<u32>| (extent.bytes - memory.len() as u32) >> granule_shift;
         let memory = match fits && in_registers(&indexed) <= MAX_REGISTERS {
