@@ -50,6 +50,15 @@ fn of_width<F: Float>(stem: &str, context: &Context) -> Option<Operation> {
                 F::product(a, b, round)
             }
         }),
+        "fma_dx9_zero" | "fmac_dx9_zero" if context.isa.generation() >= Generation::Gfx10_3 => {
+            each(move |a: F, b: F, c: F| {
+                if a.widen() == 0.0 || b.widen() == 0.0 {
+                    c
+                } else {
+                    F::fma(a, b, c, round)
+                }
+            })
+        }
         "floor" => exact(f64::floor),
         "ceil" => exact(f64::ceil),
         "trunc" => exact(f64::trunc),

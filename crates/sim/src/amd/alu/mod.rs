@@ -177,7 +177,9 @@ fn operation(op: Op, context: &Context) -> Option<Operation> {
     }
     let mut units = ["v_pk_", "v_s_", "v_", "s_"].into_iter();
     let name = units.find_map(|unit| op.info().name.strip_prefix(unit))?;
-    float::operation(name, context).or_else(|| integer::operation(name, context))
+    // gfx9's legacy opcodes differ only in what becomes of the result's other half.
+    let name = name.replace("_legacy", "");
+    float::operation(&name, context).or_else(|| integer::operation(&name, context))
 }
 
 /// Computes in f32, and then rounds again if the result is an f16.
