@@ -425,7 +425,7 @@ fn has_its_operands(inst: &Inst) -> bool {
         Some(_) if info.format == Format::Smem || inst.op.has(Flags::SCALAR_RESULT) => {
             it < Operand::M0
         }
-        Some(&ty) if ty == Type::Mask || info.format.is_salu() => {
+        Some(&ty) if ty == Type::Mask || info.format.is_salu() || info.format == Format::Pseudo => {
             it.is_scalar_register() || it == Operand::NULL
         }
         Some(_) if info.format.is_vmem() && matches!(info.kind, Kind::Atomic(_)) => {

@@ -29,6 +29,14 @@ impl Encoded {
         &self.dwords[..usize::from(self.len)]
     }
 
+    #[inline]
+    pub fn append_to(&self, code: &mut Vec<u32>) {
+        // A copy of fixed size is quicker than one of just the right size.
+        let end = code.len() + usize::from(self.len);
+        code.extend_from_slice(&self.dwords);
+        code.truncate(end);
+    }
+
     pub(super) fn is_exact(&self) -> bool {
         self.lost == 0
     }

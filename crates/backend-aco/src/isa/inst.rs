@@ -333,7 +333,8 @@ impl Op {
                 _ if !is_half || self.has(Flags::SCALAR_RESULT) => false,
                 Generation::Gfx8 => false,
                 Generation::Gfx9 => {
-                    info.src.len() == 3 || matches!(self, Op::v_add_nc_i16 | Op::v_sub_nc_i16)
+                    info.src.len() == 3 && !self.is_legacy_16_bit()
+                        || matches!(self, Op::v_add_nc_i16 | Op::v_sub_nc_i16)
                 }
                 _ => true,
             }

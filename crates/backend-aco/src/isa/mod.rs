@@ -6,6 +6,7 @@
 mod bits;
 mod check;
 mod decode;
+mod descriptor;
 mod encode;
 mod inst;
 mod layout;
@@ -22,6 +23,7 @@ mod wait;
 pub use bits::{Field, bit, field};
 pub use check::Illegal;
 pub use decode::DecodeError;
+pub use descriptor::{BufferDescriptor, BufferFields};
 pub use encode::Encoded;
 pub use inst::{Inst, Span};
 pub use mods::*;

@@ -19,6 +19,8 @@ pub enum Mods {
     /// The two opcodes of an [`Op::v_dual`].
     Dual([Op; 2]),
     Fence(Fence),
+    /// The literal is relative to the last `s_getpc_b64`, and is filled in when the code is laid out.
+    DataOffset,
 }
 
 const _: () = assert!(size_of::<Mods>() == 12);

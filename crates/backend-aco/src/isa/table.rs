@@ -1178,6 +1178,7 @@ opcodes! {
     }
     Pseudo {
         label [0 0 0 0 0 0 0 0] () <- ();
+        data_address [0 0 0 0 0 0 0 0] (B64) <- () {WRITES_SCC};
         fence [0 0 0 0 0 0 0 0] () <- ();
     }
 }

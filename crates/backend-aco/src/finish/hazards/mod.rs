@@ -1,0 +1,155 @@
+//! Separates instructions that the hardware gets wrong when they come too close together.
+//!
+//! Where LLVM and Mesa disagree on a hazard, the stricter rule is kept.
+
+mod gcn;
+mod parameter_loads;
+mod rdna1;
+mod scalar_reads;
+mod vector_results;
+
+pub(super) use rdna1::wait_for_stores;
+
+use super::flow;
+use crate::isa::{Errata, Field, Format, Generation, Inst, Isa, Mods, Op, Operand, Wave};
+
+pub(super) fn fix(isa: Isa, code: &mut Vec<Inst>, labels: usize) {
+    let generation = isa.generation();
+    let (mut has_permlane, mut has_parameter_loads, mut has_exports) = (false, false, false);
+    for inst in code.iter() {
+        has_permlane |= inst.op.is_permlane();
+        has_parameter_loads |= inst.op == Op::lds_param_load;
+        has_exports |= inst.op == Op::exp;
+    }
+    if has_permlane {
+        *code = flow::rewrite(
+            code,
+            labels,
+            Permlanes {
+                follows_cmpx: false,
+            },
+        );
+    }
+    match generation {
+        Generation::Gfx8 | Generation::Gfx9 => {
+            *code = flow::rewrite(code, labels, gcn::WaitStates::new(isa))
+        }
+        Generation::Gfx10 => *code = flow::rewrite(code, labels, rdna1::Hazards::new(isa)),
+        Generation::Gfx10_3 => {}
+        Generation::Gfx11 => {
+            if isa.wave == Wave::W64 {
+                *code = flow::rewrite(code, labels, scalar_reads::MaskWrites::new(isa));
+            }
+            *code = flow::rewrite(code, labels, vector_results::InFlight::new(isa));
+        }
+        Generation::Gfx12 => *code = flow::rewrite(code, labels, scalar_reads::Rewrites::new(isa)),
+    }
+    if has_parameter_loads {
+        *code = flow::rewrite(code, labels, parameter_loads::InUse::new(isa));
+    }
+    if has_exports && isa.target.errata().contains(Errata::EXPORT_PRIORITY) {
+        *code = lower_priority_after_exports(code);
+    }
+}
+
+/// The dependency counters that an `s_waitcnt_depctr` waits to see at zero, as a mask of its fields.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Drain(u16);
+
+impl Drain {
+    const NONE: Self = Self(0);
+
+    fn by(inst: &Inst) -> Self {
+        if inst.op == Op::s_waitcnt_depctr {
+            Self(!inst.mods.imm())
+        } else {
+            Self::NONE
+        }
+    }
+
+    fn and(self, counter: Field) -> Self {
+        Self(self.0 | counter.place(u32::MAX) as u16)
+    }
+
+    fn has(self, counter: Field) -> bool {
+        self.and(counter) == self
+    }
+
+    /// Appends the wait, or joins it to one that `out` ends with.
+    fn emit(self, origin: u32, out: &mut Vec<Inst>) {
+        // The other two bits are unused, and LLVM's assembler has them clear.
+        const COUNTERS: u16 = 0xff9f;
+        match out.last_mut() {
+            _ if self == Self::NONE => {}
+            Some(last) if last.op == Op::s_waitcnt_depctr => {
+                last.mods = Mods::Imm(last.mods.imm() & !self.0)
+            }
+            _ => out.push(Inst {
+                origin,
+                ..Inst::control(Op::s_waitcnt_depctr, COUNTERS & !self.0)
+            }),
+        }
+    }
+}
+
+/// Whether an instruction makes the hardware wait for all vector ALU results.
+pub(super) fn drains_vector_results(inst: &Inst) -> bool {
+    let format = inst.op.format();
+    format.is_vmem()
+        || matches!(format, Format::Ds | Format::Export)
+        || Drain::by(inst).has(crate::isa::depctr::VA_VDST)
+}
+
+/// VcmpxPermlane: a `v_permlane` straight after `v_cmpx` sees the old EXEC. Any other vector
+/// instruction but `v_nop` separates them.
+#[derive(Clone)]
+struct Permlanes {
+    follows_cmpx: bool,
+}
+
+impl flow::Tracker for Permlanes {
+    fn step(&mut self, inst: &Inst, out: &mut Vec<Inst>) {
+        if self.follows_cmpx && inst.op.is_permlane() {
+            out.push(Inst {
+                origin: inst.origin,
+                ..Inst::new(Op::v_mov_b32, &inst.src[..1], &inst.src[..1])
+            });
+        }
+        if inst.op.format().is_valu() && inst.op != Op::v_nop {
+            self.follows_cmpx = inst.dst[0] == Operand::EXEC;
+        }
+        out.push(*inst);
+    }
+
+    fn merge(&mut self, other: &Self) -> bool {
+        let has_news = other.follows_cmpx && !self.follows_cmpx;
+        self.follows_cmpx |= has_news;
+        has_news
+    }
+
+    fn worst(&self) -> Self {
+        Self { follows_cmpx: true }
+    }
+}
+
+/// On gfx1150 a shader that exports runs at priority 2, and drops to 0 while its exports leave.
+fn lower_priority_after_exports(code: &[Inst]) -> Vec<Inst> {
+    let raise = Inst::control(Op::s_setprio, 2);
+    let pause = [Inst::control(Op::s_nop, 0); 2];
+    let mut out = vec![raise];
+    for (at, inst) in code.iter().enumerate() {
+        out.push(*inst);
+        let next = code.get(at + 1).map(|next| next.op);
+        if inst.op != Op::exp || next == Some(Op::exp) {
+            continue;
+        }
+        out.push(Inst::control(Op::s_setprio, 0));
+        if next == Some(Op::s_endpgm) {
+            out.extend(pause);
+        } else {
+            out.push(Inst::new(Op::s_waitcnt_expcnt, &[], &[Operand::NULL]).with(Mods::Imm(0)));
+            out.extend(pause.into_iter().chain([raise]));
+        }
+    }
+    out
+}

@@ -1,0 +1,353 @@
+//! Finishes small programs and compares their listings.
+
+use super::*;
+use crate::isa::Op::*;
+use crate::isa::Target::*;
+use crate::isa::{Dpp, DppPattern, Fence, Label, Memory, Scope, Target, Wave};
+
+fn v(index: u16) -> Operand {
+    Operand::vgpr(index)
+}
+
+fn s(index: u16) -> Operand {
+    Operand::sgpr(index)
+}
+
+fn op(op: Op, dst: Operand, src: &[Operand]) -> Inst {
+    Inst::new(op, &[dst], src)
+}
+
+fn to(op: Op, name: u32) -> Inst {
+    Inst::labelled(op, Label(name))
+}
+
+fn load(dst: u16) -> Inst {
+    op(buffer_load_b32, v(dst), &[s(0)])
+}
+
+fn store(data: u16) -> Inst {
+    Inst::new(
+        buffer_store_b32,
+        &[],
+        &[s(0), Operand::NONE, Operand::NONE, v(data)],
+    )
+}
+
+fn finished(isa: Isa, code: &[Inst]) -> Code {
+    let workgroup = Workgroup {
+        invocations: 256,
+        lds_bytes: 0,
+        wgp_mode: true,
+    };
+    let settings = Settings {
+        workgroup,
+        validate: true,
+        ..Settings::default()
+    };
+    let code = [code, &[Inst::new(s_endpgm, &[], &[])]].concat();
+    finish(isa, code, &settings, &mut Pipeline::default()).unwrap()
+}
+
+/// The finished code without its `s_endpgm`: waits and no-ops in full, and other opcodes' names.
+fn outline_in(isa: Isa, code: &[Inst]) -> String {
+    let code = finished(isa, code);
+    let texts = code
+        .lines()
+        .filter(|line| line.inst.op != s_endpgm)
+        .map(|line| {
+            let text = isa.display(line.inst).to_string();
+            let is_whole = matches!(line.inst.op.format(), crate::isa::Format::Sopp)
+                || text.starts_with("s_wait");
+            if is_whole {
+                text
+            } else {
+                line.inst.op.info().name.to_owned()
+            }
+        });
+    texts.collect::<Vec<_>>().join("; ")
+}
+
+fn outline(target: Target, code: &[Inst]) -> String {
+    outline_in(Isa::new(target, target.default_wave()), code)
+}
+
+#[test]
+fn a_wait_leaves_later_loads_pending() {
+    let code = [load(0), load(1), store(0)];
+    assert_eq!(
+        outline(Gfx900, &code),
+        "buffer_load_b32; buffer_load_b32; s_waitcnt vmcnt(1); buffer_store_b32"
+    );
+    assert_eq!(
+        outline(Gfx1201, &code),
+        "s_clause 0x1; buffer_load_b32; buffer_load_b32; s_wait_loadcnt 0x1; buffer_store_b32"
+    );
+}
+
+#[test]
+fn a_pending_scalar_load_makes_shared_loads_wait_for_zero() {
+    let shared = |dst| op(ds_load_b32, v(dst), &[v(9)]);
+    let code = [
+        op(s_load_b32, s(8), &[s(4)]),
+        shared(0),
+        shared(1),
+        store(0),
+    ];
+    assert!(outline(Gfx1100, &code).contains("lgkmcnt(0)"));
+    assert!(outline(Gfx1100, &code[1..]).contains("lgkmcnt(1)"));
+    assert!(outline(Gfx1201, &code).contains("s_wait_dscnt 0x1"));
+}
+
+#[test]
+fn a_load_is_waited_for_across_a_back_edge() {
+    let code = [to(label, 0), store(0), load(0), to(s_cbranch_scc1, 0)];
+    assert_eq!(
+        outline(Gfx1030, &code),
+        "label; s_waitcnt vmcnt(0); buffer_store_b32; buffer_load_b32; s_cbranch_scc1 L0"
+    );
+}
+
+#[test]
+fn only_gfx12_waits_between_two_loads_into_one_register() {
+    assert!(!outline(Gfx1100, &[load(0), load(0)]).contains("wait"));
+    assert!(outline(Gfx1201, &[load(0), load(0)]).contains("s_wait_loadcnt 0x0"));
+}
+
+#[test]
+fn news_that_must_cross_many_back_edges_still_arrives() {
+    const DEPTH: u32 = 40;
+    let mut code = Vec::new();
+    for depth in 0..DEPTH {
+        code.extend([
+            to(label, depth),
+            store(depth.min(1) as u16),
+            to(s_cbranch_scc0, DEPTH + depth),
+        ]);
+    }
+    code.push(load(0));
+    for depth in (0..DEPTH).rev() {
+        code.extend([
+            op(s_mov_b32, s(9), &[s(8)]),
+            to(s_branch, depth),
+            to(label, DEPTH + depth),
+        ]);
+    }
+    code.push(store(2));
+    assert!(outline(Gfx1030, &code).starts_with("label; s_waitcnt vmcnt(0)"));
+}
+
+#[test]
+fn a_barrier_with_fences_orders_buffers() {
+    let both = Fence {
+        scope: Scope::Workgroup,
+        global: true,
+        ..Fence::default()
+    };
+    let code = [
+        store(0),
+        Inst::new(fence, &[], &[]).with(Fence {
+            release: true,
+            ..both
+        }),
+        Inst::new(s_barrier, &[], &[]),
+        Inst::new(fence, &[], &[]).with(Fence {
+            acquire: true,
+            ..both
+        }),
+    ];
+    assert_eq!(
+        outline(Gfx803, &code),
+        "buffer_store_b32; s_waitcnt vmcnt(0); s_barrier"
+    );
+    assert_eq!(
+        outline(Gfx1100, &code),
+        "buffer_store_b32; s_waitcnt_vscnt null, 0x0; s_barrier; buffer_gl0_inv"
+    );
+    assert_eq!(
+        outline(Gfx1201, &code),
+        "buffer_store_b32; s_wait_storecnt 0x0; s_barrier_signal; s_barrier_wait 0xffff; global_inv"
+    );
+}
+
+#[test]
+fn gcn_counts_wait_states() {
+    let scalar = op(v_readfirstlane_b32, s(0), &[v(1)]);
+    let filler = op(v_mov_b32, v(5), &[v(6)]);
+    assert_eq!(
+        outline(Gfx900, &[scalar, filler, load(0)]),
+        "v_readfirstlane_b32; v_mov_b32; s_nop 3; buffer_load_b32"
+    );
+    let shifted = op(v_not_b32, v(7), &[v(5)]).with(Dpp::new(DppPattern::RowMirror));
+    assert_eq!(
+        outline(Gfx803, &[filler, shifted]),
+        "v_mov_b32; s_nop 1; v_not_b32"
+    );
+    assert_eq!(outline(Gfx1030, &[filler, shifted]), "v_mov_b32; v_not_b32");
+}
+
+#[test]
+fn gfx1010_keeps_scalar_writes_behind_memory_reads() {
+    let code = [store(0), op(s_mov_b32, s(1), &[Operand::ZERO])];
+    assert_eq!(
+        outline(Gfx1010, &code),
+        "buffer_store_b32; s_waitcnt_depctr 0xff83; s_mov_b32"
+    );
+    assert_eq!(outline(Gfx1030, &code), "buffer_store_b32; s_mov_b32");
+}
+
+#[test]
+fn a_transcendental_is_waited_for_only_where_the_chip_needs_it() {
+    let code = [op(v_rcp_f32, v(0), &[v(1)]), op(v_not_b32, v(2), &[v(0)])];
+    assert_eq!(
+        outline(Gfx1100, &code),
+        "v_rcp_f32; s_waitcnt_depctr 0xf9f; v_not_b32"
+    );
+    assert_eq!(
+        outline(Gfx1150, &code),
+        "v_rcp_f32; s_delay_alu instid0(TRANS32_DEP_1); v_not_b32"
+    );
+}
+
+#[test]
+fn a_rewritten_scalar_is_waited_for() {
+    let select = op(v_cndmask_b32, v(0), &[v(1), v(2), s(4)]);
+    let code = [select, op(s_mov_b32, s(4), &[s(8)]), select];
+    let fixed = "v_cndmask_b32; s_mov_b32; s_waitcnt_depctr 0xff9e; v_cndmask_b32";
+    assert_eq!(outline_in(Isa::new(Gfx1100, Wave::W64), &code), fixed);
+    assert_eq!(
+        outline(Gfx1201, &code),
+        fixed.replace("s_waitcnt_depctr", "s_wait_alu")
+    );
+    assert!(!outline(Gfx1100, &code).contains("wait"));
+}
+
+#[test]
+fn two_delays_share_an_instruction() {
+    let step = op(v_not_b32, v(0), &[v(0)]);
+    assert_eq!(
+        outline(Gfx1100, &[step; 3]),
+        "v_not_b32; s_delay_alu instid0(VALU_DEP_1) | instskip(NEXT) | instid1(VALU_DEP_1); v_not_b32; v_not_b32"
+    );
+}
+
+#[test]
+fn only_cheap_regions_lose_their_skip() {
+    let skipping = |inst| {
+        outline(
+            Gfx1030,
+            &[to(s_cbranch_execz, 0), inst, to(label, 0), store(5)],
+        )
+    };
+    assert_eq!(
+        skipping(op(v_not_b32, v(0), &[v(0)])),
+        "v_not_b32; buffer_store_b32"
+    );
+    assert!(skipping(op(v_readfirstlane_b32, s(9), &[v(0)])).starts_with("s_cbranch_execz"));
+}
+
+#[test]
+fn a_branch_over_a_jump_is_inverted() {
+    let code = [
+        to(label, 0),
+        store(0),
+        to(s_cbranch_scc1, 1),
+        to(s_branch, 0),
+        to(label, 1),
+    ];
+    assert_eq!(
+        outline(Gfx1030, &code),
+        "label; buffer_store_b32; s_cbranch_scc0 L0"
+    );
+}
+
+/// The dword that the branch at `at` leads to in the end, through any chain.
+fn destination(code: &Code, mut at: usize) -> usize {
+    loop {
+        let (branch, _) = code.isa.decode(&code.dwords()[at..]).unwrap();
+        at = (at + 1).strict_add_signed(isize::from(branch.mods.imm() as i16));
+        if code.isa.decode(&code.dwords()[at..]).unwrap().0.op != s_branch {
+            return at;
+        }
+    }
+}
+
+#[test]
+fn far_branches_are_chained_both_ways() {
+    let long = store(0).with(Memory::at(4));
+    let code = [
+        vec![to(label, 0), to(s_cbranch_scc0, 1)],
+        vec![long; 50_000],
+        vec![to(s_cbranch_scc1, 0), to(label, 1), store(1)],
+    ];
+    let code = finished(Isa::new(Gfx1100, Wave::W32), &code.concat());
+    let place = |wanted: Op| {
+        code.lines()
+            .filter(|line| line.inst.op == wanted)
+            .last()
+            .unwrap()
+            .offset as usize
+            / 4
+    };
+    assert_eq!(
+        destination(&code, place(s_cbranch_scc0)),
+        place(buffer_store_b32)
+    );
+    assert_eq!(destination(&code, place(s_cbranch_scc1)), 0);
+}
+
+#[test]
+fn gfx1010_never_branches_by_0x3f() {
+    let step = op(v_not_b32, v(0), &[v(0)]);
+    let code = [
+        vec![to(s_cbranch_scc0, 0), to(s_cbranch_vccz, 1)],
+        vec![step; 0x3d],
+        vec![to(label, 0), step, step, to(label, 1)],
+    ];
+    let code = finished(Isa::new(Gfx1010, Wave::W32), &code.concat());
+    let branches = code
+        .lines()
+        .filter(|line| line.inst.op.kind() == Kind::Branch);
+    assert_eq!(
+        branches
+            .map(|line| line.dwords[0] & 0xffff)
+            .collect::<Vec<_>>(),
+        [0x40, 0x40]
+    );
+}
+
+#[test]
+fn constant_data_lies_where_the_code_looks_for_it() {
+    let isa = Isa::new(Gfx1100, Wave::W32);
+    let settings = Settings {
+        constant_data: b"needle",
+        ..Settings::default()
+    };
+    let code = vec![
+        store(0),
+        op(data_address, s(4), &[]),
+        Inst::new(s_endpgm, &[], &[]),
+    ];
+    let code = finish(isa, code, &settings, &mut Pipeline::default()).unwrap();
+    let file = code_object(&code, &Kernel::default());
+    let find = |bytes: &[u8]| {
+        file.windows(bytes.len())
+            .position(|window| window == bytes)
+            .unwrap()
+    };
+    let add = code.lines().find(|line| line.inst.op == s_add_u32).unwrap();
+    let counter = find(&code.bytes()) + data::PAGE + add.offset as usize;
+    assert_eq!(
+        counter.strict_add_signed(add.dwords[1] as i32 as isize),
+        find(b"needle")
+    );
+}
+
+#[test]
+fn gfx1100_pads_its_start_state_in_wave32() {
+    let start =
+        StartState::KERNARG_POINTER | StartState::WORKGROUP_ID_X | StartState::WORKGROUP_ID_Z;
+    let place = |target, wave| start.sgpr(StartState::WORKGROUP_ID_Z, Isa::new(target, wave));
+    assert_eq!(place(Gfx1100, Wave::W32), s(15));
+    assert_eq!(place(Gfx1100, Wave::W64), s(3));
+    assert_eq!(place(Gfx1201, Wave::W32), Operand::ttmp(7));
+}

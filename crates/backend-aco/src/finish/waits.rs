@@ -1,0 +1,421 @@
+//! Waits for memory: before a load's result is touched, and wherever a fence asks.
+//!
+//! Each counter's operations finish in order, so a result is there once no more are pending than
+//! were issued after it. Scalar loads and messages finish in any order, as do exports of different
+//! kinds; while one of those is pending, only a wait for zero tells anything.
+
+use super::flow::{self, Tracker};
+use super::registers::{EXEC, Registers, scalar_writes};
+use crate::isa::{
+    Cache, Counter, Export, Fence, Flags, Format, Generation, Inst, Isa, Kind, Memory, Op, Operand,
+    Scope, Span, Valu, Wait, Workgroup,
+};
+
+pub(super) fn insert(isa: Isa, code: &[Inst], labels: usize, workgroup: Workgroup) -> Vec<Inst> {
+    let start = Waits {
+        isa,
+        spans_two_caches: workgroup.wgp_mode && isa.is_rdna(),
+        events: Events::empty(),
+        issued: [0; Counter::ALL.len()],
+        locks: Vec::new(),
+        locked: Registers::default(),
+    };
+    flow::rewrite(code, labels, start)
+}
+
+bitflags::bitflags! {
+    /// Kinds of unfinished operation.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    struct Events: u16 {
+        const LOAD = 1;
+        const SCRATCH_LOAD = 1 << 1;
+        const INVALIDATION = 1 << 2;
+        const SAMPLE = 1 << 3;
+        const STORE = 1 << 4;
+        const SCRATCH_STORE = 1 << 5;
+        const SHARED = 1 << 6;
+        /// A shuffle, which uses the shared memory unit but no memory.
+        const SHUFFLE = 1 << 7;
+        const SCALAR_LOAD = 1 << 8;
+        const MESSAGE = 1 << 9;
+        const PARAMETER_LOAD = 1 << 10;
+        const POSITION_EXPORT = 1 << 11;
+        const PARAMETER_EXPORT = 1 << 12;
+        const OTHER_EXPORT = 1 << 13;
+
+        const EXPORTS = 0b111 << 11;
+    }
+}
+
+impl Events {
+    fn of(inst: &Inst, generation: Generation) -> Option<Self> {
+        let info = inst.op.info();
+        let returns = inst.dst[0].is_some();
+        Some(match info.format {
+            Format::Smem => Self::SCALAR_LOAD,
+            Format::Ds if info.kind == Kind::Plain => Self::SHUFFLE,
+            Format::Ds => Self::SHARED,
+            Format::Scratch if returns => Self::SCRATCH_LOAD,
+            Format::Scratch => Self::SCRATCH_STORE,
+            Format::Image if inst.op.has(Flags::SAMPLER) => Self::SAMPLE,
+            Format::Buffer if info.src.is_empty() => return None,
+            _ if inst.op == Op::global_inv && generation == Generation::Gfx12 => Self::INVALIDATION,
+            format if format.is_vmem() && returns => Self::LOAD,
+            format if format.is_vmem() => Self::STORE,
+            Format::ParamLoad => Self::PARAMETER_LOAD,
+            Format::Export => match inst.mods.export().target {
+                Export::PARAMETER.. => Self::PARAMETER_EXPORT,
+                Export::POSITION..Export::PRIMITIVE => Self::POSITION_EXPORT,
+                _ => Self::OTHER_EXPORT,
+            },
+            _ if inst.op == Op::s_sendmsg => Self::MESSAGE,
+            _ => return None,
+        })
+    }
+
+    /// The kinds that have a counter to themselves on gfx12.
+    fn of_counter(counter: Counter) -> Self {
+        match counter {
+            Counter::Load => Self::LOAD | Self::SCRATCH_LOAD | Self::INVALIDATION,
+            Counter::Store => Self::STORE | Self::SCRATCH_STORE,
+            Counter::Sample => Self::SAMPLE,
+            Counter::Export => Self::PARAMETER_LOAD | Self::EXPORTS,
+            Counter::Shared => Self::SHARED | Self::SHUFFLE,
+            Counter::Scalar => Self::SCALAR_LOAD | Self::MESSAGE,
+        }
+    }
+
+    /// The counters that count these kinds.
+    fn counters(self, generation: Generation) -> impl Iterator<Item = Counter> {
+        let own = Counter::ALL
+            .into_iter()
+            .filter(move |&counter| self.intersects(Self::of_counter(counter)));
+        own.map(move |counter| counter.on(generation))
+    }
+
+    fn counted_by(counter: Counter, generation: Generation) -> Self {
+        let sharing = Counter::ALL
+            .into_iter()
+            .filter(|other| other.on(generation) == counter);
+        sharing.map(Self::of_counter).collect()
+    }
+}
+
+/// Registers that an unfinished operation will write, or (for an export) read.
+#[derive(Clone, Copy, Debug)]
+struct Lock {
+    span: Span,
+    event: Events,
+    counter: Counter,
+    /// The counter's [`Waits::issued`] just after the operation.
+    serial: i32,
+}
+
+#[derive(Clone)]
+struct Waits {
+    isa: Isa,
+    /// A workgroup's waves may run on two compute units, each with a cache of its own.
+    spans_two_caches: bool,
+    events: Events,
+    issued: [i32; Counter::ALL.len()],
+    locks: Vec<Lock>,
+    /// The registers of all `locks`.
+    locked: Registers,
+}
+
+impl Waits {
+    /// How many operations on its counter came after the one that holds a lock.
+    fn age(&self, lock: &Lock) -> i32 {
+        self.issued[lock.counter as usize] - lock.serial
+    }
+
+    fn is_in_order(&self, counter: Counter) -> bool {
+        let pending = self.events & Events::counted_by(counter, self.isa.generation());
+        !pending.intersects(Events::of_counter(Counter::Scalar))
+            && (counter != Counter::Export || pending.bits().count_ones() < 2)
+    }
+
+    /// Adds a wait for the locks on `span`, but for those of the `harmless` kinds.
+    fn unlock(&self, span: Span, harmless: Events, wait: &mut Wait) {
+        for lock in self
+            .locks
+            .iter()
+            .filter(|lock| lock.span.overlaps(span) && !harmless.contains(lock.event))
+        {
+            let most = i32::from(lock.counter.max(self.isa.generation())) - 1;
+            let count = if self.is_in_order(lock.counter) {
+                self.age(lock).min(most)
+            } else {
+                0
+            };
+            wait.at_most(lock.counter, count as u8);
+        }
+    }
+
+    /// Adds a wait for all operations of some kinds.
+    fn drain(&self, events: Events, wait: &mut Wait) {
+        (events & self.events)
+            .counters(self.isa.generation())
+            .for_each(|counter| wait.at_most(counter, 0));
+    }
+
+    fn needed_by(&self, inst: &Inst, event: Option<Events>) -> Wait {
+        let mut wait = Wait::NONE;
+        let generation = self.isa.generation();
+        inst.for_each_read(self.isa, |span| {
+            if self.locked.overlaps(span) {
+                // Reading what an export reads is harmless, but LLVM's model cannot tell it from a parameter load.
+                let has_parameters = self.events.contains(Events::PARAMETER_LOAD);
+                self.unlock(
+                    span,
+                    if has_parameters {
+                        Events::empty()
+                    } else {
+                        Events::EXPORTS
+                    },
+                    &mut wait,
+                );
+            }
+        });
+        inst.for_each_write(self.isa, |span| {
+            if self.locked.overlaps(span) {
+                // Before gfx12, loads that use no sampler write their results in order.
+                let loads = Events::LOAD | Events::SCRATCH_LOAD;
+                let is_in_order = generation < Generation::Gfx12
+                    && event.is_some_and(|event| loads.contains(event))
+                    && inst.op.format() != Format::Flat
+                    && !inst.keeps_part_of_result(generation);
+                self.unlock(
+                    span,
+                    if is_in_order { loads } else { Events::empty() },
+                    &mut wait,
+                );
+            }
+        });
+        if self.events.intersects(Events::EXPORTS) && scalar_writes(self.isa, inst) & EXEC != 0 {
+            self.drain(Events::EXPORTS, &mut wait);
+        }
+        wait
+    }
+
+    fn wait(&mut self, mut wait: Wait, origin: u32, out: &mut Vec<Inst>) {
+        let generation = self.isa.generation();
+        self.apply(wait);
+        // Join a wait that a fence has just left.
+        while let Some(earlier) = out.last().and_then(|last| Wait::of(last, generation)) {
+            Counter::ALL
+                .into_iter()
+                .for_each(|counter| wait.at_most(counter, earlier[counter]));
+            out.pop();
+        }
+        wait.emit(generation, |inst| out.push(Inst { origin, ..inst }));
+    }
+
+    fn apply(&mut self, wait: Wait) {
+        let issued = self.issued;
+        self.locks.retain(|lock| {
+            let count = wait[lock.counter];
+            count == Wait::ANY || issued[lock.counter as usize] - lock.serial < count.into()
+        });
+        self.locked = Registers::default();
+        self.locks
+            .iter()
+            .for_each(|lock| self.locked.insert(lock.span));
+        for counter in Counter::ALL
+            .into_iter()
+            .filter(|&counter| wait[counter] == 0)
+        {
+            self.events -= Events::counted_by(counter, self.isa.generation());
+        }
+    }
+
+    fn issue(&mut self, inst: &Inst, event: Events) {
+        let isa = self.isa;
+        let Some(counter) = event.counters(isa.generation()).next() else {
+            return;
+        };
+        self.events |= event;
+        self.issued[counter as usize] += 1;
+        let serial = self.issued[counter as usize];
+        let mut lock = |span| {
+            self.add(Lock {
+                span,
+                event,
+                counter,
+                serial,
+            });
+        };
+        if Events::EXPORTS.contains(event) {
+            inst.for_each_read(isa, &mut lock)
+        } else {
+            inst.for_each_write(isa, &mut lock)
+        }
+    }
+
+    /// Returns whether the lock is new, or newer than one like it.
+    fn add(&mut self, new: Lock) -> bool {
+        let is_possible = self.locked.overlaps(new.span);
+        let alike = self
+            .locks
+            .iter_mut()
+            .take_while(|_| is_possible)
+            .find(|lock| lock.span == new.span && lock.event == new.event);
+        let Some(lock) = alike else {
+            self.locked.insert(new.span);
+            self.locks.push(new);
+            return true;
+        };
+        let is_newer = new.serial > lock.serial;
+        lock.serial = lock.serial.max(new.serial);
+        is_newer
+    }
+
+    fn fence(&mut self, fence: Fence, origin: u32, out: &mut Vec<Inst>) {
+        let is_device = fence.scope == Scope::Device;
+        let has_stale_cache = fence.global && fence.acquire && (is_device || self.spans_two_caches);
+        // RDNA's loads and stores overtake each other even on the way to one cache.
+        let must_finish =
+            has_stale_cache || fence.global && fence.release && (is_device || self.isa.is_rdna());
+        let mut wait = Wait::NONE;
+        if fence.shared {
+            self.drain(Events::SHARED, &mut wait);
+        }
+        if must_finish {
+            self.drain(
+                Events::LOAD | Events::SAMPLE | Events::STORE | Events::INVALIDATION,
+                &mut wait,
+            );
+        }
+        if has_stale_cache {
+            self.drain(Events::SCRATCH_LOAD | Events::SCRATCH_STORE, &mut wait);
+        }
+        self.wait(wait, origin, out);
+        if has_stale_cache {
+            self.invalidate(is_device, origin, out);
+        }
+    }
+
+    fn invalidate(&mut self, is_device: bool, origin: u32, out: &mut Vec<Inst>) {
+        let (ops, cache): (&[Op], _) = match self.isa.generation() {
+            Generation::Gfx8 | Generation::Gfx9 => (&[Op::buffer_wbinvl1], Cache::empty()),
+            Generation::Gfx12 if is_device => (&[Op::global_inv], Cache::SCOPE_DEVICE),
+            Generation::Gfx12 => (&[Op::global_inv], Cache::SCOPE_ENGINE),
+            // The outer cache goes first, or the inner one could refill from it.
+            _ if is_device => (&[Op::buffer_gl1_inv, Op::buffer_gl0_inv], Cache::empty()),
+            _ => (&[Op::buffer_gl0_inv], Cache::empty()),
+        };
+        for &op in ops {
+            self.step(
+                &Inst {
+                    origin,
+                    ..Inst::new(op, &[], &[]).with(Memory {
+                        cache,
+                        ..Memory::default()
+                    })
+                },
+                out,
+            );
+        }
+    }
+
+    fn barrier(&mut self, inst: &Inst, out: &mut Vec<Inst>) {
+        if !self.isa.is_rdna() {
+            // GCN cannot leave a barrier to take an exception, so nothing may be in flight.
+            let mut wait = Wait::NONE;
+            self.drain(Events::all(), &mut wait);
+            self.wait(wait, inst.origin, out);
+        }
+        if self.isa.generation() < Generation::Gfx12 {
+            return out.push(*inst);
+        }
+        const WORKGROUP_BARRIER: i32 = -1;
+        let signal = Inst::new(
+            Op::s_barrier_signal,
+            &[],
+            &[Operand::int(WORKGROUP_BARRIER)],
+        );
+        let wait = Inst::control(Op::s_barrier_wait, WORKGROUP_BARRIER as u16);
+        out.extend([signal, wait].map(|it| Inst {
+            origin: inst.origin,
+            ..it
+        }));
+    }
+
+    /// Interpolation waits for parameter loads by a field of its own.
+    fn interpolate(&mut self, inst: &Inst, out: &mut Vec<Inst>) {
+        let mut wait = self.needed_by(inst, None);
+        self.apply(wait);
+        let pending = std::mem::replace(&mut wait[Counter::Export], Wait::ANY)
+            .min(Counter::Export.max(self.isa.generation()));
+        self.wait(wait, inst.origin, out);
+        out.push(inst.with(Valu {
+            opsel_hi: pending,
+            ..inst.mods.valu()
+        }));
+    }
+}
+
+impl Tracker for Waits {
+    #[inline]
+    fn step(&mut self, inst: &Inst, out: &mut Vec<Inst>) {
+        let format = inst.op.format();
+        match inst.op {
+            Op::fence if inst.mods.fence().scope == Scope::Wave => return,
+            Op::fence => return self.fence(inst.mods.fence(), inst.origin, out),
+            Op::s_barrier => return self.barrier(inst, out),
+            _ if format == Format::InterpInRegister => return self.interpolate(inst, out),
+            _ => {}
+        }
+        let event = if format.is_valu() || format.is_salu() {
+            None
+        } else {
+            Events::of(inst, self.isa.generation())
+        };
+        if !self.locks.is_empty() || self.events.intersects(Events::EXPORTS) {
+            let wait = self.needed_by(inst, event);
+            if wait != Wait::NONE {
+                self.wait(wait, inst.origin, out);
+            }
+        }
+        out.push(*inst);
+        if let Some(event) = event {
+            self.issue(inst, event);
+        }
+    }
+
+    fn merge(&mut self, other: &Self) -> bool {
+        let mut has_news = !self.events.contains(other.events);
+        self.events |= other.events;
+        for lock in &other.locks {
+            has_news |= self.add(Lock {
+                serial: self.issued[lock.counter as usize] - other.age(lock),
+                ..*lock
+            });
+        }
+        has_news
+    }
+
+    fn worst(&self) -> Self {
+        let mut worst = Self {
+            events: Events::all(),
+            ..self.clone()
+        };
+        let files = [
+            (Operand::sgpr(0), Events::SCALAR_LOAD),
+            (Operand::vgpr(0), !Events::SCALAR_LOAD),
+            (Operand::vgpr(128), !Events::SCALAR_LOAD),
+        ];
+        for (first, events) in files {
+            for counter in events.counters(self.isa.generation()) {
+                let event = Events::counted_by(counter, self.isa.generation());
+                worst.add(Lock {
+                    span: Span::new(first, 128),
+                    event,
+                    counter,
+                    serial: self.issued[counter as usize],
+                });
+            }
+        }
+        worst
+    }
+}
