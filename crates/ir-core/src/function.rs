@@ -307,6 +307,12 @@ impl Function {
         ]
     }
 
+    /// An instruction, unless `value` is [`Value::NONE`].
+    #[inline]
+    pub fn get(&self, value: Value) -> Option<&Inst> {
+        self.insts.get(value)
+    }
+
     /// A value's type.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {

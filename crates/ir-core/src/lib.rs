@@ -5,8 +5,11 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-mod analysis;
+#[macro_use]
 mod builder;
+
+mod analysis;
+mod lower;
 pub mod dispatch;
 mod entity;
 mod eval;
@@ -49,7 +52,7 @@ pub use port::{
     Interpolation, Numeric, Port, PortGroup, PortKind, SampleAt, StageInterface, Varying,
 };
 pub use source::{DebugInfo, Position, SourceFile, SourceLoc};
-pub use support::Support;
+pub use support::{Lowering, Support};
 pub use text::ParseError;
 pub use tuning::{MemoryShape, Tuning};
 pub use types::Type;

@@ -1,6 +1,6 @@
 //! Which ops a target has. The builder rewrites the others into these.
 
-use crate::{Op, Type};
+use crate::{AtomicOp, Builder, Inst, Op, Space, Type, Value};
 
 /// A set of ops, each with the result and first-operand types at which it is native.
 ///
@@ -10,8 +10,19 @@ use crate::{Op, Type};
 /// let support = Support::ALL.without(&[Op::UDiv, Op::URem], &Type::SCALARS);
 /// assert!(!support.has(Op::UDiv, Type::I32));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Support([u32; Op::ALL.len()]);
+#[derive(Clone, Copy, Debug)]
+pub struct Support {
+    ops: [u32; Op::ALL.len()],
+    /// A bit for each [`AtomicOp`], by whether the memory is shared, and by width.
+    atomics: [[u16; 3]; 2],
+    own_lowering: Lowering,
+}
+
+/// A target's own replacement for an instruction that it lacks, or nothing to use the shared one.
+pub type Lowering = fn(&mut Builder, &Inst) -> Option<Value>;
+
+/// In an op's row: subgroup reductions and scans with this op are native.
+const REDUCES: u32 = 1 << 31;
 
 /// One bit for each pair of result and operand width. A tuple counts as its element.
 #[inline]
@@ -24,7 +35,7 @@ const fn bit(to: Type, from: Type) -> u32 {
 
 impl Support {
     /// Everything is native.
-    pub const ALL: Self = Self([u32::MAX; Op::ALL.len()]);
+    pub const ALL: Self = Self { ops: [u32::MAX; Op::ALL.len()], atomics: [[u16::MAX; 3]; 2], own_lowering: |_, _| None };
 
     /// Removes these ops wherever the result or the first operand has one of these types.
     pub const fn without(self, ops: &[Op], types: &[Type]) -> Self {
@@ -38,14 +49,52 @@ impl Support {
 
     /// Removes one conversion.
     pub const fn without_conversion(mut self, op: Op, from: Type, to: Type) -> Self {
-        self.0[op as usize] &= !bit(to, from);
+        self.ops[op as usize] &= !bit(to, from);
         self
     }
 
     /// Restores one conversion.
     pub const fn with_conversion(mut self, op: Op, from: Type, to: Type) -> Self {
-        self.0[op as usize] |= bit(to, from);
+        self.ops[op as usize] |= bit(to, from);
         self
+    }
+
+    /// Removes these atomics at one width, in shared memory or else in buffers and device memory.
+    pub const fn without_atomics(mut self, mut ops: &[AtomicOp], shared: bool, ty: Type) -> Self {
+        while let [op, rest @ ..] = ops {
+            self.atomics[shared as usize][ty.bits() as usize / 32] &= !(1 << *op as u16);
+            ops = rest;
+        }
+        self
+    }
+
+    /// Removes the subgroup reductions and scans that combine with these ops.
+    pub const fn without_reductions(mut self, mut ops: &[Op]) -> Self {
+        while let [op, rest @ ..] = ops {
+            self.ops[*op as usize] &= !REDUCES;
+            ops = rest;
+        }
+        self
+    }
+
+    /// Offers each missing op to the target before the shared lowerings.
+    pub const fn lowered_by(self, own_lowering: Lowering) -> Self {
+        Self { own_lowering, ..self }
+    }
+
+    pub(crate) fn own_lowering(&self) -> Lowering {
+        self.own_lowering
+    }
+
+    /// Whether an atomic is native.
+    pub fn has_atomic(&self, op: AtomicOp, space: Space, ty: Type) -> bool {
+        let ops = self.atomics[usize::from(space == Space::Shared)][ty.bits() as usize / 32];
+        self.has(Op::Atomic, ty) && ops >> op as u16 & 1 != 0
+    }
+
+    /// Whether reductions and scans may combine with this op.
+    pub fn reduces(&self, op: Op) -> bool {
+        self.ops[op as usize] & REDUCES != 0
     }
 
     const fn set(mut self, mut ops: &[Op], mut types: &[Type], native: bool) -> Self {
@@ -59,7 +108,7 @@ impl Support {
             types = rest;
         }
         while let [op, rest @ ..] = ops {
-            let row = &mut self.0[*op as usize];
+            let row = &mut self.ops[*op as usize];
             *row = if native { *row | bits } else { *row & !bits };
             ops = rest;
         }
@@ -75,6 +124,6 @@ impl Support {
     /// Whether an op is native with a first operand `from` and a result `to`.
     #[inline]
     pub fn converts(&self, op: Op, from: Type, to: Type) -> bool {
-        self.0[op as usize] & bit(to, from) != 0
+        self.ops[op as usize] & bit(to, from) != 0
     }
 }

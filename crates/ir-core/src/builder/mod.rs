@@ -1,5 +1,8 @@
 //! Makes functions. Each instruction is folded, simplified, lowered and numbered before it exists.
 
+#[macro_use]
+mod nested;
+
 mod control;
 mod ops;
 mod variables;
@@ -15,7 +18,7 @@ use self::variables::Variables;
 use crate::analysis::Tree;
 use crate::{
     Block, EntityVec, Environment, Facts, Function, Imm, Inst, LoopId, MaskId, Op, SourceLoc,
-    Strictness, Support, Traits, Type, Value, ValueTable, eval,
+    Strictness, Support, Traits, Tuning, Type, Value, ValueTable, eval,
 };
 
 /// Builds a [`Function`] from top to bottom.
@@ -38,6 +41,8 @@ pub struct Builder {
     pub(crate) function: Function,
     /// Ops outside this set are replaced by others as they are built.
     pub(crate) support: Support,
+    /// Whether this is the last pass, which makes code for a target.
+    pub(crate) is_final: bool,
     table: ValueTable<Value, Block>,
     mask: MaskId,
     value_blocks: EntityVec<Value, Block>,
@@ -65,6 +70,7 @@ impl Builder {
             strictness: Strictness::empty(),
             function: Function::with_capacity(env, values),
             support: Support::ALL,
+            is_final: false,
             table: ValueTable::with_capacity(values),
             mask: MaskId::ANY,
             value_blocks: EntityVec::with_capacity(values),
@@ -78,6 +84,11 @@ impl Builder {
         };
         builder.start_block(Block::NONE, LoopId::NONE, &[]);
         builder
+    }
+
+    /// Makes the builder lower what the target lacks.
+    pub fn for_target(self, tuning: &Tuning) -> Self {
+        Self { support: tuning.support, is_final: true, ..self }
     }
 
     /// The instructions so far. Its blocks are complete only after [`Builder::finish`].

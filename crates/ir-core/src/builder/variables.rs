@@ -19,6 +19,8 @@ entity!(
 
 struct History {
     ty: Type,
+    /// Whether it holds only the low word of 64 bits, and the next variable the high one.
+    is_split: bool,
     /// Where it was made.
     born: Block,
     /// The last value written in each block that has a write, in block order.
@@ -41,8 +43,14 @@ impl Builder {
     /// A new variable, undefined until it is written, and again on each trip of a loop that is
     /// open now.
     pub fn variable(&mut self, ty: Type) -> Variable {
+        if ty == Type::I64 && !self.support.has(Op::Phi, ty) {
+            let [low, _] = [(); 2].map(|()| self.variable(Type::I32));
+            self.variables.histories[low].is_split = true;
+            return low;
+        }
         self.variables.histories.push(History {
             ty,
+            is_split: false,
             born: self.current_block(),
             writes: SmallVec::new(),
             latest: (Block::NONE, Value::NONE),
@@ -54,6 +62,15 @@ impl Builder {
         if !self.is_reachable() {
             return;
         }
+        if self.variables.histories[variable].is_split {
+            let [low, high] = self.halves(value);
+            self.write_whole(variable, low);
+            return self.write_whole(variable.next(), high);
+        }
+        self.write_whole(variable, value);
+    }
+
+    fn write_whole(&mut self, variable: Variable, value: Value) {
         let write = (self.current_block(), self.usable(value));
         let history = &mut self.variables.histories[variable];
         history.latest = write;
@@ -65,6 +82,13 @@ impl Builder {
 
     /// The value that a variable has here.
     pub fn read(&mut self, variable: Variable) -> Value {
+        if self.variables.histories[variable].is_split {
+            return build!(self, (pack (read_whole variable) (read_whole {variable.next()})));
+        }
+        self.read_whole(variable)
+    }
+
+    fn read_whole(&mut self, variable: Variable) -> Value {
         let History {
             ty,
             latest: (block, value),
