@@ -61,6 +61,9 @@ impl Access {
     /// The greatest alignment that any target gains from.
     pub const MAX_ALIGN: u32 = 16;
 
+    /// Every bound range starts at a multiple of this, as Vulkan requires.
+    pub const BINDING_ALIGN: u32 = 4;
+
     /// A plain access whose address is a multiple of `align`.
     pub fn new(space: Space, align: u32) -> Self {
         let mut flags = AccessFlags::empty();

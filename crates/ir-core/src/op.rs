@@ -66,6 +66,8 @@ bitflags::bitflags! {
         const SLOW = 1 << 8;
         /// It takes differences between the lanes of a 2x2 quad, so it needs helper lanes.
         const QUADS = 1 << 9;
+        /// Targets mostly fold it into its users, or only rename a register for it.
+        const FREE = 1 << 10;
     }
 }
 
@@ -172,9 +174,9 @@ ops! {
     /// One operand for each predecessor of its block, in their order.
     Phi phi: Variadic [];
     /// Gathers scalars of one type.
-    Tuple tuple: Variadic [];
+    Tuple tuple: Variadic [FREE];
     /// The element of a tuple at [`Imm::Index`](crate::Imm::Index).
-    Extract extract: Fixed(1) [] Index;
+    Extract extract: Fixed(1) [FREE] Index;
     /// `bool, T, T -> T`
     Select select: Fixed(3) [ALU];
 
@@ -264,9 +266,9 @@ ops! {
     /// Quotient, to Vulkan's 2.5 ULP.
     FDiv fdiv: Binary [ALU FLOAT SLOW];
     /// Flips the sign bit.
-    FNeg fneg: Unary [ALU FLOAT];
+    FNeg fneg: Unary [ALU FLOAT FREE];
     /// Clears the sign bit.
-    FAbs fabs: Unary [ALU FLOAT];
+    FAbs fabs: Unary [ALU FLOAT FREE];
     /// Minimum. If one operand is NaN, the other.
     FMin fmin: Binary [ALU FLOAT COMMUTES];
     /// Maximum. If one operand is NaN, the other.
@@ -325,17 +327,17 @@ ops! {
     FLe fle: Compare [ALU FLOAT];
 
     /// The low bits, as a narrower integer.
-    Trunc trunc: Convert [ALU];
+    Trunc trunc: Convert [ALU FREE];
     /// The upper half, as an integer of half the width.
-    High high: Convert [ALU];
+    High high: Convert [ALU FREE];
     /// `low, high`: joins two halves.
-    Pack pack: Fixed(2) [ALU];
+    Pack pack: Fixed(2) [ALU FREE];
     /// Widens with zeros. A bool gives 0 or 1.
     ZExt zext: Convert [ALU];
     /// Widens an integer with its sign.
     SExt sext: Convert [ALU];
     /// Widens an integer with any bits, for users that ignore them.
-    AnyExt any_ext: Convert [ALU];
+    AnyExt any_ext: Convert [ALU FREE];
     /// Float to float.
     FConvert fconvert: Convert [ALU FLOAT];
     /// Float to a narrower float, rounding toward zero.

@@ -36,17 +36,21 @@ impl MemoryShape {
 pub struct Tuning {
     /// The native ops.
     pub support: Support,
-    /// The native accesses, for each space, and for addresses that are uniform (`true`) or not.
+    /// The native accesses, for each space, and for whether they load read-only memory at a uniform address.
     pub memory: fn(Space, bool) -> MemoryShape,
-    /// Whether a narrow load may read the rest of its word. It may not where the end of a buffer
-    /// is checked to the byte.
-    pub overread: bool,
+    /// Whether buffer accesses out of bounds must read zero and write nothing, to the byte.
+    pub bounds_checked: bool,
     /// Whether buffer and image slots must be uniform. Others are then taken one at a time.
+    /// [`Divergence`](crate::Divergence) may still fail to see that a slot is uniform.
     pub uniform_slots: bool,
     /// The most instructions that run needlessly when an `if` becomes selects.
     pub flatten_limit: u32,
     /// The most instructions that a loop may unroll to unasked.
     pub unroll_limit: u32,
+    /// The most instructions that all unrolling may add, asked for or not.
+    pub unroll_budget: u32,
+    /// The most values, uniform and divergent, that hoisting may keep alive through a loop.
+    pub hoist_limits: [u32; 2],
     /// The most bytes of a private array that run-time indices reach through selects.
     pub select_array_bytes: u32,
 }
@@ -56,10 +60,12 @@ impl Tuning {
     pub const GENERIC: Self = Self {
         support: Support::ALL,
         memory: |_, _| MemoryShape::quads(4095),
-        overread: false,
+        bounds_checked: true,
         uniform_slots: false,
         flatten_limit: 8,
         unroll_limit: 256,
-        select_array_bytes: 64,
+        unroll_budget: 1 << 17,
+        hoist_limits: [16, 8],
+        select_array_bytes: 256,
     };
 }

@@ -61,7 +61,7 @@ impl Builder {
     }
 
     #[inline]
-    pub(super) fn current_block(&self) -> Block {
+    pub(crate) fn current_block(&self) -> Block {
         self.blocks.next_key().previous()
     }
 

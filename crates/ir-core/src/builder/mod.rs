@@ -107,6 +107,16 @@ impl Builder {
         &mut self.function.env
     }
 
+    /// Whether every path to this place has passed through `block`, in this trip of its loops.
+    pub(crate) fn dominates_here(&self, block: Block) -> bool {
+        self.blocks[block].dominates_here
+    }
+
+    /// Whether a value is made on every path to this place, and in no loop that has ended.
+    pub(crate) fn is_in_scope(&self, value: Value) -> bool {
+        self.dominates_here(self.value_blocks[value])
+    }
+
     /// A value's type.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {
@@ -145,8 +155,8 @@ impl Builder {
         if op.is(Traits::FLOAT) {
             inst.strictness = self.strictness;
         }
-        if op.signature().arity().is_some() {
-            for (place, &arg) in inst.args.iter_mut().zip(args) {
+        if let Some(arity) = op.signature().arity() {
+            for (place, &arg) in inst.args[..arity].iter_mut().zip(args) {
                 *place = self.usable(arg);
             }
         } else {

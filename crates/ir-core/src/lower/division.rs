@@ -77,6 +77,7 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Value {
     let (unsigned, sign) = match inst.op {
         Op::SDiv => (Op::UDiv, build!(b, (sshr (xor x y) top))),
         Op::SRem => (Op::URem, b.sshr(x, top)),
+        Op::URem if b.support.has(Op::UDiv, inst.ty) => return build!(b, (isub x (imul (udiv x y) y))),
         op => {
             let [quotient, remainder] = if inst.ty == WORD { divide_words(b, x, y) } else { divide_pairs(b, x, y) };
             return if op == Op::UDiv { quotient } else { remainder };

@@ -85,7 +85,7 @@ impl<'a> Marker<'a> {
                 Some(array) => is_read[array] = true,
                 None => {}
             }
-            if inst.has_effect() {
+            if inst.has_effect() && inst.op != Op::Print {
                 self.mark_value(value);
             }
         }

@@ -1,19 +1,47 @@
 //! The optimiser.
 
+mod address;
+mod alias;
 mod dead_code;
+mod flattening;
+mod forwarding;
+mod fusion;
 mod induction;
+mod lowering;
+mod merging;
+mod placement;
+mod promotion;
 mod rebuild;
+mod simplification;
+mod unrolling;
+mod waterfall;
+mod wide_access;
 
-use self::rebuild::{builder_for, rebuild};
+use self::promotion::Candidates;
 use crate::{Function, PassError, Pipeline, Tuning};
 
-/// Optimises a function and lowers it to a target's ops. Afterwards its arrays are placed.
+/// A further round follows only unrolling, which can free an array or make an outer loop small.
+const MAX_ROUNDS: usize = 4;
+
+/// Optimises a function and lowers it to a target's ops.
+///
+/// Afterwards its arrays are placed, no phi or select has a tuple's type, and an `if` that breaks
+/// does so in its first arm and has an empty second one.
 pub fn optimize(function: &mut Function, tuning: &Tuning, pipeline: &mut Pipeline) -> Result<(), PassError> {
+    let mut unroll_budget = tuning.unroll_budget;
+    let mut has_work = true;
     pipeline.run("dead-code", function, dead_code::run)?;
-    pipeline.run("simplify", function, |f| *f = rebuild(f, builder_for(f), &mut ()))?;
+    for _ in 0..MAX_ROUNDS {
+        let arrays = Candidates::find(function, tuning.select_array_bytes);
+        if !has_work && arrays.is_empty() {
+            break;
+        }
+        pipeline.run("simplify", function, |f| has_work = simplification::run(f, tuning, arrays, &mut unroll_budget))?;
+        pipeline.run("dead-code", function, dead_code::run)?;
+    }
+    pipeline.run("lower", function, |f| lowering::run(f, tuning))?;
     pipeline.run("dead-code", function, dead_code::run)?;
-    pipeline.run("lower", function, |f| *f = rebuild(f, builder_for(f).for_target(tuning), &mut ()))?;
-    pipeline.run("dead-code", function, dead_code::run)?;
+    pipeline.run("place", function, |f| placement::run(f, tuning))?;
     function.place_arrays();
     Ok(())
 }

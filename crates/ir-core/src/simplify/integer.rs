@@ -92,7 +92,7 @@ rules! {
         [(Or x y) {c}] if b.possible_bits(x) & c == 0 => (and y c);
         [(IAdd x y) {c}] if b.is_above_mask(y, c) => (and x c);
         [(IAdd x y) {c}] if b.is_above_mask(x, c) => (and y c);
-        [(AnyExt x) {c}] if c == b.ty(x).mask() => (zext x ty);
+        [(AnyExt x) {c}] if c == b.ty(x).mask() && b.support.converts(Op::ZExt, b.ty(x), ty) => (zext x ty);
         [(SShr x {n}) {c}] if c <= ty.mask() >> n => (and (ushr x n) c);
         [(SBitField x n {m}) {c}] if c >> (m % 32) == 0 => (and (ubit_field x n m) c);
         [(UBitField x {n} {m}) {c}] if c >> (m % 32) == 0 => (and (ushr x n) c);

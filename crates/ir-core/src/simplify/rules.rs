@@ -53,7 +53,9 @@ macro_rules! pattern {
 }
 
 macro_rules! operands {
-    ($b:ident, $miss:lifetime, $args:ident, $index:expr,) => {};
+    ($b:ident, $miss:lifetime, $args:ident, $index:expr,) => {
+        let _ = $args;
+    };
     ($b:ident, $miss:lifetime, $args:ident, $index:expr, $first:tt $($rest:tt)*) => {
         pattern!($b, $miss, $args[$index], $first);
         operands!($b, $miss, $args, $index + 1, $($rest)*);

@@ -1,0 +1,59 @@
+//! Decides which ifs become selects: those whose arms are cheap and safe to run for every lane.
+
+use crate::{Block, EntityVec, Function, Hint, Inst, Op, Space, Terminator, Traits};
+
+pub(super) struct Flattener {
+    flattens: EntityVec<Block, bool>,
+}
+
+/// More than any limit, and small enough that sums of it cannot overflow.
+const FORBIDDEN: u64 = 1 << 32;
+
+impl Flattener {
+    pub(super) fn new(function: &Function, limit: u32) -> Self {
+        // The cost of each block and all later ones. An inner `if` that stays forbids the outer.
+        let mut cost_from = EntityVec::filled(0, function.block_count() + 1);
+        let mut flattens = EntityVec::filled(false, function.block_count());
+        for block in function.blocks().rev() {
+            let mut cost: u64 = function.contents(block).iter().map(|&value| speculation_cost(function, &function[value])).sum();
+            match function.terminator(block) {
+                Terminator::If { merge, hint, .. } => {
+                    let arms = cost_from[block.next()] - cost_from[merge];
+                    let selects = function.phis(merge).len() as u64;
+                    flattens[block] = match hint {
+                        Hint::None => arms == 0 || arms + selects <= limit.into(),
+                        Hint::Remove => arms <= 8 * u64::from(limit),
+                        Hint::Keep => arms == 0,
+                    };
+                    cost += if flattens[block] { 0 } else { FORBIDDEN };
+                }
+                Terminator::Jump(_) => {}
+                _ => cost += FORBIDDEN,
+            }
+            cost_from[block] = cost_from[block.next()] + cost.min(FORBIDDEN);
+        }
+        Self { flattens }
+    }
+
+    pub(super) fn flattens(&self, head: Block) -> bool {
+        self.flattens[head]
+    }
+}
+
+fn speculation_cost(function: &Function, inst: &Inst) -> u64 {
+    match inst.op {
+        _ if inst.op.is(Traits::FREE) => 0,
+        Op::UDiv | Op::SDiv | Op::URem | Op::SRem => 16,
+        _ if !is_speculable(function, inst) => FORBIDDEN,
+        op if op.is(Traits::SLOW) => 4,
+        _ => 1,
+    }
+}
+
+/// Whether an instruction may run where it otherwise would not.
+pub(super) fn is_speculable(function: &Function, inst: &Inst) -> bool {
+    match inst.access() {
+        Some(access) => access.space == Space::Push && access.is_read_only() && function[inst.args[1]].op == Op::Const,
+        None => inst.is_repeatable() && !inst.op.is(Traits::LANES) && inst.op.imm_kind() != crate::ImmKind::Image,
+    }
+}
