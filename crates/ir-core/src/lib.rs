@@ -9,7 +9,6 @@
 mod builder;
 
 mod analysis;
-mod lower;
 pub mod dispatch;
 mod entity;
 mod eval;
@@ -20,6 +19,7 @@ mod image;
 mod inst;
 mod interface;
 mod keyword;
+mod lower;
 mod memory;
 mod op;
 mod opt;
@@ -46,7 +46,7 @@ pub use inst::{Imm, ImmKind, Inst, Reduction, Strictness, Value};
 pub use interface::{Binding, BindingKind, Interface, Shader, Stage};
 pub use memory::{Access, AccessFlags, Array, ArrayId, AtomicOp, Barrier, Ordering, Scope, Space};
 pub use op::{Op, Signature, Traits};
-pub use opt::optimize;
+pub use opt::{optimize, replace_instructions};
 pub use pipeline::{PassError, PassRecord, Pipeline, Trace};
 pub use port::{
     Interpolation, Numeric, Port, PortGroup, PortKind, SampleAt, StageInterface, Varying,

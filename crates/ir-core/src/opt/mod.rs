@@ -12,12 +12,14 @@ mod merging;
 mod placement;
 mod promotion;
 mod rebuild;
+mod replacement;
 mod simplification;
 mod unrolling;
 mod waterfall;
 mod wide_access;
 
 use self::promotion::Candidates;
+pub use self::replacement::replace_instructions;
 use crate::{Function, PassError, Pipeline, Tuning};
 
 /// A further round follows only unrolling, which can free an array or make an outer loop small.
@@ -27,7 +29,11 @@ const MAX_ROUNDS: usize = 4;
 ///
 /// Afterwards its arrays are placed, no phi or select has a tuple's type, and an `if` that breaks
 /// does so in its first arm and has an empty second one.
-pub fn optimize(function: &mut Function, tuning: &Tuning, pipeline: &mut Pipeline) -> Result<(), PassError> {
+pub fn optimize(
+    function: &mut Function,
+    tuning: &Tuning,
+    pipeline: &mut Pipeline,
+) -> Result<(), PassError> {
     let mut unroll_budget = tuning.unroll_budget;
     let mut has_work = true;
     pipeline.run("dead-code", function, dead_code::run)?;
@@ -36,7 +42,9 @@ pub fn optimize(function: &mut Function, tuning: &Tuning, pipeline: &mut Pipelin
         if !has_work && arrays.is_empty() {
             break;
         }
-        pipeline.run("simplify", function, |f| has_work = simplification::run(f, tuning, arrays, &mut unroll_budget))?;
+        pipeline.run("simplify", function, |f| {
+            has_work = simplification::run(f, tuning, arrays, &mut unroll_budget)
+        })?;
         pipeline.run("dead-code", function, dead_code::run)?;
     }
     pipeline.run("lower", function, |f| lowering::run(f, tuning))?;

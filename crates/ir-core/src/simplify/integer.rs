@@ -32,8 +32,8 @@ rules! {
     IMul {
         [_ 0] => 0;
         [x (-1)] => (ineg x);
-        [(IMul x {c}) {d}] => (imul x {c.wrapping_mul(d)});
-        [(Shl x {c}) {d}] => (imul x {d << c});
+        [(IMul x {c}) {d}] if keeps_index(ty, c, d) => (imul x {c.wrapping_mul(d)});
+        [(Shl x {c}) {d}] if keeps_index(ty, 1 << c, d) => (imul x {d << c});
         [x {c}] if c.is_power_of_two() => (shl x {c.ilog2()});
         [(ZExt c) x] if b.ty(c) == Type::BOOL => (select c x 0);
     }
@@ -141,7 +141,7 @@ rules! {
         [x {n}] if n >= ty.bits().into() => (shift {inst.op} x {n % u64::from(ty.bits())});
         [x (And n {c})] if !c & u64::from(ty.bits() - 1) == 0 && b.support.has(inst.op, ty) => (shift {inst.op} x n);
         [x {n}] if b.function()[x].op == inst.op => {chain_shifts(b, inst.op, x, n)?};
-        [(IMul x {c}) {n}] if inst.op == Op::Shl => (imul x {c << n});
+        [(IMul x {c}) {n}] if inst.op == Op::Shl && keeps_index(ty, c, 1 << n) => (imul x {c << n});
         [(UShr x {m}) {n}] if inst.op == Op::Shl && m == n => (and x {ty.mask() << n});
         [(Shl x {m}) {n}] if inst.op == Op::UShr && m == n => (and x {ty.mask() >> n});
         [(Shl x {m}) {n}] if inst.op == Op::UShr && b.possible_bits(x) <= ty.mask() >> m && m > n => (shl x {m - n});
@@ -149,7 +149,7 @@ rules! {
         [(And x {c}) {n}] if inst.op == Op::UShr && !c & ty.mask() >> n << n == 0 => (ushr x n);
         [(And x {c}) {n}] if inst.op == Op::UShr && ((c >> n) + 1).is_power_of_two() && b.forms(Op::UBitField, ty) => (and (ushr x n) {c >> n});
         [(UBitField x {m} {w}) {n}] if inst.op == Op::UShr && n < w && m + w < 32 => (ubit_field x {m + n} {w - n});
-        [(And x {c}) {n}] if inst.op == Op::Shl && !c & ty.mask() >> n == 0 => (shl x n);
+        [(And x {c}) {n}] if inst.op == Op::Shl && n >= 8 && !c & ty.mask() >> n == 0 => (shl x n);
         [x n] if inst.op == Op::SShr && b.is_non_negative(x) => (ushr x n);
         [(Shl x {m}) {n}] if inst.op == Op::SShr && m <= n && b.forms(Op::SBitField, ty) => (sbit_field x {n - m} {32 - n});
     }
@@ -173,6 +173,13 @@ rules! {
         [(-1) x _] => x;
         [m x 0] => (and m x);
     }
+}
+
+/// Whether two factors may become one. A target whose addresses count elements divides the scale
+/// back out of an offset, so no rule lets a small scale swallow an index's top bits.
+fn keeps_index(ty: Type, a: u64, b: u64) -> bool {
+    let product = ty.signed(a).checked_mul(ty.signed(b));
+    product.is_some_and(|product| product == ty.signed(product as u64 & ty.mask()))
 }
 
 /// Two shifts in one direction, if the inner count is constant too.
