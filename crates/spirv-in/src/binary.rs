@@ -222,6 +222,13 @@ pub(crate) fn is_terminator(op: Op) -> bool {
     )
 }
 
+pub(crate) fn is_subgroup_op(op: Op) -> bool {
+    use Op::*;
+    (GroupNonUniformElect..=GroupNonUniformQuadSwap).contains(&op)
+        || (SubgroupBallotKHR..=SubgroupReadInvocationKHR).contains(&op)
+        || matches!(op, GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR)
+}
+
 /// Covers other stages too, since a module may hold them beside the chosen entry point.
 #[rustfmt::skip]
 fn has_no_result(op: Op) -> bool {

@@ -1,6 +1,6 @@
 //! Decorations by the id that they apply to.
 
-use ir_core::Strictness;
+use ir_core::{AccessFlags, Strictness};
 use spirv::{Decoration, FPFastMathMode, FPRoundingMode, Op};
 
 use crate::binary::{Id, Instruction};
@@ -33,6 +33,16 @@ bitflags::bitflags! {
         const ALIASED = 1 << 1;
         const COHERENT = 1 << 2;
         const VOLATILE = 1 << 3;
+    }
+}
+
+impl From<Qualifiers> for AccessFlags {
+    fn from(qualifiers: Qualifiers) -> Self {
+        let mut flags = Self::empty();
+        flags.set(Self::READ_ONLY, qualifiers == Qualifiers::NON_WRITABLE);
+        flags.set(Self::COHERENT, qualifiers.contains(Qualifiers::COHERENT));
+        flags.set(Self::VOLATILE, qualifiers.contains(Qualifiers::VOLATILE));
+        flags
     }
 }
 

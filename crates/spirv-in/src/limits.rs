@@ -21,6 +21,7 @@ pub enum Limit {
     PushConstantBytes,
     ConstantBytes,
     Descriptors,
+    Locations,
     WorkgroupInvocations,
 }
 
@@ -40,6 +41,7 @@ impl Limit {
             Self::PushConstantBytes => (256, "bytes of push constants"),
             Self::ConstantBytes => (16 << 20, "bytes of constant tables"),
             Self::Descriptors => (1 << 20, "descriptors"),
+            Self::Locations => (32, "input or output locations"),
             Self::WorkgroupInvocations => (1024, "invocations in a workgroup"),
         }
     }

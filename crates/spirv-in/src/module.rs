@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use spirv::{ExecutionModel, Op};
 
-use crate::binary::{Binary, Id, Instruction, WordOffset, is_terminator};
+use crate::binary::{Binary, Id, Instruction, WordOffset, is_subgroup_op, is_terminator};
 use crate::decorations::Decorations;
 use crate::error::{ErrorKind, Result, ensure, invalid};
 use crate::limits::Limit;
@@ -41,8 +41,10 @@ pub(crate) struct Function {
     pub parameters: Vec<(Id, Id)>,
     /// Indices into [`Module::blocks`].
     pub blocks: Range<u32>,
-    /// The callee and the place of each call.
-    calls: Vec<(Id, WordOffset)>,
+    /// The callee and the words of each call, in order.
+    pub calls: Vec<(Id, Range<WordOffset>)>,
+    /// Whether it has a loop or a subgroup operation.
+    pub loops_or_communicates: bool,
     instructions: u64,
 }
 
@@ -50,6 +52,8 @@ pub(crate) struct EntryPoint {
     pub name: String,
     pub model: ExecutionModel,
     pub function: Id,
+    /// The global variables that it lists.
+    pub interface: Vec<Id>,
 }
 
 /// An imported set of extended instructions.
@@ -99,6 +103,7 @@ pub(crate) struct Module<'a> {
     pub functions: Vec<Function>,
     blocks: Vec<BlockSpan>,
     pub vulkan_memory_model: bool,
+    pub device_addresses: bool,
     /// Whether pointers to shared memory may be chosen at run time.
     pub variable_pointers: bool,
     imports: Vec<(Id, InstructionSet)>,
@@ -118,6 +123,7 @@ impl<'a> Module<'a> {
             functions: Vec::new(),
             blocks: Vec::with_capacity(64),
             vulkan_memory_model: false,
+            device_addresses: false,
             variable_pointers: false,
             imports: Vec::new(),
             definitions: vec![Definition::default(); binary.id_bound()],
@@ -173,8 +179,15 @@ impl<'a> Module<'a> {
                 model: instruction.enumerant(0, ExecutionModel::from_u32)?,
                 function: instruction.id(1)?,
                 name: instruction.string(2),
+                interface: (instruction
+                    .rest(3 + instruction.string_bytes(2).len() / 4)
+                    .iter())
+                .map(|&id| Id(id))
+                .collect(),
             }),
             Op::MemoryModel => {
+                self.device_addresses =
+                    instruction.word(0)? != spirv::AddressingModel::Logical as u32;
                 self.vulkan_memory_model =
                     instruction.word(1)? == spirv::MemoryModel::Vulkan as u32;
             }
@@ -245,12 +258,13 @@ impl<'a> Module<'a> {
             }
             (Some(span), Op::SelectionMerge | Op::LoopMerge) => {
                 span.merge = Some(instruction.offset);
+                function.loops_or_communicates |= instruction.op == Op::LoopMerge;
             }
             (Some(span), Op::Phi) => span.phis_end = instruction.end(),
             (Some(_), Op::FunctionCall) => {
                 function
                     .calls
-                    .push((instruction.id(2)?, instruction.offset));
+                    .push((instruction.id(2)?, instruction.offset..instruction.end()));
             }
             (Some(span), op) if is_terminator(op) => {
                 span.terminator = instruction.offset;
@@ -259,7 +273,7 @@ impl<'a> Module<'a> {
                 function.blocks.end += 1;
                 *block = None;
             }
-            (Some(_), _) => {}
+            (Some(_), op) => function.loops_or_communicates |= is_subgroup_op(op),
         }
         Ok(())
     }
@@ -371,7 +385,7 @@ impl<'a> Module<'a> {
         while let Some((caller, done, size)) = stack.last_mut() {
             let function = &self.functions[caller.index()];
             states[caller.index()] = State::Open;
-            let Some(&(callee, offset)) = function.calls.get(*done) else {
+            let Some(&(callee, ref words)) = function.calls.get(*done) else {
                 let size = *size + function.instructions;
                 Limit::InlinedInstructions.check(size)?;
                 states[caller.index()] = State::InlinedSize(size);
@@ -379,7 +393,7 @@ impl<'a> Module<'a> {
                 stack.pop();
                 continue;
             };
-            let place = self.binary.place(offset);
+            let place = self.binary.place(words.start);
             let index = self.function(callee).map_err(|error| error.at(place))?;
             match states[index.index()] {
                 State::Unseen => stack.push((index, 0, 0)),

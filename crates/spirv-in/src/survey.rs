@@ -10,9 +10,9 @@ use spirv::{GlslStd450Op, Op, StorageClass};
 
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure};
-use crate::flow::{self, BlockId, Cfg, Plan, Step, Test};
+use crate::flow::{self, BlockId, Cfg, Known, Piece, Plan, Step, Test};
 use crate::layout::Layout;
-use crate::module::{BlockSpan, Function, FunctionId, Module};
+use crate::module::{Function, FunctionId, Module};
 use crate::types::{Kind, TypeId, Types};
 
 /// A value that a block hands to a phi of a successor.
@@ -34,8 +34,13 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
-    pub(crate) fn copies(&self, from: BlockId) -> &[PhiCopy] {
-        let [start, end] = [0, 1].map(|next| self.first_copy[from.index() + next] as usize);
+    /// The copies to make at the end of a piece.
+    pub(crate) fn copies(&self, piece: &Piece) -> &[PhiCopy] {
+        let first = &self.first_copy[piece.block.index()..];
+        let (start, end) = (
+            first[0] as usize,
+            first[usize::from(piece.is_last)] as usize,
+        );
         &self.copies[start..end]
     }
 }
@@ -101,6 +106,8 @@ pub(crate) struct Survey {
     facts: Vec<Facts>,
     traces: Vec<Trace>,
     usages: Vec<Usage>,
+    /// By function: whether it may return because the fragment was discarded.
+    discards: Vec<bool>,
 }
 
 /// What a survey reads.
@@ -108,14 +115,17 @@ pub(crate) struct Context<'a> {
     pub module: &'a Module<'a>,
     pub types: &'a Types,
     pub constant: &'a dyn Fn(Id) -> Option<u64>,
+    /// Whether a discarded fragment must stop, and not run on as a helper.
+    pub discard_returns: bool,
 }
 
 impl Survey {
-    pub(crate) fn new(id_bound: usize) -> Self {
+    pub(crate) fn new(module: &Module<'_>) -> Self {
         Self {
-            facts: vec![Facts::default(); id_bound],
+            facts: vec![Facts::default(); module.id_bound()],
             traces: Vec::new(),
             usages: Vec::new(),
+            discards: vec![false; module.functions.len()],
         }
     }
 
@@ -156,9 +166,9 @@ impl Survey {
 
     /// Starts to follow a variable or parameter, if it points to an invocation's own storage.
     pub(crate) fn follow(&mut self, cx: &Context<'_>, ty: Id, id: Id, initializer: Option<Id>) {
-        use StorageClass::{Function, Input, Output, Private};
+        use StorageClass::{Function, Output, Private};
         let Some(Kind::Pointer {
-            class: Function | Private | Input | Output,
+            class: Function | Private | Output,
             pointee,
             ..
         }) = cx.types.find(ty).map(|ty| cx.types[ty].kind)
@@ -190,8 +200,18 @@ impl Survey {
     /// Plans and surveys a function. Those that it calls must have been prepared.
     pub(crate) fn prepare(&mut self, cx: &Context<'_>, id: FunctionId) -> Result<Prepared> {
         let function = &cx.module.functions[id.index()];
-        let spans = cx.module.spans(function);
-        let plan = flow::plan(&Cfg::decode(cx.module, function, cx.constant)?)?;
+        let discards = |callee| {
+            cx.module
+                .function(callee)
+                .is_ok_and(|callee| self.discards[callee.index()])
+        };
+        let known = Known {
+            constant: cx.constant,
+            discards: cx.discard_returns.then_some(&discards),
+        };
+        let cfg = Cfg::decode(cx.module, function, &known)?;
+        self.discards[id.index()] = cfg.discards;
+        let plan = flow::plan(&cfg)?;
         let prepared = self.collect_phis(cx, function, plan)?;
         for &(ty, parameter) in &function.parameters {
             self.follow(cx, ty, parameter, None);
@@ -199,10 +219,10 @@ impl Survey {
         let mut closers = vec![0];
         for (position, step) in (0..).zip(&prepared.plan.steps) {
             match step {
-                Step::Block(block) => {
+                Step::Block(piece) => {
                     let closed_at = *closers.last().expect("the function is open");
-                    self.block(cx, &spans[block.index()], position, closed_at)?;
-                    for copy in prepared.copies(*block) {
+                    self.block(cx, piece, position, closed_at)?;
+                    for copy in prepared.copies(piece) {
                         self.mention(copy.value.0, position);
                     }
                 }
@@ -212,7 +232,7 @@ impl Survey {
                     match test {
                         Test::Condition(_, condition) => self.mention(condition.0, position),
                         Test::Cases(set) => self.mention(set.selector.0, position),
-                        Test::AnyFlag(_) => {}
+                        Test::AnyFlag(_) | Test::Discarded => {}
                     }
                     closers.push(*otherwise as u32);
                 }
@@ -286,13 +306,13 @@ impl Survey {
     fn block(
         &mut self,
         cx: &Context<'_>,
-        span: &BlockSpan,
+        piece: &Piece,
         position: u32,
         closed_at: u32,
     ) -> Result<()> {
         cx.module
             .binary
-            .for_each(span.start..span.end, |instruction| {
+            .for_each(piece.words.clone(), |instruction| {
                 let result = instruction.result();
                 let operands = match instruction.op {
                     Op::Phi | Op::Line => &[],

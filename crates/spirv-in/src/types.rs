@@ -198,6 +198,10 @@ pub(crate) fn handle_scalars(kind: Kind) -> &'static [Scalar] {
         }
         | Kind::SampledImage(_) => &[Scalar::I32; 2],
         Kind::Pointer {
+            class: StorageClass::Image,
+            ..
+        } => &[Scalar::I32; 6],
+        Kind::Pointer {
             class: StorageClass::Workgroup,
             ..
         }

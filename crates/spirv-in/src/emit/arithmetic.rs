@@ -176,6 +176,21 @@ pub(super) fn float_resize(b: &mut Builder, x: Value, to: Type) -> Value {
     if b.ty(x) == to { x } else { b.fconvert(x, to) }
 }
 
+/// Changes the width of a float or an integer.
+pub(super) fn resize_number(
+    b: &mut Builder,
+    x: Value,
+    class: Class,
+    signed: bool,
+    to: Type,
+) -> Value {
+    if class == Float {
+        float_resize(b, x, to)
+    } else {
+        b.resize(x, to, signed)
+    }
+}
+
 /// The magnitude of `x` with the sign of `sign`.
 pub(super) fn copy_sign(b: &mut Builder, x: Value, sign: Value) -> Value {
     b.bit_select(b.ty(x).mask() >> 1, x, sign)

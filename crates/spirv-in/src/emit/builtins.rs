@@ -1,57 +1,108 @@
-//! Built-in inputs.
+//! Built-in variables.
 
-use ir_core::{Type, Value};
-use spirv::{BuiltIn, Decoration};
+use ir_core::{Port, PortKind, Stage, Type, Value};
+use spirv::BuiltIn;
 
 use super::Translator;
-use crate::error::{Result, ensure, invalid, unsupported};
-use crate::layout::Leaf;
-use crate::types::Class;
+use crate::error::{Result, ensure, unsupported};
+use crate::types::{Class, Scalar};
+
+/// The port of a built-in's scalar at `index`, and the class that it must have.
+pub(super) fn port(
+    builtin: BuiltIn,
+    index: u32,
+    stage: Stage,
+    is_output: bool,
+) -> Result<(Port, Class)> {
+    use Class::{Bool, Float, Int};
+    use Stage::{Fragment, Vertex};
+    let (input, output) = (!is_output, is_output);
+    let between = (stage == Vertex && output) || (stage == Fragment && input);
+    let (kind, class, scalars) = match (builtin, stage) {
+        (BuiltIn::Position, Vertex) if output => (PortKind::Position, Float, 4),
+        (BuiltIn::PointSize, Vertex) if output => (PortKind::PointSize, Float, 1),
+        (BuiltIn::ClipDistance, _) if between => (PortKind::ClipDistance, Float, 8),
+        (BuiltIn::CullDistance, _) if between => (PortKind::CullDistance, Float, 8),
+        (BuiltIn::Layer, _) if between => (PortKind::Layer, Int, 1),
+        (BuiltIn::ViewportIndex, _) if between => (PortKind::ViewportIndex, Int, 1),
+        (BuiltIn::VertexIndex, Vertex) if input => (PortKind::VertexIndex, Int, 1),
+        (BuiltIn::InstanceIndex, Vertex) if input => (PortKind::InstanceIndex, Int, 1),
+        (BuiltIn::BaseVertex, Vertex) if input => (PortKind::BaseVertex, Int, 1),
+        (BuiltIn::BaseInstance, Vertex) if input => (PortKind::BaseInstance, Int, 1),
+        (BuiltIn::DrawIndex, Vertex) if input => (PortKind::DrawIndex, Int, 1),
+        (BuiltIn::ViewIndex, Vertex | Fragment) if input => (PortKind::ViewIndex, Int, 1),
+        (BuiltIn::FragCoord, Fragment) if input => (PortKind::FragCoord, Float, 4),
+        (BuiltIn::FrontFacing, Fragment) if input => (PortKind::FrontFacing, Bool, 1),
+        (BuiltIn::PointCoord, Fragment) if input => (PortKind::PointCoord, Float, 2),
+        (BuiltIn::PrimitiveId, Fragment) if input => (PortKind::PrimitiveId, Int, 1),
+        (BuiltIn::SampleId, Fragment) if input => (PortKind::SampleId, Int, 1),
+        (BuiltIn::SampleMask, Fragment) => (PortKind::SampleMask, Int, 1),
+        (BuiltIn::FragDepth, Fragment) if output => (PortKind::FragDepth, Float, 1),
+        (BuiltIn::FragStencilRefEXT, Fragment) if output => (PortKind::StencilRef, Int, 1),
+        _ => {
+            let direction = if is_output { "output" } else { "input" };
+            return Err(unsupported!(
+                "the built-in {builtin:?} as a {stage} {direction}"
+            ));
+        }
+    };
+    ensure!(
+        index < scalars,
+        "the built-in {builtin:?} has more than {scalars} components"
+    );
+    Ok((
+        Port {
+            kind,
+            location: (index / 4) as u8,
+            component: (index % 4) as u8,
+        },
+        class,
+    ))
+}
 
 impl Translator<'_> {
-    /// Reads one scalar of an input variable.
-    pub(super) fn input(&mut self, global: u32, leaf: Leaf) -> Result<Value> {
-        let id = self.variables.globals[global as usize].id;
-        let builtin = self.module.decorations.value(id, Decoration::BuiltIn);
-        let builtin = builtin.ok_or_else(|| invalid!("the input {id} is not a built-in"))?;
-        let builtin =
-            BuiltIn::from_u32(builtin).ok_or_else(|| unsupported!("the built-in {builtin}"))?;
-        self.builtin(builtin, leaf)
-    }
-
-    fn builtin(&mut self, builtin: BuiltIn, leaf: Leaf) -> Result<Value> {
+    /// A scalar of a built-in input, unless it comes through a port.
+    pub(super) fn computed_builtin(
+        &mut self,
+        builtin: BuiltIn,
+        index: u32,
+        scalar: Scalar,
+    ) -> Result<Option<Value>> {
         use BuiltIn::*;
-        ensure!(
-            leaf.scalar.class == Class::Int,
-            "the built-in {builtin:?} is an integer"
-        );
-        let component = (leaf.offset / leaf.scalar.bytes()) as usize;
-        let axis = || match component {
-            0..3 => Ok(component),
-            _ => Err(invalid!("the built-in {builtin:?} has three components")),
-        };
+        let index = index as usize;
+        let is_compute = self.interface.stage == Stage::Compute;
+        let is_fragment = self.interface.stage == Stage::Fragment;
+        let has_axis = is_compute && index < 3;
         let b = &mut self.b;
         let value = match builtin {
-            LocalInvocationId => b.local_id(axis()?),
-            GlobalInvocationId => b.global_id(axis()?),
-            WorkgroupId => b.workgroup_id(axis()?),
-            NumWorkgroups => b.workgroup_count(axis()?),
-            WorkgroupSize => b.u32(b.env().workgroup_size[axis()?]),
-            LocalInvocationIndex => b.local_index(),
-            SubgroupId => b.subgroup_id(),
+            HelperInvocation if is_fragment && scalar == Scalar::BOOL => {
+                return Ok(Some(b.is_helper()));
+            }
+            SamplePosition if is_fragment && scalar == Scalar::F32 && index < 2 => {
+                let sample = self.builtin_input(SampleId, 0)?;
+                return Ok(Some(self.sample_position(sample)[index]));
+            }
+            _ if scalar.class != Class::Int => return Ok(None),
+            LocalInvocationId if has_axis => b.local_id(index),
+            GlobalInvocationId if has_axis => b.global_id(index),
+            WorkgroupId if has_axis => b.workgroup_id(index),
+            NumWorkgroups if has_axis => b.workgroup_count(index),
+            WorkgroupSize if has_axis => b.u32(b.env().workgroup_size[index]),
+            LocalInvocationIndex if is_compute => b.local_index(),
+            SubgroupId if is_compute => b.subgroup_id(),
+            NumSubgroups if is_compute => b.u32(b.env().subgroups()),
             SubgroupLocalInvocationId => b.lane_id(),
             SubgroupSize => b.u32(b.env().subgroup_size),
-            NumSubgroups => b.u32(b.env().subgroups()),
             DeviceIndex => b.u32(0),
             SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => {
                 let mask = self.lane_mask(builtin);
-                match leaf.scalar.ir() {
-                    Type::I64 if component == 0 => mask,
-                    _ => self.mask_words(mask)[component.min(3)],
+                match scalar.ir() {
+                    Type::I64 if index == 0 => mask,
+                    _ => self.mask_words(mask)[index.min(3)],
                 }
             }
-            _ => return Err(unsupported!("the built-in {builtin:?}")),
+            _ => return Ok(None),
         };
-        Ok(self.b.resize(value, leaf.scalar.ir(), false))
+        Ok(Some(self.b.resize(value, scalar.ir(), false)))
     }
 }

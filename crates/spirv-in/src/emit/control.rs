@@ -9,7 +9,7 @@ use super::Translator;
 use super::values::{Carrier, Def, Meaning};
 use crate::binary::{Id, Instruction, WordOffset};
 use crate::error::{Result, ensure, invalid};
-use crate::flow::{BlockId, CaseSet, Label, Step, Test};
+use crate::flow::{BlockId, CaseSet, Label, Piece, Step, Test};
 use crate::limits::Limit;
 use crate::module::{BlockSpan, FunctionId};
 use crate::survey::Prepared;
@@ -189,8 +189,8 @@ impl Translator<'_> {
             }
             Step::Loop { end, .. } if !self.b.is_reachable() => return Ok(end + 1),
             _ if !self.b.is_reachable() => {}
-            Step::Block(block) => {
-                if !self.block(prepared, block)? {
+            Step::Block(ref piece) => {
+                if !self.block(prepared, piece)? {
                     return Ok(position);
                 }
             }
@@ -288,6 +288,7 @@ impl Translator<'_> {
             }
             Test::Cases(set) => self.matches(prepared, set),
             Test::AnyFlag(labels) => Ok(self.any_flag(labels)),
+            Test::Discarded => Ok(self.is_discarded()),
         }
     }
 
@@ -323,9 +324,9 @@ impl Translator<'_> {
     }
 
     /// Translates a block up to its end, or up to a call. Returns whether it reached the end.
-    fn block(&mut self, prepared: &Prepared, block: BlockId) -> Result<bool> {
+    fn block(&mut self, prepared: &Prepared, piece: &Piece) -> Result<bool> {
         let binary = self.module.binary;
-        let span = self.span(block);
+        let (block, span) = (piece.block, &piece.words);
         let frame = self.frames.top();
         frame.block = block;
         let mut offset = frame.resume.take().unwrap_or(span.start);
@@ -341,7 +342,7 @@ impl Translator<'_> {
         }
         // Feeding the phis of every successor is safe: whoever takes another edge to one of them
         // later writes it again. So the edges themselves need no code.
-        for copy in prepared.copies(block) {
+        for copy in prepared.copies(piece) {
             self.at_end_of(block, |this| {
                 let slot = this.frames.top().first_phi + this.survey.phi_index(copy.phi);
                 let carrier = match this.frames.phis[slot] {

@@ -247,6 +247,9 @@ impl Translator<'_> {
                 let double = self.scalar_of(operand, Scalar::float(64))?;
                 regroup(&mut self.b, &[double], Type::I32)
             }
+            Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset => {
+                self.interpolate_at(inst, op)?
+            }
             _ => return Err(unsupported!("the GLSL.std.450 instruction {op:?}")),
         };
         self.define_components(inst, &result)

@@ -57,21 +57,12 @@ impl Pointer {
             );
             access.align = natural;
         }
-        if matches!(space, Space::Buffer | Space::Device) {
-            access.flags.set(
-                AccessFlags::READ_ONLY,
-                self.qualifiers == Qualifiers::NON_WRITABLE,
-            );
-            access.flags.set(
-                AccessFlags::COHERENT,
-                self.qualifiers.contains(Qualifiers::COHERENT),
-            );
-        }
-        if matches!(space, Space::Buffer | Space::Device | Space::Shared) {
-            access.flags.set(
-                AccessFlags::VOLATILE,
-                self.qualifiers.contains(Qualifiers::VOLATILE),
-            );
+        match space {
+            Space::Buffer | Space::Device => access.flags = self.qualifiers.into(),
+            Space::Shared => {
+                access.flags = AccessFlags::from(self.qualifiers) & AccessFlags::VOLATILE
+            }
+            _ => {}
         }
         Ok(access)
     }
@@ -163,7 +154,7 @@ impl Translator<'_> {
                     self.load_leaf(&array, Leaf { offset, ..leaf })
                 }
             },
-            Root::Input(global) => self.input(global, Leaf { offset, ..leaf }),
+            Root::Input(input) => self.read_input(input, pointer, leaf, None),
             Root::Descriptors | Root::Nowhere => Ok(self.b.constant(leaf.scalar.ir(), 0)),
         }
     }

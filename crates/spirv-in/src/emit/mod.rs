@@ -6,11 +6,14 @@ mod composite;
 mod constants;
 mod control;
 mod debug;
+mod fragment;
 mod glsl;
+mod images;
 mod linear;
 mod memory;
 mod modes;
 mod pointers;
+mod ports;
 mod resources;
 mod subgroup;
 mod sync;
@@ -25,6 +28,7 @@ use spirv::Op;
 
 use self::control::Frames;
 use self::debug::Debug;
+use self::ports::Ports;
 use self::resources::Resources;
 use self::values::Values;
 use self::variables::Variables;
@@ -47,6 +51,7 @@ struct Translator<'a> {
     values: Values,
     variables: Variables,
     resources: Resources,
+    ports: Ports,
     frames: Frames,
     debug: Debug,
     /// Of a float instruction that has no decoration of its own.
@@ -72,10 +77,11 @@ pub(crate) fn translate(module: &Module<'_>, options: &Options) -> Result<Shader
         b: Builder::with_capacity(Environment::new([1; 3], size), expected_values),
         interface: Interface::compute(&entry.name, [1; 3]),
         types: Types::new(ids),
-        survey: Survey::new(ids),
+        survey: Survey::new(module),
         values: Values::new(ids, expected_values),
         variables: Variables::default(),
         resources: Resources::default(),
+        ports: Ports::default(),
         frames: Frames::default(),
         debug: Debug::default(),
         default_strictness: Strictness::empty(),
@@ -102,11 +108,13 @@ impl Translator<'_> {
         self.declarations()?;
         self.execution_modes(entry)?;
 
+        let discard_returns = self.plan_discards(&order);
         let constant = |id| self.values.global_constant(&self.b, id);
         let cx = Context {
             module,
             types: &self.types,
             constant: &constant,
+            discard_returns,
         };
         for global in &self.variables.globals {
             self.survey
@@ -118,8 +126,10 @@ impl Translator<'_> {
         }
         self.frames.prepared = prepared;
 
-        self.start_globals()?;
-        self.run(root)
+        self.start_globals(entry)?;
+        self.run(root)?;
+        self.finish_bindings();
+        self.finish_ports()
     }
 
     /// Translates any instruction of a block but a call.
@@ -142,6 +152,7 @@ impl Translator<'_> {
             Op::Nop | Op::AssumeTrueKHR => Ok(()),
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => self.pointer_access_chain(inst),
             Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => self.compare_pointers(inst),
+            Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation => self.discard(inst),
             Op::ArrayLength => self.array_length(inst),
             Op::CopyMemory => self.copy_memory(inst),
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(inst),
@@ -162,6 +173,8 @@ impl Translator<'_> {
             Self::irregular_arithmetic,
             Self::subgroup,
             Self::atomic,
+            Self::image,
+            Self::fragment,
         ];
         for family in families {
             if let Some(result) = family(self, inst) {

@@ -1,7 +1,7 @@
 //! The entry point's stage and execution modes.
 
-use ir_core::Strictness;
 use ir_core::float::{Denormals, Rounding};
+use ir_core::{Stage, Strictness};
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
 use super::Translator;
@@ -14,10 +14,21 @@ use crate::types::Scalar;
 
 impl Translator<'_> {
     pub(super) fn stage(&mut self, entry: &EntryPoint) -> Result<()> {
-        match entry.model {
-            ExecutionModel::GLCompute => Ok(()),
-            model => Err(unsupported!("the {model:?} stage")),
-        }
+        self.interface.stage = match entry.model {
+            ExecutionModel::GLCompute => Stage::Compute,
+            ExecutionModel::Vertex => Stage::Vertex,
+            ExecutionModel::Fragment => Stage::Fragment,
+            model => return Err(unsupported!("the {model:?} stage")),
+        };
+        Ok(())
+    }
+
+    pub(super) fn require_stage(&self, stage: Stage, what: impl std::fmt::Debug) -> Result<()> {
+        ensure!(
+            self.interface.stage == stage,
+            "{what:?} belongs in a {stage} shader"
+        );
+        Ok(())
     }
 
     fn for_each_mode(
@@ -91,11 +102,19 @@ impl Translator<'_> {
                 DenormPreserve | DenormFlushToZero | RoundingModeRTZ => {}
                 // These ask for what always holds.
                 RoundingModeRTE | SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR => {}
-                LocalSizeHint | LocalSizeHintId => {}
+                OriginUpperLeft | DepthReplacing | StencilRefReplacingEXT => {}
+                // And these are promises.
+                DepthGreater | DepthLess | DepthUnchanged | LocalSizeHint | LocalSizeHintId => {}
+                EarlyFragmentTests => this.interface.ports.early_fragment_tests = true,
                 _ => return Err(unsupported!("the execution mode {mode:?}")),
             }
             Ok(())
         })?;
+        if self.interface.stage != Stage::Compute {
+            // Each subgroup stands alone, and may be full.
+            self.b.env_mut().workgroup_size = [self.options.subgroup_size, 1, 1];
+            return Ok(());
+        }
         let size = self.variables.workgroup_size.or(size);
         let size = size.ok_or_else(|| invalid!("the entry point has no workgroup size"))?;
         ensure!(!size.contains(&0), "the workgroup size is {size:?}");

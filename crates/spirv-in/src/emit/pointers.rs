@@ -4,6 +4,7 @@ use ir_core::{Access, Space, Type, Value};
 use spirv::{Op, StorageClass};
 
 use super::Translator;
+use super::ports::InputId;
 use super::values::{Meaning, Run};
 use super::variables::LocalId;
 use crate::binary::{Id, Instruction};
@@ -17,8 +18,7 @@ pub(super) enum Root {
     Memory(Space),
     /// A variable of the invocation, at an offset that is constant.
     Local(LocalId),
-    /// An input variable, by its index among the globals.
-    Input(u32),
+    Input(InputId),
     /// Descriptors, from the slot in the base on.
     Descriptors,
     /// Past the end of a variable: loads give zero and stores do nothing.
@@ -39,8 +39,8 @@ pub(super) struct Pointer {
     pub qualifiers: Qualifiers,
     /// An index into the interface's bindings, if it is known.
     pub binding: Option<u32>,
-    /// If not zero, the pointer is to one of this many components of a vector that is not in
-    /// memory, and the run-time offset is its index.
+    /// If not zero, the pointer is to one of this many components of a vector in SSA
+    /// variables, and the run-time offset is its index.
     pub choices: u8,
 }
 
@@ -229,7 +229,7 @@ impl Translator<'_> {
         }
         let stride = self.types.stride(outer, pointer.layout)?;
         match (pointer.root, constant) {
-            (Root::Memory(_), _) => self.advance(pointer, index, stride),
+            (Root::Memory(_) | Root::Input(_), _) => self.advance(pointer, index, stride),
             (Root::Nowhere, _) => {}
             (_, Some(index)) if index < length.unwrap_or(0).into() => {
                 pointer.constant = pointer

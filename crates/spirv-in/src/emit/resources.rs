@@ -30,6 +30,11 @@ pub(super) struct Resources {
     views: FxHashMap<Address, Views>,
     /// Indices into the interface's bindings.
     placed: FxHashMap<(Address, u8), u32>,
+    /// Where each slot that was loaded as an image came from.
+    origins: FxHashMap<Value, (u32, Qualifiers)>,
+    /// The fixed parts of the image accesses that texel pointers stand for.
+    pub texel_pointers: Vec<ir_core::ImageAccess>,
+    has_unknown_write: bool,
 }
 
 impl Translator<'_> {
@@ -183,6 +188,27 @@ impl Translator<'_> {
         }
     }
 
+    /// The qualifiers of the storage image in `slot`, which is about to be accessed.
+    pub(super) fn storage_image(&mut self, slot: Value, writes: bool) -> Qualifiers {
+        if let Some(&(binding, qualifiers)) = self.resources.origins.get(&slot) {
+            self.interface.bindings[binding as usize].written |= writes;
+            return qualifiers;
+        }
+        // It came through a phi or a select, so it may be any of them.
+        self.resources.has_unknown_write |= writes;
+        Qualifiers::COHERENT
+    }
+
+    pub(super) fn finish_bindings(&mut self) {
+        for binding in &mut self.interface.bindings {
+            let is_storage = matches!(
+                binding.kind,
+                BindingKind::StorageImage | BindingKind::StorageTexelBuffer
+            );
+            binding.written |= is_storage && self.resources.has_unknown_write;
+        }
+    }
+
     /// An image or a sampler is its slot. A combined one has the same slot twice.
     pub(super) fn load_descriptors(&mut self, pointer: &Pointer) -> Result<Run> {
         let (descriptor, count) = self.descriptors(pointer.pointee);
@@ -194,6 +220,13 @@ impl Translator<'_> {
         let mark = self.values.mark();
         for index in 0..count {
             let slot = self.b.iadd(pointer.address[0], index);
+            if let Some(binding) = pointer.binding {
+                self.resources
+                    .origins
+                    .entry(slot)
+                    .or_insert((binding, Qualifiers::empty()))
+                    .1 |= pointer.qualifiers;
+            }
             self.values.scalars.extend(std::iter::repeat_n(
                 slot,
                 self.types[descriptor].scalars as usize,

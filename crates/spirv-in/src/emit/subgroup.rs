@@ -5,7 +5,7 @@ use spirv::{BuiltIn, GroupOperation, Op};
 
 use super::Translator;
 use super::values::Components;
-use crate::binary::{Id, Instruction};
+use crate::binary::{Id, Instruction, is_subgroup_op};
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::types::{Class, Scalar};
 
@@ -55,16 +55,11 @@ fn exchange(b: &mut Builder, op: Ir, value: Value, lane: Option<Value>) -> Value
 impl Translator<'_> {
     /// Translates `inst` if it is of this family.
     pub(super) fn subgroup(&mut self, inst: Instruction<'_>) -> Option<Result<()>> {
-        // The older instructions have no scope operand.
         let first = match inst.op {
-            Op::SubgroupBallotKHR
-            | Op::SubgroupFirstInvocationKHR
-            | Op::SubgroupReadInvocationKHR => 2,
-            Op::SubgroupAllKHR | Op::SubgroupAnyKHR | Op::SubgroupAllEqualKHR => 2,
-            Op::GroupNonUniformQuadAllKHR | Op::GroupNonUniformQuadAnyKHR => 2,
-            Op::GroupNonUniformRotateKHR => 3,
-            op if (Op::GroupNonUniformElect..=Op::GroupNonUniformQuadSwap).contains(&op) => 3,
-            _ => return None,
+            op if !is_subgroup_op(op) => return None,
+            op if op <= Op::GroupNonUniformQuadSwap || op == Op::GroupNonUniformRotateKHR => 3,
+            // The others have no scope operand.
+            _ => 2,
         };
         let result = self.subgroup_result(inst, first);
         Some(result.and_then(|result| self.define_components(inst, &result)))

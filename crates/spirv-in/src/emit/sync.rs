@@ -1,10 +1,10 @@
 //! Barriers and atomics. The IR's atomics are relaxed, so their semantics become barriers.
 
-use ir_core::{AccessFlags, AtomicOp, Barrier, Ordering, Scope, Space, Value};
-use spirv::{MemorySemantics, Op};
+use ir_core::{AtomicOp, Barrier, Ordering, Scope, Space, Value};
+use spirv::{MemorySemantics, Op, StorageClass};
 
 use super::Translator;
-use super::pointers::{Pointer, Root};
+use super::pointers::Root;
 use crate::binary::{Id, Instruction};
 use crate::decorations::Qualifiers;
 use crate::error::{Result, ensure, invalid, unsupported};
@@ -12,6 +12,14 @@ use crate::layout::Leaf;
 use crate::types::{Class, Kind, Scalar};
 
 const DIRECTIONS: Ordering = Ordering::ACQUIRE.union(Ordering::RELEASE);
+
+/// What an atomic instruction does, with its data.
+#[derive(Clone, Copy)]
+pub(super) enum Action {
+    Load,
+    Store(Value),
+    Modify(AtomicOp, Value),
+}
 
 /// The IR's op, and the class that it needs. Loads and stores are exchanges here.
 fn atomic_op(op: Op) -> Option<(AtomicOp, Option<Class>)> {
@@ -129,41 +137,39 @@ impl Translator<'_> {
         class: Option<Class>,
     ) -> Result<()> {
         let first = if inst.op == Op::AtomicStore { 0 } else { 2 };
-        let mut pointer = self.pointer(inst.id(first)?)?;
-        let pointee = self.types[pointer.pointee];
-        let scalar = self.types.shape(pointer.pointee)?.scalar;
+        let target = inst.id(first)?;
+        let ty = self.def(target)?.ty;
+        let (storage, ty) = self.types.pointee(ty)?;
+        let (pointee, scalar) = (self.types[ty], self.types.shape(ty)?.scalar);
         let fits = pointee.kind == Kind::Scalar
             && class.map_or(scalar != Scalar::BOOL, |class| scalar.class == class);
         ensure!(fits, "this atomic cannot work on the type {}", pointee.id);
         if scalar.bits < 32 && !matches!(inst.op, Op::AtomicLoad | Op::AtomicStore) {
             return Err(unsupported!("{}-bit atomics", scalar.bits));
         }
-        pointer.qualifiers = Qualifiers::COHERENT | Qualifiers::VOLATILE;
 
         let scope = self.scope(inst.id(first + 1)?)?;
         let mut ordering = self.ordering(inst.id(first + 2)?)?;
-        ordering |= match pointer.root {
-            Root::Memory(Space::Shared) => Ordering::SHARED,
-            Root::Memory(Space::Buffer | Space::Device) | Root::Nowhere => Ordering::GLOBAL,
-            _ => return Err(invalid!("an atomic needs a buffer or shared memory")),
+        ordering |= if storage == StorageClass::Workgroup {
+            Ordering::SHARED
+        } else {
+            Ordering::GLOBAL
+        };
+        let action = match inst.op {
+            Op::AtomicLoad => Action::Load,
+            Op::AtomicStore => Action::Store(self.scalar_of(inst.id(3)?, scalar)?),
+            _ => Action::Modify(op, self.atomic_data(inst, scalar)?),
         };
         if inst.op != Op::AtomicLoad {
             self.fence(Scope::Invocation, scope, ordering - Ordering::ACQUIRE);
         }
-        let old = match inst.op {
-            Op::AtomicStore => {
-                let run = self.value_of_type(inst.id(3)?, pointer.pointee)?;
-                return self.store(pointer, run);
-            }
-            Op::AtomicLoad => {
-                let run = self.load(pointer)?;
-                self.values[run][0]
-            }
-            _ => {
-                let data = self.atomic_data(inst, scalar)?;
-                self.modify(pointer, op, scalar, data)?
-            }
+        let old = match storage {
+            StorageClass::Image => self.texel_atomic(target, scalar, action)?,
+            _ => self.memory_atomic(target, scalar, action)?,
         };
+        if inst.op == Op::AtomicStore {
+            return Ok(());
+        }
         self.fence(Scope::Invocation, scope, ordering - Ordering::RELEASE);
         self.define_components(inst, &[old])
     }
@@ -185,21 +191,36 @@ impl Translator<'_> {
         })
     }
 
-    fn modify(
-        &mut self,
-        pointer: Pointer,
-        op: AtomicOp,
-        scalar: Scalar,
-        data: Value,
-    ) -> Result<Value> {
-        let Root::Memory(space) = pointer.root else {
-            return Ok(self.b.constant(scalar.ir(), 0));
+    /// Returns the old contents, unless the action is a store.
+    fn memory_atomic(&mut self, target: Id, scalar: Scalar, action: Action) -> Result<Value> {
+        let mut pointer = self.pointer(target)?;
+        let space = match pointer.root {
+            Root::Memory(space @ (Space::Buffer | Space::Device | Space::Shared)) => space,
+            Root::Nowhere => return Ok(self.b.constant(scalar.ir(), 0)),
+            _ => {
+                return Err(invalid!(
+                    "an atomic needs a buffer, an image or shared memory"
+                ));
+            }
         };
-        self.note_write(&pointer);
-        let mut access = pointer.access(space, Leaf { scalar, offset: 0 })?;
-        access.flags = AccessFlags::empty();
-        Ok(self
-            .b
-            .atomic(op, access, pointer.address[0], pointer.address[1], data))
+        pointer.qualifiers = match action {
+            Action::Modify(..) => Qualifiers::empty(),
+            _ => Qualifiers::COHERENT | Qualifiers::VOLATILE,
+        };
+        if !matches!(action, Action::Load) {
+            self.note_write(&pointer);
+        }
+        let ([base, offset], access) = (
+            pointer.address,
+            pointer.access(space, Leaf { scalar, offset: 0 })?,
+        );
+        Ok(match action {
+            Action::Load => self.b.load(scalar.ir(), access, base, offset),
+            Action::Store(data) => {
+                self.b.store(access, base, offset, data);
+                data
+            }
+            Action::Modify(op, data) => self.b.atomic(op, access, base, offset, data),
+        })
     }
 }

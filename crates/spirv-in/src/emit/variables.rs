@@ -17,6 +17,7 @@ use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::layout::{Layout, round_up};
 use crate::limits::Limit;
+use crate::module::EntryPoint;
 use crate::survey::Writes;
 use crate::types::TypeId;
 
@@ -111,8 +112,9 @@ impl Translator<'_> {
     }
 
     /// Sets up the global variables that have work to do before the entry point's first block.
-    pub(super) fn start_globals(&mut self) -> Result<()> {
+    pub(super) fn start_globals(&mut self, entry: &EntryPoint) -> Result<()> {
         self.find_aliased_bindings();
+        self.start_ports(entry)?;
         let mut zeroed = Vec::new();
         for index in 0..self.variables.globals.len() {
             let Global {
@@ -166,7 +168,7 @@ impl Translator<'_> {
     pub(super) fn place_global(&mut self, index: u32) -> Result<Def> {
         let global = self.variables.globals[index as usize];
         let pointer = match global.class {
-            StorageClass::Private => {
+            StorageClass::Private | StorageClass::Output => {
                 // An initializer that names a variable would place that one in turn, without end.
                 let is_constant = |id| {
                     self.module
@@ -180,7 +182,7 @@ impl Translator<'_> {
                 self.own_variable(global.id, global.pointee, global.initializer)
             }
             StorageClass::Workgroup => self.shared_variable(global),
-            StorageClass::Input => Ok(self.baseless_pointer(Root::Input(index), global.pointee)),
+            StorageClass::Input => self.input_variable(global),
             StorageClass::PushConstant => self.push_constants(global),
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
                 self.descriptor_variable(global)
@@ -355,6 +357,7 @@ impl Translator<'_> {
     }
 
     fn shared_variable(&mut self, global: Global) -> Result<Pointer> {
+        self.require_stage(ir_core::Stage::Compute, global.class)?;
         let Global { id, pointee, .. } = global;
         // Blocks have an explicit layout, and all start at the same byte.
         let is_block = self

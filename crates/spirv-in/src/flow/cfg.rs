@@ -1,8 +1,10 @@
 //! A function's branches and merge declarations, decoded.
 
+use std::ops::Range;
+
 use spirv::{LoopControl, Op, SelectionControl};
 
-use crate::binary::{Id, Instruction};
+use crate::binary::{Id, Instruction, WordOffset};
 use crate::error::{Place, Result, ensure, invalid, unsupported};
 use crate::module::{BlockSpan, Function, Module};
 
@@ -49,6 +51,9 @@ pub(super) enum Terminator {
 }
 
 pub(super) struct Block {
+    pub words: Range<WordOffset>,
+    /// The ends of the calls after which a discarded fragment must return.
+    pub discard_points: Vec<WordOffset>,
     pub merge: Merge,
     pub terminator: Terminator,
     /// Of the terminator.
@@ -57,24 +62,36 @@ pub(super) struct Block {
 
 pub(crate) struct Cfg {
     pub(super) blocks: Vec<Block>,
+    /// Whether it may return because the fragment was discarded.
+    pub discards: bool,
+}
+
+/// What decoding needs to know beyond the function.
+pub(crate) struct Known<'a> {
+    /// Branches on an id that this knows lose the targets that they cannot take, so code that
+    /// specialization turns off costs nothing further.
+    pub constant: &'a dyn Fn(Id) -> Option<u64>,
+    /// Whether a function may return because the fragment was discarded. Absent if a discarded
+    /// fragment may simply run on as a helper.
+    pub discards: Option<&'a dyn Fn(Id) -> bool>,
 }
 
 impl Cfg {
-    /// Branches on an id that `constant` knows lose the targets that they cannot take, so code
-    /// that specialization turns off costs nothing further.
     pub(crate) fn decode(
         module: &Module<'_>,
         function: &Function,
-        constant: &dyn Fn(Id) -> Option<u64>,
+        known: &Known<'_>,
     ) -> Result<Self> {
         if function.blocks.is_empty() {
             let place = module.binary.place(function.start);
             return Err(unsupported!("a call to a function with no body").at(place));
         }
-        let decoder = Decoder {
+        let mut decoder = Decoder {
             module,
             function,
-            constant,
+            known,
+            calls: &function.calls,
+            discards: false,
         };
         let spans = module.spans(function);
         let mut blocks = Vec::with_capacity(spans.len());
@@ -86,7 +103,10 @@ impl Cfg {
                     .map_err(|error| error.at(place))?,
             );
         }
-        Ok(Self { blocks })
+        Ok(Self {
+            blocks,
+            discards: decoder.discards,
+        })
     }
 }
 
@@ -105,17 +125,36 @@ pub(crate) fn target(module: &Module<'_>, function: &Function, label: Id) -> Res
 struct Decoder<'a> {
     module: &'a Module<'a>,
     function: &'a Function,
-    constant: &'a dyn Fn(Id) -> Option<u64>,
+    known: &'a Known<'a>,
+    /// Those of the blocks not yet decoded.
+    calls: &'a [(Id, Range<WordOffset>)],
+    discards: bool,
 }
 
 impl Decoder<'_> {
-    fn block(&self, span: &BlockSpan, place: Place) -> Result<Block> {
+    fn block(&mut self, span: &BlockSpan, place: Place) -> Result<Block> {
         let merge = match span.merge {
             Some(offset) => self.merge(self.module.binary.instruction(offset)?)?,
             None => Merge::None,
         };
         let terminator = self.terminator(self.module.binary.instruction(span.terminator)?)?;
+        let mut discard_points = Vec::new();
+        if let Some(discards) = self.known.discards {
+            let own;
+            (own, self.calls) = self.calls.split_at(
+                self.calls
+                    .partition_point(|(_, words)| words.start < span.end),
+            );
+            discard_points.extend(
+                own.iter()
+                    .filter(|(callee, _)| discards(*callee))
+                    .map(|(_, words)| words.end),
+            );
+            self.discards |= !discard_points.is_empty();
+        }
         Ok(Block {
+            words: span.start..span.end,
+            discard_points,
             merge,
             terminator,
             place,
@@ -141,7 +180,7 @@ impl Decoder<'_> {
         })
     }
 
-    fn terminator(&self, instruction: Instruction<'_>) -> Result<Terminator> {
+    fn terminator(&mut self, instruction: Instruction<'_>) -> Result<Terminator> {
         Ok(match instruction.op {
             Op::Branch => Terminator::Branch(self.target(instruction.id(0)?)?),
             Op::BranchConditional => {
@@ -150,7 +189,7 @@ impl Decoder<'_> {
                     self.target(instruction.id(1)?)?,
                     self.target(instruction.id(2)?)?,
                 ];
-                match (self.constant)(condition) {
+                match (self.known.constant)(condition) {
                     Some(0) => Terminator::Branch(targets[1]),
                     None if targets[0] != targets[1] => {
                         Terminator::Conditional { condition, targets }
@@ -160,6 +199,10 @@ impl Decoder<'_> {
             }
             Op::Switch => self.switch(instruction)?,
             Op::Return | Op::ReturnValue => Terminator::Return,
+            Op::Kill | Op::TerminateInvocation if self.known.discards.is_some() => {
+                self.discards = true;
+                Terminator::Return
+            }
             _ => Terminator::Stop,
         })
     }
@@ -184,7 +227,7 @@ impl Decoder<'_> {
             let literal = (u64::from(high) << 32 | u64::from(case[0])) & (u64::MAX >> (64 - bits));
             cases.push((literal, self.target(Id(case[literal_words]))?));
         }
-        Ok(match (self.constant)(selector) {
+        Ok(match (self.known.constant)(selector) {
             Some(value) => {
                 let taken = cases.iter().find(|&&(literal, _)| literal == value);
                 Terminator::Branch(taken.map_or(default, |&(_, target)| target))

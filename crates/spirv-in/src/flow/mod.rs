@@ -10,10 +10,10 @@ mod plan;
 mod structure;
 mod tree;
 
-pub(crate) use cfg::{BlockId, Cfg, target};
+pub(crate) use cfg::{BlockId, Cfg, Known, target};
 pub(crate) use dominators::Dominators;
 pub(crate) use plan::{Plan, Step};
-pub(crate) use tree::{CaseSet, Label, Test};
+pub(crate) use tree::{CaseSet, Label, Piece, Test};
 
 use crate::error::Result;
 

@@ -15,11 +15,11 @@
 use spirv::{LoopControl, SelectionControl};
 
 use super::tree::{CaseSet, Label, Labels, List, NodeId, Nodes, Statement, Test, Tree};
-use super::{BlockId, Dominators};
+use super::{Dominators, Piece};
 
 #[derive(Debug)]
 pub(crate) enum Step {
-    Block(BlockId),
+    Block(Piece),
     If {
         test: Test,
         negated: bool,

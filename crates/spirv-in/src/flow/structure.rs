@@ -7,7 +7,7 @@
 use spirv::{LoopControl, SelectionControl};
 
 use super::cfg::{Cfg, Merge, Terminator};
-use super::tree::{CaseSet, Label, List, Nodes, Statement, Test, Tree};
+use super::tree::{CaseSet, Label, List, Nodes, Piece, Statement, Test, Tree};
 use super::{BlockId, Dominators};
 use crate::binary::Id;
 use crate::error::{Result, ensure, invalid};
@@ -225,7 +225,21 @@ impl Walk<'_> {
                 self.begin(Some(merge), construct)?;
             }
         }
-        self.push(Statement::Block(id))?;
+        let mut start = block.words.start;
+        for &end in &block.discard_points {
+            self.push(Statement::Block(Piece {
+                block: id,
+                words: start..end,
+                is_last: false,
+            }))?;
+            self.exit_if(Test::Discarded, 0, Label::RETURN)?;
+            start = end;
+        }
+        self.push(Statement::Block(Piece {
+            block: id,
+            words: start..block.words.end,
+            is_last: true,
+        }))?;
         match block.terminator {
             Terminator::Branch(target) => {
                 self.dominators.add_edge(id, target);
@@ -267,6 +281,19 @@ impl Walk<'_> {
         }
     }
 
+    /// Adds an `if` that has an exit on one side, and nothing else.
+    fn exit_if(&mut self, test: Test, side: usize, label: Label) -> Result<()> {
+        self.reached[label.index()] = true;
+        let mut arms = [List::default(); 2];
+        self.nodes.push(&mut arms[side], Statement::Exit(label))?;
+        arms[side].diverts = true;
+        self.push(Statement::If {
+            test,
+            control: SelectionControl::NONE,
+            arms,
+        })
+    }
+
     fn conditional(
         &mut self,
         test: Test,
@@ -278,15 +305,7 @@ impl Walk<'_> {
         // With no merge block, the side that leaves more constructs becomes a conditional exit.
         let leaving = (0..2).filter_map(|side| Some((labels[side]?, side))).min();
         if let (None, Some((label, side))) = (selection, leaving) {
-            self.reached[label.index()] = true;
-            let mut arms = [List::default(); 2];
-            self.nodes.push(&mut arms[side], Statement::Exit(label))?;
-            arms[side].diverts = true;
-            self.push(Statement::If {
-                test,
-                control,
-                arms,
-            })?;
+            self.exit_if(test, side, label)?;
             return Ok(self.go_to(targets[1 - side]));
         }
         let construct = Construct::If {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use spirv::{LoopControl, SelectionControl};
 
 use super::{BlockId, Dominators};
-use crate::binary::Id;
+use crate::binary::{Id, WordOffset};
 use crate::error::{Result, ensure};
 
 /// A place that an exit can go to: the end of a region, or the point after a loop. It also names
@@ -48,6 +48,14 @@ pub(super) fn add_labels(set: &mut Labels, more: &[Label]) -> Result<()> {
     Ok(())
 }
 
+/// A block, or the part of one up to or after a call that may discard the fragment.
+#[derive(Clone, Debug)]
+pub(crate) struct Piece {
+    pub block: BlockId,
+    pub words: Range<WordOffset>,
+    pub is_last: bool,
+}
+
 /// Some of a switch's cases.
 #[derive(Clone, Debug)]
 pub(crate) struct CaseSet {
@@ -66,6 +74,8 @@ pub(crate) enum Test {
     Cases(Box<CaseSet>),
     /// At least one of these flags is set.
     AnyFlag(Labels),
+    /// The fragment has been discarded.
+    Discarded,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +91,7 @@ pub(super) struct List {
 }
 
 pub(super) enum Statement {
-    Block(BlockId),
+    Block(Piece),
     If {
         test: Test,
         control: SelectionControl,

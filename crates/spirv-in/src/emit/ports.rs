@@ -1,0 +1,460 @@
+//! Input and output variables, and the locations that their scalars get.
+//!
+//! An input is read where it is loaded. An output is an ordinary variable, whose scalars leave
+//! through their ports at the end of the shader.
+
+use std::collections::BTreeMap;
+
+use ir_core::{
+    Interpolation, Numeric, Op, Port, PortGroup, PortKind, SampleAt, Stage, Type, Value, Varying,
+};
+use spirv::{BuiltIn, Decoration, StorageClass};
+
+use super::arithmetic::resize_number;
+use super::pointers::{Pointer, Root};
+use super::variables::Global;
+use super::{Translator, builtins};
+use crate::binary::Id;
+use crate::decorations::Decorated;
+use crate::error::{Result, ensure, invalid, unsupported};
+use crate::layout::{Layout, Leaf};
+use crate::limits::Limit;
+use crate::module::EntryPoint;
+use crate::types::{Class, Kind, Scalar, TypeId};
+
+const COLOR_OUTPUTS: u32 = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct InputId(u32);
+
+/// Where an `InterpolateAt` instruction takes a varying.
+#[derive(Clone, Copy)]
+pub(super) enum Point {
+    Centroid,
+    Offset([Value; 2]),
+}
+
+/// What the decorations on a variable, and on the members above a scalar, say about it.
+#[derive(Clone, Copy, Default)]
+struct Assignment {
+    builtin: Option<u32>,
+    location: Option<u32>,
+    /// The position within the location or the built-in.
+    component: u32,
+    second_source: bool,
+    flat: bool,
+    linear: bool,
+    at: Option<SampleAt>,
+}
+
+impl Assignment {
+    fn apply(
+        &mut self,
+        Decorated {
+            decoration, value, ..
+        }: Decorated,
+    ) {
+        match decoration {
+            Decoration::BuiltIn => self.builtin = Some(value),
+            Decoration::Location => self.location = Some(value),
+            Decoration::Component => self.component = value,
+            Decoration::Index => self.second_source = value == 1,
+            Decoration::Flat => self.flat = true,
+            Decoration::NoPerspective => self.linear = true,
+            Decoration::Centroid => self.at = Some(SampleAt::Centroid),
+            Decoration::Sample => self.at = Some(SampleAt::Sample),
+            _ => {}
+        }
+    }
+}
+
+/// One scalar of an input or output variable.
+#[derive(Clone, Copy)]
+struct Element {
+    variable: Id,
+    leaf: Leaf,
+    signed: bool,
+    assignment: Assignment,
+}
+
+type Groups = BTreeMap<(PortKind, u8), PortGroup>;
+
+#[derive(Default)]
+pub(super) struct Ports {
+    /// The elements of each input variable, by rising offset.
+    inputs: Vec<Vec<Element>>,
+    pub outputs: Vec<Global>,
+    read: Groups,
+    written: Groups,
+    /// Set once the fragment is discarded, if it must then return.
+    pub discarded: Option<ir_core::Variable>,
+}
+
+impl Translator<'_> {
+    pub(super) fn start_ports(&mut self, entry: &EntryPoint) -> Result<()> {
+        let mut listed: Vec<_> = entry.interface.iter().map(|id| id.0).collect();
+        listed.sort_unstable();
+        let outputs = self
+            .variables
+            .globals
+            .iter()
+            .filter(|global| global.class == StorageClass::Output);
+        for global in outputs.copied().collect::<Vec<_>>() {
+            let is_listed = listed.binary_search(&global.id.0).is_ok();
+            if is_listed || self.survey.is_mentioned(global.id) {
+                self.def(global.id)?;
+            }
+            self.ports.outputs.extend(is_listed.then_some(global));
+        }
+        Ok(())
+    }
+
+    pub(super) fn input_variable(&mut self, global: Global) -> Result<Pointer> {
+        let id = InputId(self.ports.inputs.len() as u32);
+        let elements = self.elements(global)?;
+        self.ports.inputs.push(elements);
+        Ok(self.baseless_pointer(Root::Input(id), global.pointee))
+    }
+
+    fn elements(&mut self, global: Global) -> Result<Vec<Element>> {
+        let mut assignment = Assignment::default();
+        self.module
+            .decorations
+            .of(global.id)
+            .for_each(|entry| assignment.apply(entry));
+        // Room for a full set of locations, and a block of built-ins.
+        Limit::Locations.check(self.types[global.pointee].scalars / 5)?;
+        let mut elements = Vec::new();
+        self.assign(global.id, global.pointee, 0, &mut assignment, &mut elements)?;
+        Ok(elements)
+    }
+
+    /// Adds the scalars of a part of a variable, and moves `next` past them.
+    fn assign(
+        &mut self,
+        variable: Id,
+        ty: TypeId,
+        offset: u32,
+        next: &mut Assignment,
+        elements: &mut Vec<Element>,
+    ) -> Result<()> {
+        let crate::types::Type {
+            id,
+            kind,
+            shape,
+            signed,
+            scalars,
+            ..
+        } = self.types[ty];
+        match (kind, shape) {
+            (Kind::Scalar | Kind::Vector { .. }, Some(shape)) => {
+                let first_component = next.component;
+                let is_located = next.builtin.is_none();
+                let words = if is_located && shape.scalar.bits == 64 {
+                    2
+                } else {
+                    1
+                };
+                for index in 0..shape.count {
+                    let leaf = Leaf {
+                        scalar: shape.scalar,
+                        offset: offset + index * shape.scalar.bytes(),
+                    };
+                    elements.push(Element {
+                        variable,
+                        leaf,
+                        signed,
+                        assignment: *next,
+                    });
+                    next.component = next.component.saturating_add(words);
+                }
+                if is_located {
+                    let taken = next.component.div_ceil(4);
+                    next.location = next.location.map(|location| location.saturating_add(taken));
+                    next.component = first_component;
+                }
+            }
+            _ if scalars == 0 => {}
+            (Kind::Matrix { .. } | Kind::Array { .. }, _) => {
+                let (element, length) = self.types.elements(ty)?;
+                let stride = self.types.stride(ty, Layout::Natural)?;
+                for index in 0..length.unwrap_or(0) {
+                    self.assign(variable, element, offset + index * stride, next, elements)?;
+                }
+            }
+            (Kind::Struct { members, .. }, _) => {
+                let mut decorations: Vec<_> = self.module.decorations.of(id).collect();
+                decorations.sort_by_key(|entry| entry.member);
+                self.work += 4 * (members as usize + decorations.len());
+                self.check_work()?;
+                for index in 0..members {
+                    let mut own = *next;
+                    let first = decorations.partition_point(|entry| entry.member < Some(index));
+                    let of_member = decorations[first..]
+                        .iter()
+                        .take_while(|entry| entry.member == Some(index));
+                    of_member.for_each(|&entry| own.apply(entry));
+                    let (member, start, _) =
+                        self.types
+                            .locate_member(ty, index.into(), Layout::Natural)?;
+                    self.assign(variable, member, offset + start, &mut own, elements)?;
+                    next.location = own.location;
+                }
+            }
+            _ => return Err(invalid!("{variable} has a part that is not a number")),
+        }
+        Ok(())
+    }
+
+    /// The port of one 32-bit word of an element.
+    fn port(&self, element: &Element, word: u32, is_output: bool) -> Result<Port> {
+        let Element {
+            variable,
+            leaf,
+            assignment,
+            ..
+        } = *element;
+        let stage = self.interface.stage;
+        if let Some(builtin) = assignment.builtin {
+            let (port, class) = builtins::port(
+                known_builtin(builtin)?,
+                assignment.component,
+                stage,
+                is_output,
+            )?;
+            ensure!(
+                leaf.scalar.class == class && leaf.scalar.bits <= 32,
+                "the built-in {variable} has the wrong type"
+            );
+            return Ok(port);
+        }
+        let position = assignment.component.saturating_add(word);
+        let location = assignment
+            .location
+            .filter(|_| stage != Stage::Compute && leaf.scalar != Scalar::BOOL);
+        let location = location
+            .ok_or_else(|| invalid!("{variable} is no built-in, and has no usable Location"))?;
+        let location = location.saturating_add(position / 4);
+        Limit::Locations.check(u64::from(location) + 1)?;
+        let is_color = is_output && stage == Stage::Fragment;
+        if is_color
+            && location
+                >= if assignment.second_source {
+                    1
+                } else {
+                    COLOR_OUTPUTS
+                }
+        {
+            return Err(unsupported!("a colour output at location {location}"));
+        }
+        let kind = if is_color && assignment.second_source {
+            PortKind::SecondSource
+        } else {
+            PortKind::Location
+        };
+        Ok(Port {
+            kind,
+            location: location as u8,
+            component: (position % 4) as u8,
+        })
+    }
+
+    /// Lists a port in the interface, and returns whether it is new there.
+    fn note_port(
+        &mut self,
+        element: &Element,
+        port: Port,
+        interpolation: Option<Interpolation>,
+        is_output: bool,
+    ) -> bool {
+        let Scalar { class, bits } = element.leaf.scalar;
+        let numeric = match class {
+            Class::Float if bits < 64 => Numeric::Float,
+            Class::Int if bits < 64 && element.signed => Numeric::Signed,
+            _ => Numeric::Unsigned,
+        };
+        let groups = if is_output {
+            &mut self.ports.written
+        } else {
+            &mut self.ports.read
+        };
+        let group = groups
+            .entry((port.kind, port.location))
+            .or_insert_with(|| PortGroup {
+                kind: port.kind,
+                location: port.location,
+                components: 0,
+                numeric,
+                interpolation,
+                name: self.module.name(element.variable).unwrap_or_default(),
+            });
+        let before = group.components;
+        group.components |= 1 << port.component;
+        group.components != before
+    }
+
+    /// Reads a scalar of an input. A run-time offset chooses among the scalars it could reach.
+    pub(super) fn read_input(
+        &mut self,
+        input: InputId,
+        pointer: &Pointer,
+        leaf: Leaf,
+        point: Option<Point>,
+    ) -> Result<Value> {
+        let (start, offset) = (
+            pointer.constant.wrapping_add(leaf.offset),
+            pointer.address[1],
+        );
+        let fixed = self.b.as_constant(offset);
+        let elements = &self.ports.inputs[input.0 as usize];
+        let reachable = elements.iter().filter(|element| {
+            let distance = element.leaf.offset.wrapping_sub(start);
+            let is_ahead = element.leaf.offset >= start && distance.is_multiple_of(pointer.align);
+            element.leaf.scalar == leaf.scalar
+                && fixed.map_or(is_ahead, |fixed| fixed == distance.into())
+        });
+        let mut result = None;
+        self.work += elements.len() / 8;
+        for element in reachable.copied().collect::<smallvec::SmallVec<[_; 1]>>() {
+            let value = self.read_element(&element, point)?;
+            result = Some(result.map_or(value, |earlier| {
+                let is_chosen = self.b.ieq(offset, element.leaf.offset - start);
+                self.b.select(is_chosen, value, earlier)
+            }));
+        }
+        Ok(result.unwrap_or_else(|| self.b.constant(leaf.scalar.ir(), 0)))
+    }
+
+    /// A scalar of a built-in that the shader need not have declared.
+    pub(super) fn builtin_input(&mut self, builtin: BuiltIn, component: u32) -> Result<Value> {
+        let (_, class) = builtins::port(builtin, component, self.interface.stage, false)?;
+        let assignment = Assignment {
+            builtin: Some(builtin as u32),
+            component,
+            ..Assignment::default()
+        };
+        let leaf = Leaf {
+            scalar: Scalar { class, bits: 32 },
+            offset: 0,
+        };
+        self.read_element(
+            &Element {
+                variable: Id(0),
+                leaf,
+                signed: true,
+                assignment,
+            },
+            None,
+        )
+    }
+
+    fn read_element(&mut self, element: &Element, point: Option<Point>) -> Result<Value> {
+        let (scalar, assignment) = (element.leaf.scalar, element.assignment);
+        if let Some(builtin) = assignment.builtin
+            && let Some(value) =
+                self.computed_builtin(known_builtin(builtin)?, assignment.component, scalar)?
+        {
+            return Ok(value);
+        }
+        let word = self.read_word(element, 0, point)?;
+        Ok(match scalar.bits {
+            1 => self.b.ine(word, 0),
+            64 => {
+                let high = self.read_word(element, 1, None)?;
+                self.b.pack(word, high)
+            }
+            _ => resize_number(&mut self.b, word, scalar.class, element.signed, scalar.ir()),
+        })
+    }
+
+    fn read_word(&mut self, element: &Element, word: u32, point: Option<Point>) -> Result<Value> {
+        let port = self.port(element, word, false)?;
+        let Assignment {
+            flat, linear, at, ..
+        } = element.assignment;
+        let varies = self.interface.stage == Stage::Fragment
+            && matches!(
+                element.leaf.scalar,
+                Scalar {
+                    class: Class::Float,
+                    bits: ..64
+                }
+            )
+            && matches!(
+                port.kind,
+                PortKind::Location | PortKind::ClipDistance | PortKind::CullDistance
+            )
+            && !flat;
+        let interpolation = if linear {
+            Interpolation::Linear
+        } else {
+            Interpolation::Perspective
+        };
+        self.note_port(element, port, varies.then_some(interpolation), false);
+        self.interface.ports.per_sample |= self.interface.stage == Stage::Fragment
+            && (port.kind == PortKind::SampleId || at == Some(SampleAt::Sample));
+        if !varies {
+            return Ok(self.b.input(port));
+        }
+        let (at, offset) = match point {
+            None => (at.unwrap_or(SampleAt::Center), None),
+            Some(Point::Centroid) => (SampleAt::Centroid, None),
+            Some(Point::Offset(offset)) => (SampleAt::Center, Some(offset)),
+        };
+        Ok(self.b.interpolate(
+            Varying {
+                port,
+                interpolation,
+                at,
+            },
+            offset,
+        ))
+    }
+
+    /// Sets the outputs that have been written, and completes the interface.
+    pub(super) fn finish_ports(&mut self) -> Result<()> {
+        for global in std::mem::take(&mut self.ports.outputs) {
+            let pointer = self.pointer(global.id)?;
+            let (elements, run) = (self.elements(global)?, self.load(pointer)?);
+            for (element, position) in elements.iter().zip(run.range()) {
+                let value = self.values.scalars[position];
+                if self.b.function()[value].op != Op::Undef {
+                    self.write_element(element, value)?;
+                }
+            }
+        }
+        self.interface.ports.inputs = std::mem::take(&mut self.ports.read).into_values().collect();
+        self.interface.ports.outputs = std::mem::take(&mut self.ports.written)
+            .into_values()
+            .collect();
+        Ok(())
+    }
+
+    fn write_element(&mut self, element: &Element, value: Value) -> Result<()> {
+        let scalar = element.leaf.scalar;
+        let words = match scalar.bits {
+            64 => self.b.halves(value).to_vec(),
+            _ => vec![resize_number(
+                &mut self.b,
+                value,
+                scalar.class,
+                element.signed,
+                Type::I32,
+            )],
+        };
+        for (index, word) in (0..).zip(words) {
+            let port = self.port(element, index, true)?;
+            ensure!(
+                self.note_port(element, port, None, true),
+                "{} overlaps another output",
+                element.variable
+            );
+            self.b.output(port, word);
+        }
+        Ok(())
+    }
+}
+
+fn known_builtin(number: u32) -> Result<BuiltIn> {
+    BuiltIn::from_u32(number).ok_or_else(|| unsupported!("the built-in {number}"))
+}
