@@ -1,7 +1,10 @@
 //! Makes a [`Function`]. Instructions, edges and phi inputs may arrive in any order.
 
 use crate::function::Block;
-use crate::{BlockId, Class, Edges, Flow, Function, Inst, Operand, Phi, Section, SourceLoc, Value};
+use crate::variables::Variables;
+use crate::{
+    BlockId, Class, Edges, Flow, Function, Inst, Kind, Operand, Phi, Section, SourceLoc, Value,
+};
 
 /// Where the next instruction goes: at the end of one section of one block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +33,7 @@ pub struct Builder<Op> {
     runs: Vec<(Cursor, usize)>,
     phis: Vec<(BlockId, Value)>,
     inputs: Vec<(PhiId, BlockId, Operand)>,
+    pub(crate) variables: Variables,
 }
 
 impl<Op: Copy> Builder<Op> {
@@ -44,10 +48,11 @@ impl<Op: Copy> Builder<Op> {
                 pool: Vec::new(),
                 value_count: 0,
             },
-            loc: SourceLoc::default(),
+            loc: SourceLoc::NONE,
             runs: vec![(Cursor::body(BlockId::new(0)), 0)],
             phis: Vec::new(),
             inputs: Vec::new(),
+            variables: Variables::default(),
         }
     }
 
@@ -107,6 +112,8 @@ impl<Op: Copy> Builder<Op> {
             Edges::Both => &[Flow::Logical, Flow::Linear],
         };
         for &flow in flows {
+            let number = self.preds(to, flow).len() as u32;
+            self.function.blocks[from.index()].edge_number[flow as usize] = number;
             self.function.blocks[from.index()].succs[flow as usize].push(to);
             self.function.blocks[to.index()].preds[flow as usize].push(from);
         }
@@ -141,9 +148,20 @@ impl<Op: Copy> Builder<Op> {
     }
 
     pub fn finish(mut self) -> Function<Op> {
+        let mut substitutes = self.resolve_variables();
         self.place_insts();
         self.place_phis();
-        self.function
+        let mut function = self.function;
+
+        // After a branch there is no place for copies, so a phi becomes its only input.
+        for phi in function.phis.iter().filter(|phi| phi.input_count == 1) {
+            let input = substitutes.resolve(function.inputs(phi)[0]);
+            if input.value().is_some() || input.kind() == Kind::Undefined {
+                substitutes.add(phi.result, input);
+            }
+        }
+        substitutes.apply(&mut function);
+        function
     }
 
     fn place_insts(&mut self) {
@@ -173,15 +191,6 @@ impl<Op: Copy> Builder<Op> {
 
     fn place_phis(&mut self) {
         let function = &mut self.function;
-        // An edge into a merge is its source's only one, so the source identifies the edge.
-        let mut edge_number = vec![[0; 2]; function.blocks.len()];
-        for block in function.blocks.iter() {
-            for (flow, preds) in block.preds.iter().enumerate() {
-                for (number, pred) in preds.iter().enumerate().skip(1) {
-                    edge_number[pred.index()][flow] = number;
-                }
-            }
-        }
         let mut phis = Vec::with_capacity(self.phis.len());
         for &(block, result) in &self.phis {
             let first = function.pool.len();
@@ -197,7 +206,7 @@ impl<Op: Copy> Builder<Op> {
         for &(phi, pred, input) in &self.inputs {
             let (block, phi) = phis[phi.0 as usize];
             let flow = function.flow(phi.result.file());
-            let number = edge_number[pred.index()][flow as usize];
+            let number = function.blocks[pred.index()].edge_number[flow as usize] as usize;
             assert!(
                 function.preds(block, flow).get(number) == Some(&pred),
                 "{pred:?} -> {block:?} is critical or no {flow:?} edge"

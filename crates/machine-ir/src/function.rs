@@ -2,39 +2,20 @@
 
 use std::ops::Range;
 
+use ir_core::{Dominators, SourceLoc, entity};
 use smallvec::SmallVec;
 
 use crate::{File, Operand, Value};
 
-/// Where in the source an instruction comes from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct SourceLoc(pub u32);
+entity!(
+    /// A block's position in structured order.
+    pub struct BlockId = "block"
+);
 
-/// A block's position in structured order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct BlockId(u32);
-
-/// An instruction's position in the function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct InstId(u32);
-
-impl BlockId {
-    pub fn new(index: usize) -> Self {
-        Self(index as u32)
-    }
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-impl InstId {
-    pub fn new(index: usize) -> Self {
-        Self(index as u32)
-    }
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
+entity!(
+    /// An instruction's position in the function.
+    pub struct InstId = "inst"
+);
 
 /// One of the two views of control flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +95,9 @@ pub(crate) struct Block {
     /// Where the head, body and tail start, and where the tail ends.
     pub(crate) bounds: [u32; 4],
     pub(crate) phis: Range<u32>,
+    /// In each flow, where the block is among its successors' predecessors. One number is enough:
+    /// with no critical edges, it is 0 for a block with several successors.
+    pub(crate) edge_number: [u32; 2],
     pub(crate) preds: [SmallVec<[BlockId; 4]>; 2],
     pub(crate) succs: [SmallVec<[BlockId; 4]>; 2],
 }
@@ -161,6 +145,21 @@ impl<Op> Function<Op> {
         &self.blocks[block.index()].succs[flow as usize]
     }
 
+    pub fn dominators(&self, flow: Flow) -> Dominators<BlockId> {
+        Dominators::new(self.block_count(), |block| {
+            self.preds(block, flow).iter().copied()
+        })
+    }
+
+    /// The flows that some file follows.
+    pub(crate) fn followed_flows(&self) -> impl Iterator<Item = Flow> + use<Op> {
+        let is_followed = |flow: Flow| self.flows.contains(&flow).then_some(flow);
+        [Flow::Logical, Flow::Linear]
+            .map(is_followed)
+            .into_iter()
+            .flatten()
+    }
+
     pub fn phis(&self, block: BlockId) -> &[Phi] {
         let phis = &self.blocks[block.index()].phis;
         &self.phis[phis.start as usize..phis.end as usize]
@@ -168,6 +167,23 @@ impl<Op> Function<Op> {
 
     pub fn inputs(&self, phi: &Phi) -> &[Operand] {
         &self.pool[phi.input_range()]
+    }
+
+    /// The phis of `file` that `pred` feeds: each with its block and its input's entry in the pool.
+    pub fn phi_inputs_from(
+        &self,
+        pred: BlockId,
+        file: File,
+    ) -> impl Iterator<Item = (BlockId, &Phi, usize)> {
+        let flow = self.flow(file);
+        let number = self.blocks[pred.index()].edge_number[flow as usize] as usize;
+        self.succs(pred, flow).iter().flat_map(move |&succ| {
+            let phis = self
+                .phis(succ)
+                .iter()
+                .filter(move |phi| phi.result.file() == file);
+            phis.map(move |phi| (succ, phi, phi.first as usize + number))
+        })
     }
 
     /// Every instruction, block after block.
@@ -246,5 +262,41 @@ impl<Op> Function<Op> {
             result_count: count(results),
             operand_count: count(operands),
         }
+    }
+}
+
+impl<Op: Copy> Function<Op> {
+    /// Drops the instructions at the positions that `keep` rejects. This renumbers the rest.
+    pub fn retain_insts(&mut self, mut keep: impl FnMut(&Self, usize) -> bool) {
+        let (mut read, mut written) = (0, 0);
+        for block in 0..self.blocks.len() {
+            self.blocks[block].bounds = self.blocks[block].bounds.map(|bound| {
+                while read < bound as usize {
+                    if keep(self, read) {
+                        self.insts[written] = self.insts[read];
+                        written += 1;
+                    }
+                    read += 1;
+                }
+                written as u32
+            });
+        }
+        self.insts.truncate(written);
+    }
+
+    pub(crate) fn retain_phis(&mut self, keep: impl Fn(&Phi) -> bool) {
+        let mut written = 0;
+        for block in &mut self.blocks {
+            let first = written;
+            for read in block.phis.clone() {
+                let phi = self.phis[read as usize];
+                if keep(&phi) {
+                    self.phis[written as usize] = phi;
+                    written += 1;
+                }
+            }
+            block.phis = first..written;
+        }
+        self.phis.truncate(written as usize);
     }
 }

@@ -13,19 +13,32 @@
 //! - A definition dominates its uses in the flow that its register file follows.
 //! - Jumps are not instructions. A block with two linear successors ends with its conditional
 //!   branch, which defines no value.
-//! - A phi's inputs are values of its own class, constants or undefined.
+//! - A phi's inputs are values of its own class, constants or undefined. Only values may come
+//!   straight from a branch.
 
 #![forbid(unsafe_code)]
 
 mod builder;
+mod dead_code;
 mod function;
 mod layout;
+mod live_sets;
+mod liveness;
+mod loops;
 mod opcode;
 mod operand;
 mod print;
+mod substitutes;
+mod value_numbering;
+mod variables;
 
 pub use builder::{Builder, Cursor, PhiId};
-pub use function::{BlockId, Edges, Flow, Function, Inst, InstId, Phi, Section, SourceLoc};
+pub use function::{BlockId, Edges, Flow, Function, Inst, InstId, Phi, Section};
+pub use ir_core::SourceLoc;
 pub use layout::Layout;
+pub use live_sets::LiveSets;
+pub use liveness::{Liveness, Units};
+pub use loops::{Loop, LoopId, Loops};
 pub use opcode::{Effects, Opcode};
 pub use operand::{Class, Constraint, File, Kind, Operand, Reg, Value};
+pub use variables::Variable;

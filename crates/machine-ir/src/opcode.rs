@@ -29,7 +29,8 @@ bitflags::bitflags! {
         /// Never removed, and nothing moves across it: branches, barriers, inputs, and whatever
         /// writes a register outside allocation.
         const PINNED = 1 << 6;
-        /// The result depends on which lanes are active.
+        /// The result depends on which lanes are active, as when `exec` is an operand. Other
+        /// physical operands are taken to hold the same contents everywhere.
         const SEES_LANES = 1 << 7;
         /// Changes which lanes are active. Implies [`Self::PINNED`].
         const SETS_LANES = 1 << 8 | 1 << 6;

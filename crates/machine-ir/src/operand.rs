@@ -8,6 +8,7 @@ impl File {
     /// The most files that a back end can have.
     pub const LIMIT: usize = 4;
 
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
@@ -18,11 +19,19 @@ impl File {
 pub struct Reg(pub u8);
 
 impl Reg {
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
 
+    /// Whether this is a multiple of `align`, a power of two.
+    #[inline]
+    pub const fn is_aligned(self, align: u32) -> bool {
+        self.0 as u32 & (align - 1) == 0
+    }
+
     /// The register `units` further on.
+    #[inline]
     pub const fn plus(self, units: u32) -> Self {
         Self(self.0 + units as u8)
     }
@@ -47,14 +56,17 @@ impl Class {
         Self(file.0 << Self::FILE_SHIFT | shape as u8)
     }
 
+    #[inline]
     pub const fn file(self) -> File {
         File(self.0 >> Self::FILE_SHIFT)
     }
 
+    #[inline]
     pub const fn size(self) -> u32 {
         self.0 as u32 % Self::MAX_SIZE + 1
     }
 
+    #[inline]
     pub const fn align(self) -> u32 {
         1 << (self.0 >> Self::ALIGN_SHIFT & 3)
     }
@@ -73,23 +85,28 @@ impl Value {
     }
 
     /// A dense number below [`Function::value_count`](crate::Function::value_count).
+    #[inline]
     pub const fn index(self) -> usize {
         (self.0 >> Self::INDEX_SHIFT) as usize
     }
 
+    #[inline]
     pub const fn class(self) -> Class {
         Class(self.0 as u8)
     }
 
+    #[inline]
     pub const fn file(self) -> File {
         self.class().file()
     }
 
+    #[inline]
     pub const fn size(self) -> u32 {
         self.class().size()
     }
 
     /// The value as an unconstrained operand or result.
+    #[inline]
     pub const fn operand(self) -> Operand {
         Operand::new(Tag::Value, self.0, self.class()).with(Flags::REGISTER)
     }
@@ -259,10 +276,12 @@ impl Operand {
         self
     }
 
+    #[inline]
     pub const fn modifiers(&self) -> u16 {
         self.modifiers
     }
 
+    #[inline]
     pub const fn kind(&self) -> Kind {
         match self.tag {
             Tag::Value => Kind::Value(Value(self.payload)),
@@ -272,6 +291,7 @@ impl Operand {
         }
     }
 
+    #[inline]
     pub const fn value(&self) -> Option<Value> {
         match self.tag {
             Tag::Value => Some(Value(self.payload)),
@@ -287,28 +307,49 @@ impl Operand {
         self.flags |= Flags::REGISTER;
     }
 
+    /// Names what `other` names instead of a value, in the same class and under the same
+    /// constraints. A constant's own modifiers win.
+    pub(crate) fn substitute(&mut self, other: Operand) {
+        (self.tag, self.payload) = (other.tag, other.payload);
+        if other.modifiers != 0 && other.tag == Tag::Constant {
+            self.modifiers = other.modifiers;
+        }
+    }
+
+    /// Enough to tell most operands apart, for hashing.
+    #[inline]
+    pub(crate) fn payload(&self) -> u32 {
+        self.payload
+    }
+
     /// Meaningful for physical registers and where [`Self::is_allocated`] holds.
+    #[inline]
     pub const fn class(&self) -> Class {
         self.class
     }
 
     /// Whether the allocator finds this a place.
+    #[inline]
     pub const fn is_allocated(&self) -> bool {
         self.flags.contains(Flags::REGISTER)
     }
 
+    #[inline]
     pub const fn constraint(&self) -> Constraint {
         self.constraint
     }
 
+    #[inline]
     pub const fn is_exclusive(&self) -> bool {
         self.flags.contains(Flags::EXCLUSIVE)
     }
 
+    #[inline]
     pub const fn allows_slot(&self) -> bool {
         self.flags.contains(Flags::SLOT)
     }
 
+    #[inline]
     pub const fn follows(&self) -> bool {
         self.flags.contains(Flags::FOLLOWS)
     }

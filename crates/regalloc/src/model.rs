@@ -44,6 +44,13 @@ pub struct RegisterFile {
     pub can_swap: bool,
 }
 
+impl RegisterFile {
+    /// The registers that are not special.
+    pub fn ordinary(&self) -> RegSet {
+        self.allocatable | self.on_request
+    }
+}
+
 /// How much of a file to use. Both figures are one past the highest register number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {

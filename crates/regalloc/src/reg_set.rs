@@ -63,6 +63,16 @@ impl RegSet {
     }
 
     #[inline]
+    pub fn insert(&mut self, reg: Reg) {
+        self.0[reg.index() / 64] |= 1 << (reg.index() % 64);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, reg: Reg) {
+        self.0[reg.index() / 64] &= !(1 << (reg.index() % 64));
+    }
+
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.iter().fold(0, |any, word| any | word) == 0
     }

@@ -1,0 +1,167 @@
+//! Makes room: by growing the budget, by moving smaller values aside, or by evicting the value
+//! whose next use is furthest away.
+
+use machine_ir::{File, Function, Liveness, Opcode, Reg, Value};
+use smallvec::SmallVec;
+
+use super::Scan;
+use crate::next_use::Uses;
+use crate::position::Position;
+use crate::{RegSet, Target};
+
+pub(super) type Values = SmallVec<[Value; 8]>;
+
+/// The highest pressure in each loop of the flow that `file` follows.
+pub(super) fn loop_pressure<Op>(
+    function: &Function<Op>,
+    liveness: &Liveness,
+    file: File,
+) -> Vec<u32> {
+    let loops = liveness.sets().loops(function.flow(file));
+    let mut peaks = vec![0; loops.all().len()];
+    for block in function.blocks() {
+        if let Some(id) = loops.innermost(block) {
+            peaks[id.index()] = liveness.block_pressure(block, file).max(peaks[id.index()]);
+        }
+    }
+    for (inner, around) in loops.all().iter().enumerate().rev() {
+        if let Some(parent) = around.parent {
+            peaks[parent.index()] = peaks[parent.index()].max(peaks[inner]);
+        }
+    }
+    peaks
+}
+
+impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
+    /// Adds one register to the budget, if there is one below `limit`.
+    pub(super) fn grow(&mut self, limit: u32) -> bool {
+        let beyond = (self.model.allocatable - self.usable) & RegSet::below(limit);
+        beyond
+            .first()
+            .inspect(|&reg| self.usable.insert(reg))
+            .is_some()
+    }
+
+    /// How many units can be in registers before something must be spilled.
+    pub(super) fn capacity(&self) -> u32 {
+        (self.usable | (self.model.allocatable & RegSet::below(self.spill_above))).len()
+    }
+
+    /// How far it is from `from`, in the current block, to the next use of `value`.
+    pub(super) fn distance(&mut self, value: Value, from: Position) -> u64 {
+        let (function, file) = (self.function, self.file);
+        let uses = self.uses.get_or_insert_with(|| Uses::new(function, file));
+        self.next_uses.resize(function.value_count(), None);
+        let known = &mut self.next_uses[value.index()];
+        let next = known
+            .filter(|next| from <= next.valid_to)
+            .unwrap_or_else(|| uses.next(function, self.liveness.sets(), value, self.block, from));
+        *known = Some(next);
+        next.horizon.saturating_sub(from.0.into())
+    }
+
+    /// The distance to the next use, stretched for values that need no store to be evicted.
+    fn expendability(&mut self, value: Value, from: Position) -> u64 {
+        let sets = self.liveness.sets();
+        let around = sets.loops(self.flow).around(self.block).next();
+        let is_invariant = around.is_some_and(|around| sets.first_block(value) < around.header);
+        let stretch = match self.hints[value].recipe {
+            Some(_) => 4,
+            None if is_invariant || self.was_evicted(value) => 2,
+            None => 1,
+        };
+        (self.distance(value, from) + 1) * stretch
+    }
+
+    /// The best of `candidates` to evict.
+    pub(super) fn victim(
+        &mut self,
+        candidates: impl IntoIterator<Item = Value>,
+        from: Position,
+    ) -> Option<Value> {
+        candidates
+            .into_iter()
+            .max_by_key(|&value| self.expendability(value, from))
+    }
+
+    /// The values that start in `regs`.
+    pub(super) fn residents(&self, regs: RegSet) -> Vec<Value> {
+        self.regs.values_in(regs).collect()
+    }
+
+    pub(super) fn was_evicted(&self, value: Value) -> bool {
+        self.evicted.get(value.index()) == Some(&true)
+    }
+
+    /// Makes sure that `value` can be had from somewhere other than a register.
+    pub(super) fn mark_evicted(&mut self, value: Value) {
+        self.evicted.resize(self.function.value_count(), false);
+        self.evicted[value.index()] = true;
+    }
+
+    pub(super) fn evict(&mut self, value: Value) {
+        self.mark_evicted(value);
+        self.uproot(value);
+    }
+
+    /// Takes `value` from its home, remembering where the parallel copy can still read it.
+    pub(super) fn uproot(&mut self, value: Value) {
+        if let Some(reg) = self.regs.release(value)
+            && self.uprooted.iter().all(|&(other, _)| other != value)
+        {
+            self.uprooted.push((value, reg));
+        }
+    }
+
+    /// Finds homes outside `blocked` for `homeless`, or evicts them or others.
+    pub(super) fn settle(&mut self, mut homeless: Vec<Value>, blocked: RegSet, from: Position) {
+        homeless.reverse();
+        homeless.sort_by_key(|value| value.size());
+        while let Some(value) = homeless.pop() {
+            loop {
+                let free = self.usable - self.regs.occupied() - blocked;
+                if let Some(reg) = self.choose_for_value(value, free) {
+                    break self.regs.occupy(value, reg);
+                }
+                if free.len() >= value.size()
+                    && let Some(reg) = self.among_smaller(value, blocked)
+                {
+                    for smaller in self.residents(RegSet::range(reg, value.size())) {
+                        self.uproot(smaller);
+                        let place =
+                            homeless.partition_point(|other| other.size() <= smaller.size());
+                        homeless.insert(place, smaller);
+                    }
+                    break self.regs.occupy(value, reg);
+                }
+                if self.grow(self.spill_above) {
+                    continue;
+                }
+                let candidates = self
+                    .residents(self.usable - blocked)
+                    .into_iter()
+                    .chain([value]);
+                let victim = self.victim(candidates, from).unwrap_or(value);
+                self.evict(victim);
+                if victim == value {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// The place for `value` that displaces the fewest units, all of whole and smaller values.
+    fn among_smaller(&self, value: Value, blocked: RegSet) -> Option<Reg> {
+        let starts = (self.usable - blocked).starts(value.size(), value.class().align());
+        let cost = |start: Reg| {
+            let window = RegSet::range(start, value.size());
+            let in_the_way = window & self.regs.occupied();
+            let mut occupants = in_the_way.iter().filter_map(|reg| self.regs.occupant(reg));
+            let can_move = |other: Value| {
+                other.size() < value.size() && window.covers(self.regs.extent(other))
+            };
+            occupants.all(can_move).then(|| (in_the_way.len(), start))
+        };
+        starts.iter().filter_map(cost).min().map(|(_, start)| start)
+    }
+}

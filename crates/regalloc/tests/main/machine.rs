@@ -1,0 +1,72 @@
+//! A made-up machine with a masked file and a whole-wave file.
+
+use machine_ir::{Class, Effects, File, Flow, Function, Opcode, Reg};
+use regalloc::{Allocation, Budget, RegSet, RegisterFile, Target, Usage};
+
+pub(crate) const FLOWS: [Flow; 2] = [Flow::Linear, Flow::Logical];
+pub(crate) const SCALAR: File = File(0);
+pub(crate) const VECTOR: File = File(1);
+pub(crate) const S1: Class = Class::new(SCALAR, 1, 1);
+/// A special register, and a pair that is taken on request.
+pub(crate) const FLAG: Reg = Reg(253);
+pub(crate) const CARRY: Reg = Reg(200);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    Compute,
+    Constant,
+    Load,
+    Store,
+    Branch,
+}
+
+impl Opcode for Op {
+    fn effects(&self) -> Effects {
+        match self {
+            Op::Compute => Effects::empty(),
+            Op::Constant => Effects::REMATERIALIZABLE,
+            Op::Load => Effects::READS_DEVICE,
+            Op::Store => Effects::WRITES_DEVICE,
+            Op::Branch => Effects::PINNED,
+        }
+    }
+
+    fn latency(&self) -> u16 {
+        if *self == Op::Load { 100 } else { 1 }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Machine {
+    pub(crate) reserved: u32,
+    pub(crate) can_swap: bool,
+    pub(crate) budget: Budget,
+}
+
+impl Machine {
+    /// Allocates and checks.
+    pub(crate) fn allocate(mut self, function: &Function<Op>) -> Allocation {
+        let allocation = regalloc::allocate(function, &mut self).unwrap();
+        if let Err(error) = regalloc::check(function, &self, &allocation) {
+            panic!(
+                "{self:?}\n{function}\n{}\n{error}",
+                allocation.display(function)
+            );
+        }
+        allocation
+    }
+}
+
+impl Target for Machine {
+    fn file(&self, _: File) -> RegisterFile {
+        RegisterFile {
+            allocatable: RegSet::below(160) - RegSet::below(self.reserved),
+            on_request: RegSet::range(CARRY, 2),
+            can_swap: self.can_swap,
+        }
+    }
+
+    fn budget(&self, _: File, _: u32, _: &[Usage]) -> Budget {
+        self.budget
+    }
+}

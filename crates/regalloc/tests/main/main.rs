@@ -1,0 +1,4 @@
+//! The allocator, and the machine-ir passes that feed it, on a made-up machine.
+
+mod machine;
+mod random;
