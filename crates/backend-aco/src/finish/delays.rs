@@ -2,8 +2,8 @@
 //! so that other waves can use the ALU meanwhile. Without it the code is correct, but stalls there.
 
 use super::hazards::drains_vector_results;
-use super::timing::{Unit, timing};
-use crate::isa::{Field, Format, Inst, Isa, Mods, Op, Operand, Span, Type, delay};
+use super::timing::{Unit, forwarded_mask, timing};
+use crate::isa::{Field, Format, Inst, Isa, Mods, Op, Operand, Span, delay};
 
 /// How far back a delay can point, in vector instructions and in transcendentals.
 const VECTOR_REACH: u32 = 4;
@@ -151,18 +151,5 @@ impl Delays {
                 ..Inst::control(Op::s_delay_alu, imm)
             });
         }
-    }
-}
-
-/// The lane mask that an instruction gets from the one before it without a delay.
-#[inline]
-pub(super) fn forwarded_mask(inst: &Inst) -> Operand {
-    let has_mask = inst.op.info().src.get(2) == Some(&Type::Mask);
-    if inst.op == Op::v_dual {
-        Operand::VCC
-    } else if has_mask {
-        inst.src[2]
-    } else {
-        Operand::NONE
     }
 }

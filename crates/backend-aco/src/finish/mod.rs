@@ -15,7 +15,10 @@ mod elf;
 mod flow;
 mod hazards;
 mod kernel;
+mod pairing;
 mod registers;
+mod schedule;
+mod shrink;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -156,6 +159,12 @@ pub fn finish(
     run("tidy-branches", &mut code, &|code| {
         branches::tidy(code, labels, settings.workgroup, isa)
     });
+    run("shrink", &mut code, &|code| shrink::shrink(isa, code));
+    if isa.is_rdna() {
+        run("pair-and-reorder", &mut code, &|code| {
+            *code = schedule::schedule(isa, code)
+        });
+    }
     if !settings.constant_data.is_empty() {
         code = data::expand_addresses(isa, &code, settings.constant_data.len());
     }

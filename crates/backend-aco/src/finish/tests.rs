@@ -351,3 +351,110 @@ fn gfx1100_pads_its_start_state_in_wave32() {
     assert_eq!(place(Gfx1100, Wave::W64), s(3));
     assert_eq!(place(Gfx1201, Wave::W32), Operand::ttmp(7));
 }
+
+/// The finished instructions' text, without the `s_endpgm`.
+fn text(target: Target, code: &[Inst]) -> String {
+    let listing = finished(Isa::new(target, target.default_wave()), code).to_string();
+    listing
+        .lines()
+        .map(str::trim)
+        .filter(|&line| line != "s_endpgm")
+        .collect::<Vec<_>>()
+        .join("; ")
+}
+
+fn with_literal(inst: Inst, literal: u32) -> Inst {
+    Inst { literal, ..inst }
+}
+
+#[test]
+fn multiply_adds_take_their_short_forms() {
+    let fma = |src: &[Operand]| {
+        text(
+            Gfx1030,
+            &[with_literal(op(v_fma_f32, v(0), src), 0x4049_0fdb)],
+        )
+    };
+    assert_eq!(fma(&[v(1), s(2), v(0)]), "v_fmac_f32 v0, s2, v1");
+    assert_eq!(
+        fma(&[Operand::LITERAL, v(1), v(2)]),
+        "v_fmamk_f32 v0, v1, 0x40490fdb, v2"
+    );
+    assert_eq!(
+        fma(&[v(1), v(2), Operand::LITERAL]),
+        "v_fmaak_f32 v0, v1, v2, 0x40490fdb"
+    );
+    assert_eq!(fma(&[v(1), v(2), v(3)]), "v_fma_f32 v0, v1, v2, v3");
+    assert_eq!(
+        text(Gfx900, &[op(v_fma_f32, v(0), &[v(1), v(2), v(0)])]),
+        "v_fma_f32 v0, v1, v2, v0"
+    );
+}
+
+#[test]
+fn scalar_literals_become_immediates_where_they_fit() {
+    let compare = |op, literal| {
+        text(
+            Gfx1030,
+            &[with_literal(
+                Inst::new(op, &[], &[Operand::LITERAL, s(1)]),
+                literal,
+            )],
+        )
+    };
+    assert_eq!(compare(s_cmp_lt_u32, 0x9000), "s_cmpk_gt_u32 s1, 0x9000");
+    assert_eq!(compare(s_cmp_lt_i32, 0x9000), "s_cmp_lt_i32 0x9000, s1");
+    assert_eq!(
+        compare(s_cmp_eq_u32, -100i32 as u32),
+        "s_cmpk_eq_i32 s1, 0xff9c"
+    );
+}
+
+#[test]
+fn only_aligned_scalar_moves_are_joined() {
+    let moves = |to: u16, from: u16| {
+        text(
+            Gfx1030,
+            &[0, 1].map(|half| op(s_mov_b32, s(to + half), &[s(from + half)])),
+        )
+    };
+    assert_eq!(moves(2, 6), "s_mov_b64 s[2:3], s[6:7]");
+    assert_eq!(moves(2, 7), "s_mov_b32 s2, s7; s_mov_b32 s3, s8");
+}
+
+#[test]
+fn independent_instructions_pair_across_a_dependent_one() {
+    let code = [
+        op(v_mul_f32, v(0), &[v(4), v(5)]),
+        op(v_not_b32, v(2), &[v(0)]),
+        op(v_add_f32, v(1), &[v(8), v(6)]),
+    ];
+    assert!(
+        text(Gfx1100, &code).starts_with("v_dual_mul_f32 v0, v4, v5 :: v_dual_add_f32 v1, v6, v8;")
+    );
+    assert!(!outline_in(Isa::new(Gfx1100, Wave::W64), &code).contains("dual"));
+}
+
+#[test]
+fn nothing_pairs_across_a_result_or_a_change_of_exec() {
+    let first = op(v_mul_f32, v(0), &[v(4), v(5)]);
+    assert!(!outline(Gfx1100, &[first, op(v_add_f32, v(1), &[v(2), v(0)])]).contains("dual"));
+    let narrow = op(s_mov_b32, Operand::EXEC, &[s(0)]);
+    assert!(
+        !outline(
+            Gfx1100,
+            &[first, narrow, op(v_add_f32, v(1), &[v(2), v(3)])]
+        )
+        .contains("dual")
+    );
+}
+
+#[test]
+fn on_gfx12_the_half_that_overwrites_an_operand_goes_second() {
+    let code = [
+        op(v_and_b32, v(0), &[v(1), v(2)]),
+        op(v_mul_f32, v(1), &[v(4), v(7)]),
+    ];
+    assert_eq!(outline(Gfx1100, &code), "v_dual");
+    assert_eq!(outline(Gfx1201, &code), "v_and_b32; v_mul_f32");
+}

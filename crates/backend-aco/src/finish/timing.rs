@@ -1,6 +1,6 @@
 //! How long RDNA's ALUs take. The figures are estimates, and affect only speed.
 
-use crate::isa::{Flags, Format, Inst, Isa, Op, Type, Wave};
+use crate::isa::{Flags, Format, Inst, Isa, Op, Operand, Type, Wave};
 
 /// The pipeline that computes a result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -79,4 +79,27 @@ fn is_wide_multiply(op: Op) -> bool {
             | Op::v_mad_u64_u32
             | Op::v_mad_i64_i32
     )
+}
+
+/// The lane mask that an instruction gets from the one before it without a delay.
+#[inline]
+pub(super) fn forwarded_mask(inst: &Inst) -> Operand {
+    let has_mask = inst.op.info().src.get(2) == Some(&Type::Mask);
+    if inst.op == Op::v_dual {
+        Operand::VCC
+    } else if has_mask {
+        inst.src[2]
+    } else {
+        Operand::NONE
+    }
+}
+
+/// Roughly how many cycles a load takes.
+pub(super) fn memory_latency(inst: &Inst) -> u16 {
+    match inst.op.format() {
+        Format::ParamLoad => 13,
+        Format::Ds | Format::Smem => 30,
+        format if format.is_vmem() => 300,
+        _ => 0,
+    }
 }

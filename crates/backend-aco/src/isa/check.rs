@@ -353,7 +353,7 @@ impl Isa {
             && (inst.op != Op::v_cndmask_b32 || inst.src[2] == Operand::VCC)
     }
 
-    /// Whether `x` and `y`, in that order, encode as one VOPD pair. Dependencies are not looked at.
+    /// Whether `x` and `y`, in that order, encode as one VOPD pair. Neither may need the other's result.
     pub fn can_pair(self, x: &Inst, y: &Inst) -> bool {
         // Each operand position reads through one port of each VGPR bank; the third has two banks.
         let banks_differ = |at: usize, banks: u16| {
@@ -369,7 +369,11 @@ impl Isa {
         let is_new_scalar = |&at: &usize| {
             operands[at].uses_constant_bus() && !operands[..at].contains(&operands[at])
         };
+        // On gfx12 the first half's result can reach the second's operands.
+        let is_overwritten =
+            self.generation() == Generation::Gfx12 && y.src[..3].contains(&x.dst[0]);
         (x.dst[0].code() ^ y.dst[0].code()) & 1 == 1
+            && !is_overwritten
             && (are_moves || banks_differ(0, 4))
             && banks_differ(1, 4)
             && banks_differ(2, 2)
