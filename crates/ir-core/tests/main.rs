@@ -1,0 +1,8 @@
+//! Tests of ir-core through its public interface.
+
+mod analysis;
+mod arithmetic;
+mod harness;
+mod lanes;
+mod passes;
+mod text;
