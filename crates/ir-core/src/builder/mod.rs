@@ -38,6 +38,8 @@ pub struct Builder {
     pub loc: SourceLoc,
     /// How strictly the next instructions treat floats.
     pub strictness: Strictness,
+    /// Whether to fold constants and do nothing else, for a reference that the rules cannot spoil.
+    pub verbatim: bool,
     pub(crate) function: Function,
     /// Ops outside this set are replaced by others as they are built.
     pub(crate) support: Support,
@@ -69,6 +71,7 @@ impl Builder {
             loc: SourceLoc::NONE,
             strictness: Strictness::empty(),
             function: Function::with_capacity(env, values),
+            verbatim: false,
             support: Support::ALL,
             is_final: false,
             table: ValueTable::with_capacity(values),
@@ -88,7 +91,11 @@ impl Builder {
 
     /// Makes the builder lower what the target lacks.
     pub fn for_target(self, tuning: &Tuning) -> Self {
-        Self { support: tuning.support, is_final: true, ..self }
+        Self {
+            support: tuning.support,
+            is_final: true,
+            ..self
+        }
     }
 
     /// The instructions so far. Its blocks are complete only after [`Builder::finish`].
@@ -171,6 +178,9 @@ impl Builder {
         if let Some(bits) = self.fold(&inst) {
             return self.constant(inst.ty, bits);
         }
+        if self.verbatim {
+            return self.append(inst, Facts::unknown(inst.ty));
+        }
         self.order_operands(&mut inst);
         let facts = self.function.derive_facts(&inst);
         if let Some(only) = facts.single().filter(|_| inst.ty != Type::VOID) {
@@ -194,7 +204,12 @@ impl Builder {
                 return earlier;
             }
         }
-        let value = self.define(inst, block, facts);
+        self.append(inst, facts)
+    }
+
+    #[inline]
+    fn append(&mut self, inst: Inst, facts: Facts) -> Value {
+        let value = self.define(inst, self.current_block(), facts);
         self.function.order.push(value);
         if inst.op == Op::Demote {
             self.mask.advance();

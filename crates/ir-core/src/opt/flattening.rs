@@ -15,7 +15,11 @@ impl Flattener {
         let mut cost_from = EntityVec::filled(0, function.block_count() + 1);
         let mut flattens = EntityVec::filled(false, function.block_count());
         for block in function.blocks().rev() {
-            let mut cost: u64 = function.contents(block).iter().map(|&value| speculation_cost(function, &function[value])).sum();
+            let mut cost: u64 = function
+                .contents(block)
+                .iter()
+                .map(|&value| speculation_cost(function, &function[value]))
+                .sum();
             match function.terminator(block) {
                 Terminator::If { merge, hint, .. } => {
                     let arms = cost_from[block.next()] - cost_from[merge];
@@ -43,6 +47,8 @@ impl Flattener {
 fn speculation_cost(function: &Function, inst: &Inst) -> u64 {
     match inst.op {
         _ if inst.op.is(Traits::FREE) => 0,
+        // The rebuild narrows its condition to the arm's lanes.
+        Op::Demote => 0,
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem => 16,
         _ if !is_speculable(function, inst) => FORBIDDEN,
         op if op.is(Traits::SLOW) => 4,
@@ -53,7 +59,15 @@ fn speculation_cost(function: &Function, inst: &Inst) -> u64 {
 /// Whether an instruction may run where it otherwise would not.
 pub(super) fn is_speculable(function: &Function, inst: &Inst) -> bool {
     match inst.access() {
-        Some(access) => access.space == Space::Push && access.is_read_only() && function[inst.args[1]].op == Op::Const,
-        None => inst.is_repeatable() && !inst.op.is(Traits::LANES) && inst.op.imm_kind() != crate::ImmKind::Image,
+        Some(access) => {
+            access.space == Space::Push
+                && access.is_read_only()
+                && function[inst.args[1]].op == Op::Const
+        }
+        None => {
+            inst.is_repeatable()
+                && !inst.op.is(Traits::LANES)
+                && inst.op.imm_kind() != crate::ImmKind::Image
+        }
     }
 }

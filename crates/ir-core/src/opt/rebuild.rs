@@ -37,6 +37,8 @@ pub(crate) struct Copier<'a> {
     pub(crate) builder: Builder,
     copies: EntityVec<Value, Value>,
     variables: EntityVec<Value, Variable>,
+    /// The lanes for which a flattened arm really runs, or [`Value::NONE`] outside such arms.
+    guard: Value,
 }
 
 impl Copier<'_> {
@@ -59,13 +61,22 @@ impl Copier<'_> {
     pub(crate) fn inst(&mut self, value: Value) -> Value {
         let mut inst = self.source[value];
         let Some(arity) = inst.op.signature().arity() else {
-            let args: smallvec::SmallVec<[Value; 16]> = self.source.args(value).iter().map(|&arg| self.value(arg)).collect();
+            let args: smallvec::SmallVec<[Value; 16]> = self
+                .source
+                .args(value)
+                .iter()
+                .map(|&arg| self.value(arg))
+                .collect();
             return self.builder.op_with(inst.op, inst.ty, &args, inst.imm);
         };
         for arg in &mut inst.args[..arity] {
             *arg = self.value(*arg);
         }
-        self.builder.op_with(inst.op, inst.ty, &inst.args[..arity], inst.imm)
+        if inst.op == Op::Demote && self.guard != Value::NONE {
+            inst.args[0] = self.builder.and(inst.args[0], self.guard);
+        }
+        self.builder
+            .op_with(inst.op, inst.ty, &inst.args[..arity], inst.imm)
     }
 
     fn write_phi(&mut self, phi: Value, value: Value) {
@@ -87,7 +98,11 @@ impl Copier<'_> {
     /// The first value of a header phi that no trip changes.
     fn unchanging(&self, phi: Value, block: Block) -> Option<Value> {
         match *self.source.args(phi) {
-            [first, next] if (next == phi || next == first) && self.source.is_repeating_header(block) => Some(first),
+            [first, next]
+                if (next == phi || next == first) && self.source.is_repeating_header(block) =>
+            {
+                Some(first)
+            }
             _ => None,
         }
     }
@@ -110,8 +125,14 @@ pub(crate) fn rebuild(source: &Function, builder: Builder, rewrite: &mut impl Re
         builder,
         copies: EntityVec::filled(Value::NONE, source.value_count()),
         variables: EntityVec::filled(Variable::NONE, source.value_count()),
+        guard: Value::NONE,
     };
-    let mut walk = Walk { copy, rewrite, tasks: vec![Task::Block(Function::ENTRY)], loops: Vec::new() };
+    let mut walk = Walk {
+        copy,
+        rewrite,
+        tasks: vec![Task::Block(Function::ENTRY)],
+        loops: Vec::new(),
+    };
     while let Some(task) = walk.tasks.pop() {
         walk.perform(task);
     }
@@ -130,10 +151,16 @@ enum Task {
     Block(Block),
     /// Changes what a condition's uses see: inside an arm, its value is known.
     Assume(Value, Value),
+    /// Sets [`Copier::guard`].
+    Guard(Value),
     Else,
     EndIf,
     /// Makes selects of the phis in a merge: all, or only those that become plain logic.
-    Select { condition: Value, merge: Block, all: bool },
+    Select {
+        condition: Value,
+        merge: Block,
+        all: bool,
+    },
     EndLoop,
 }
 
@@ -161,11 +188,18 @@ impl<R: Rewrite> Walk<'_, R> {
         let builder = &mut self.copy.builder;
         match task {
             Task::Assume(condition, value) => self.copy.copies[condition] = value,
+            Task::Guard(lanes) => self.copy.guard = lanes,
             Task::Else => builder.begin_else(),
             Task::EndIf => builder.end_if(),
-            Task::EndLoop if self.loops.pop().is_some_and(|ended| ended.is_built) => builder.end_loop(),
+            Task::EndLoop if self.loops.pop().is_some_and(|ended| ended.is_built) => {
+                builder.end_loop()
+            }
             Task::Block(block) if builder.is_reachable() => self.block(block),
-            Task::Select { condition, merge, all } if builder.is_reachable() => self.select(condition, merge, all),
+            Task::Select {
+                condition,
+                merge,
+                all,
+            } if builder.is_reachable() => self.select(condition, merge, all),
             Task::EndLoop | Task::Block(_) | Task::Select { .. } => {}
         }
     }
@@ -173,7 +207,9 @@ impl<R: Rewrite> Walk<'_, R> {
     fn block(&mut self, block: Block) {
         let source = self.copy.source;
         self.copy.read_phis(block);
-        if source.is_repeating_header(block) && self.loops.last().is_some_and(|open| open.trips.is_none()) {
+        if source.is_repeating_header(block)
+            && self.loops.last().is_some_and(|open| open.trips.is_none())
+        {
             induction::bound_counters(&mut self.copy, block);
         }
         self.rewrite.enter_block(&mut self.copy, block);
@@ -184,7 +220,12 @@ impl<R: Rewrite> Walk<'_, R> {
         }
         self.copy.builder.loc = source.terminator_loc(block);
         match source.terminator(block) {
-            Terminator::If { condition, otherwise, merge, hint } => self.branch(block, condition, otherwise, merge, hint),
+            Terminator::If {
+                condition,
+                otherwise,
+                merge,
+                hint,
+            } => self.branch(block, condition, otherwise, merge, hint),
             Terminator::Loop { exit, hint } => self.enter_loop(block, exit, hint),
             Terminator::Jump(merge) => self.copy.take_edge(block, merge),
             Terminator::Break(exit) => {
@@ -195,7 +236,10 @@ impl<R: Rewrite> Walk<'_, R> {
             }
             Terminator::Continue(header) => {
                 self.copy.take_edge(block, header);
-                if let Some(OpenLoop { trips: Some(trips), .. }) = self.loops.last_mut() {
+                if let Some(OpenLoop {
+                    trips: Some(trips), ..
+                }) = self.loops.last_mut()
+                {
                     trips.done += 1;
                     self.tasks.push(Task::Block(header));
                 }
@@ -204,45 +248,108 @@ impl<R: Rewrite> Walk<'_, R> {
         }
     }
 
-    fn branch(&mut self, head: Block, condition: Value, otherwise: Block, merge: Block, hint: Hint) {
+    fn branch(
+        &mut self,
+        head: Block,
+        condition: Value,
+        otherwise: Block,
+        merge: Block,
+        hint: Hint,
+    ) {
         let source = self.copy.source;
         let copied = self.copy.value(condition);
-        let mut arms = [Arm::new(source, head.next(), otherwise), Arm::new(source, otherwise, merge)];
+        let mut arms = [
+            Arm::new(source, head.next(), otherwise),
+            Arm::new(source, otherwise, merge),
+        ];
         let forced = self.loops.last().and_then(|open| open.trips?.decides(head));
-        if let Some(taken) = forced.or(self.copy.builder.as_constant(copied).map(|bits| bits != 0)) {
+        if let Some(taken) = forced.or(self.copy.builder.as_constant(copied).map(|bits| bits != 0))
+        {
             let arm = arms[usize::from(!taken)];
-            self.tasks.extend((!arm.breaks).then_some(Task::Block(merge)));
+            self.tasks
+                .extend((!arm.breaks).then_some(Task::Block(merge)));
             return self.tasks.push(Task::Block(arm.first));
         }
         let after = Task::Block(merge);
         if self.rewrite.flattens(head) {
             let [then, otherwise] = arms.map(|arm| Task::Block(arm.first));
-            return self.queue([then, otherwise, Task::Select { condition: copied, merge, all: true }, after]);
+            let (b, outer) = (&mut self.copy.builder, self.copy.guard);
+            let [in_then, in_else] = [copied, b.not(copied)]
+                .map(|lanes| {
+                    if outer == Value::NONE {
+                        lanes
+                    } else {
+                        b.and(lanes, outer)
+                    }
+                })
+                .map(Task::Guard);
+            let select = Task::Select {
+                condition: copied,
+                merge,
+                all: true,
+            };
+            return self.queue([
+                in_then,
+                then,
+                in_else,
+                otherwise,
+                Task::Guard(outer),
+                select,
+                after,
+            ]);
         }
 
         // The first arm is the one that breaks, else the one with code, else the one that saves a `not`.
         let builder = &mut self.copy.builder;
         let is_negated = builder.function()[copied].op == Op::Not;
-        let swap = (arms[1].breaks, !arms[1].is_empty, is_negated) > (arms[0].breaks, !arms[0].is_empty, false);
+        let swap = (arms[1].breaks, !arms[1].is_empty, is_negated)
+            > (arms[0].breaks, !arms[0].is_empty, false);
         if swap {
             arms.reverse();
         }
         let tested = if swap { builder.not(copied) } else { copied };
-        let [in_first, in_second] = [!swap, swap].map(|holds| Task::Assume(condition, builder.bool(holds)));
+        let [in_first, in_second] =
+            [!swap, swap].map(|holds| Task::Assume(condition, builder.bool(holds)));
         let [first, second] = arms.map(|arm| Task::Block(arm.first));
         let forget = Task::Assume(condition, copied);
         builder.begin_if(tested, hint);
         if arms[0].breaks {
-            self.queue([in_first, first, Task::EndIf, in_second, second, after, forget]);
+            self.queue([
+                in_first,
+                first,
+                Task::EndIf,
+                in_second,
+                second,
+                after,
+                forget,
+            ]);
         } else {
-            let select = Task::Select { condition: copied, merge, all: false };
-            self.queue([in_first, first, Task::Else, in_second, second, Task::EndIf, forget, select, after]);
+            let select = Task::Select {
+                condition: copied,
+                merge,
+                all: false,
+            };
+            self.queue([
+                in_first,
+                first,
+                Task::Else,
+                in_second,
+                second,
+                Task::EndIf,
+                forget,
+                select,
+                after,
+            ]);
         }
     }
 
     fn select(&mut self, condition: Value, merge: Block, all: bool) {
         let source = self.copy.source;
-        for &phi in source.phis(merge).iter().filter(|&&phi| all || source.ty(phi) == Type::BOOL) {
+        for &phi in source
+            .phis(merge)
+            .iter()
+            .filter(|&&phi| all || source.ty(phi) == Type::BOOL)
+        {
             let operands = [0, 1].map(|edge| source.args(phi)[edge]);
             // Only constants and outer values are sure to have a copy if an arm was cut short.
             if all || operands.iter().all(|&operand| source[operand].is_leaf()) {
@@ -258,9 +365,13 @@ impl<R: Rewrite> Walk<'_, R> {
         let header = preheader.next();
         self.copy.take_edge(preheader, header);
         let repeats = source.is_repeating_header(header);
-        let trips = repeats.then(|| self.rewrite.unrolls(&mut self.copy, preheader)).flatten();
+        let trips = repeats
+            .then(|| self.rewrite.unrolls(&mut self.copy, preheader))
+            .flatten();
         let runs_straight = trips.map_or(!repeats, |trips| trips.exact);
-        let is_built = !runs_straight || source.predecessors(exit).len() > 1 || !repeats && source.predecessors(exit)[0].next() != exit;
+        let is_built = !runs_straight
+            || source.predecessors(exit).len() > 1
+            || !repeats && source.predecessors(exit)[0].next() != exit;
         if is_built {
             self.copy.builder.begin_loop(hint);
         }
@@ -279,6 +390,10 @@ struct Arm {
 impl Arm {
     fn new(function: &Function, first: Block, end: Block) -> Self {
         let breaks = matches!(function.terminator(end.previous()), Terminator::Break(_));
-        Self { first, breaks, is_empty: first.next() == end && function.contents(first).is_empty() }
+        Self {
+            first,
+            breaks,
+            is_empty: first.next() == end && function.contents(first).is_empty(),
+        }
     }
 }

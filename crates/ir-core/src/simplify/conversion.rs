@@ -9,8 +9,8 @@ rules! {
         [(Undef)] => (undef ty);
         [(Trunc x)] if b.support.converts(Op::Trunc, b.ty(x), ty) => (trunc x ty);
         [(Pack x _)] => (resize x ty false);
-        [(ZExt x)] => (resize x ty false);
-        [(SExt x)] => (resize x ty true);
+        [(ZExt x)] if b.support.converts(Op::ZExt, b.ty(x), ty) || b.ty(x).bits() >= ty.bits() => (resize x ty false);
+        [(SExt x)] if b.support.converts(Op::SExt, b.ty(x), ty) || b.ty(x).bits() >= ty.bits() => (resize x ty true);
         [(AnyExt x)] if b.ty(x).bits() < ty.bits() => (any_ext x ty);
         [(AnyExt x)] => (resize x ty false);
         [(And x {c})] if c & ty.mask() == ty.mask() => (trunc x ty);
@@ -65,10 +65,24 @@ rules! {
 
 /// The low word of a 64-bit result that depends only on its operands' low words.
 fn narrow_operands(b: &mut Builder, wide: Value) -> Option<Value> {
-    let Inst { op, args: [x, y, _], .. } = b.function()[wide];
+    let Inst {
+        op,
+        args: [x, y, _],
+        ..
+    } = b.function()[wide];
     // Going only one level down keeps the cost, and the depth of the stack, bounded.
-    let is_extended = |value| matches!(b.function()[value].op, Op::ZExt | Op::SExt | Op::Pack | Op::Const);
-    if !matches!(op, Op::IAdd | Op::ISub | Op::IMul | Op::And | Op::Or | Op::Xor) || !is_extended(x) || !is_extended(y) {
+    let is_extended = |value| {
+        matches!(
+            b.function()[value].op,
+            Op::ZExt | Op::SExt | Op::Pack | Op::Const
+        )
+    };
+    if !matches!(
+        op,
+        Op::IAdd | Op::ISub | Op::IMul | Op::And | Op::Or | Op::Xor
+    ) || !is_extended(x)
+        || !is_extended(y)
+    {
         return None;
     }
     let halves = [x, y].map(|operand| b.trunc(operand, Type::I32));
