@@ -1,9 +1,19 @@
 //! One run of a shader, in the form that the interpreter, the CPU and the simulators all take.
 
+mod bind;
+mod draw;
+mod format;
+mod image;
+
 use std::ops::Range;
 use std::time::Instant;
 
-use crate::Interface;
+pub use bind::BindError;
+pub use draw::{Attachment, Attribute, Capture, Corners, Draw, Rectangle, Vertices};
+pub use format::{Encoding, Format, Layout};
+pub use image::{
+    AddressMode, Border, BoundImage, CompareOp, Filter, Image, ImageSlot, Sampler, TexelAddress,
+};
 
 /// Memory that a dispatch borrows.
 #[derive(Debug)]
@@ -100,6 +110,12 @@ pub struct Dispatch<'a> {
     pub buffers: Vec<Buffer<'a>>,
     /// The memory behind each buffer descriptor.
     pub bindings: Vec<(Descriptor, BufferRange)>,
+    /// The image or texel buffer behind each descriptor that holds one.
+    pub images: Vec<(Descriptor, BoundImage)>,
+    /// The sampler behind each descriptor that holds one, alone or with an image.
+    pub samplers: Vec<(Descriptor, Sampler)>,
+    /// What a vertex or fragment shader runs over, instead of `groups`.
+    pub draw: Option<Draw>,
     /// When to give up on a shader that is still running.
     pub deadline: Option<Instant>,
 }
@@ -108,23 +124,6 @@ pub struct Dispatch<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the shader is still running at the time limit, and may never end")]
 pub struct TimedOut;
-
-/// Why a dispatch does not fit its shader.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BindError {
-    /// The shader uses a descriptor that has nothing bound.
-    #[error("the shader uses {0}, but nothing is bound there")]
-    Unbound(Descriptor),
-    /// A range reaches past its buffer, or names none.
-    #[error("the range bound to {0} is not inside a buffer")]
-    OutsideBuffer(Descriptor),
-    /// A range has more bytes than a 32-bit offset reaches.
-    #[error("the range bound to {0} is 4 GiB or more")]
-    TooLarge(Descriptor),
-    /// The shader writes a buffer that was lent for reading.
-    #[error("the shader writes {0}, but its buffer is read-only")]
-    ReadOnly(Descriptor),
-}
 
 impl<'a> Dispatch<'a> {
     /// A dispatch of this many workgroups, with nothing bound yet.
@@ -159,59 +158,6 @@ impl<'a> Dispatch<'a> {
         match self.deadline {
             Some(deadline) if Instant::now() >= deadline => Err(TimedOut),
             _ => Ok(()),
-        }
-    }
-
-    /// The checked range behind each of the shader's slots.
-    ///
-    /// A slot has none if it holds no buffer, or is an element that a partly bound array lacks.
-    pub fn slots(&self, interface: &Interface) -> Result<Vec<Option<BufferRange>>, BindError> {
-        let mut slots = vec![None; interface.slot_count() as usize];
-        for wanted in interface
-            .bindings
-            .iter()
-            .filter(|binding| binding.kind.is_buffer())
-        {
-            let (set, binding) = (wanted.set, wanted.binding);
-            let elements = &mut slots[wanted.first_slot as usize..][..wanted.count as usize];
-            for (descriptor, range) in &self.bindings {
-                if (descriptor.set, descriptor.binding) == (set, binding)
-                    && let Some(element) = elements.get_mut(descriptor.index as usize)
-                {
-                    self.check(*descriptor, range, wanted.written)?;
-                    *element = Some(range.clone());
-                }
-            }
-            if elements.iter().all(Option::is_none) {
-                return Err(BindError::Unbound(Descriptor {
-                    set,
-                    binding,
-                    index: 0,
-                }));
-            }
-        }
-        Ok(slots)
-    }
-
-    fn check(
-        &self,
-        descriptor: Descriptor,
-        bound: &BufferRange,
-        written: bool,
-    ) -> Result<(), BindError> {
-        let inside = |buffer: &&Buffer| buffer.bytes.get().get(bound.range.clone()).is_some();
-        match self
-            .buffers
-            .get(bound.buffer)
-            .filter(inside)
-            .map(|buffer| &buffer.bytes)
-        {
-            None => Err(BindError::OutsideBuffer(descriptor)),
-            Some(_) if u32::try_from(bound.range.len()).is_err() => {
-                Err(BindError::TooLarge(descriptor))
-            }
-            Some(Bytes::ReadOnly(_)) if written => Err(BindError::ReadOnly(descriptor)),
-            Some(_) => Ok(()),
         }
     }
 }
