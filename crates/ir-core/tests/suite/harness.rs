@@ -8,24 +8,46 @@ pub(crate) fn poorest_target() -> Tuning {
     use Op::*;
     let mut support = Support::ALL;
     for &op in Op::ALL {
-        if !op.is(Traits::FLOAT) && !matches!(op, Trunc | High | Pack | Tuple | Extract | Ballot | Atomic) {
+        if !op.is(Traits::FLOAT)
+            && !matches!(op, Trunc | High | Pack | Tuple | Extract | Ballot | Atomic)
+        {
             support = support.without(&[op], &[Type::I64]);
         }
         if op.is(Traits::ALU | Traits::LANES) && !matches!(op, Trunc | AnyExt | FConvert) {
             support = support.without(&[op], &[Type::I8, Type::I16]);
         }
     }
-    let integer = [UDiv, SDiv, URem, SRem, UMulHigh, SMulHigh, IAbs, UMin, UMax, SMin, SMax, UDot4, SDot4, SUDot4];
-    let bits = [UBitField, SBitField, BitSelect, BitReverse, BitCount, FindLsb, FindMsb];
-    let float = [FSub, FNeg, FAbs, FMin, FMax, FSaturate, FFract, FLdexp, FMantissa, FExponent];
+    let integer = [
+        UDiv, SDiv, URem, SRem, UMulHigh, SMulHigh, IAbs, UMin, UMax, SMin, SMax, UDot4, SDot4,
+        SUDot4,
+    ];
+    let bits = [
+        UBitField, SBitField, BitSelect, BitReverse, BitCount, FindLsb, FindMsb,
+    ];
+    let float = [
+        FSub, FNeg, FAbs, FMin, FMax, FSaturate, FFract, FLdexp, FMantissa, FExponent,
+    ];
     let conversions = [FConvertTowardZero, FToS, FToU, SToF, UToF];
-    let lanes = [Any, Elect, ReadFirst, ShuffleXor, ShuffleUp, ShuffleDown, QuadBroadcast, Reduce, InclusiveScan, ExclusiveScan];
+    let lanes = [
+        Any,
+        Elect,
+        ReadFirst,
+        ShuffleXor,
+        ShuffleUp,
+        ShuffleDown,
+        QuadBroadcast,
+        Reduce,
+        InclusiveScan,
+        ExclusiveScan,
+    ];
     let ids = [LocalId, GlobalId, SubgroupId, LaneId];
     for missing in [&integer[..], &bits, &float, &conversions, &lanes, &ids] {
         support = support.without(missing, &Type::SCALARS);
     }
     for float in [Type::I32, Type::I64] {
-        support = support.with_conversion(FToS, float, Type::I32).with_conversion(SToF, Type::I32, float);
+        support = support
+            .with_conversion(FToS, float, Type::I32)
+            .with_conversion(SToF, Type::I32, float);
     }
     support = support
         .without_conversion(FConvert, Type::I64, Type::I16)
@@ -33,7 +55,10 @@ pub(crate) fn poorest_target() -> Tuning {
         .without(&[Shuffle, ReadLane], &[Type::BOOL])
         .without(&[Atomic], &[Type::I16])
         .without_atomics(&[AtomicOp::FAdd, AtomicOp::UMax], false, Type::I32);
-    Tuning { support, ..Tuning::GENERIC }
+    Tuning {
+        support,
+        ..Tuning::GENERIC
+    }
 }
 
 /// A copy that has been through the optimiser, checked after each pass.
@@ -47,9 +72,21 @@ pub(crate) fn optimized(function: &Function, tuning: &Tuning) -> Function {
 pub(crate) fn run(mut function: Function, push_constants: &[u8], bytes: usize) -> Vec<u8> {
     let mut interface = Interface::compute("main", function.env.workgroup_size);
     interface.push_constant_bytes = push_constants.len() as u32;
-    interface.bindings.push(Binding { set: 0, binding: 0, kind: BindingKind::StorageBuffer, first_slot: 0, count: 1, written: true, name: String::new() });
+    interface.bindings.push(Binding {
+        set: 0,
+        binding: 0,
+        kind: BindingKind::StorageBuffer,
+        first_slot: 0,
+        count: 1,
+        written: true,
+        name: String::new(),
+    });
     function.place_arrays();
-    let shader = Shader { interface, function, debug: DebugInfo::default() };
+    let shader = Shader {
+        interface,
+        function,
+        debug: DebugInfo::default(),
+    };
     let mut output = vec![0; bytes];
     let mut dispatch = Dispatch::new([1; 3]).bind(0, 0, output.as_mut_slice());
     dispatch.push_constants = push_constants;
@@ -59,5 +96,9 @@ pub(crate) fn run(mut function: Function, push_constants: &[u8], bytes: usize) -
 
 /// How many instructions have this op.
 pub(crate) fn count(function: &Function, op: Op) -> usize {
-    function.values().iter().filter(|&&value| function[value].op == op).count()
+    function
+        .values()
+        .iter()
+        .filter(|&&value| function[value].op == op)
+        .count()
 }

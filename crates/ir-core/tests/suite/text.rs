@@ -8,7 +8,13 @@ use crate::analysis::random_function;
 fn printed_functions_parse_to_themselves() {
     for seed in 0..50 {
         let text = random_function(seed).to_string();
-        assert_eq!(text.replace('\n', "\r\n").parse::<Function>().unwrap().to_string(), text);
+        assert_eq!(
+            text.replace('\n', "\r\n")
+                .parse::<Function>()
+                .unwrap()
+                .to_string(),
+            text
+        );
     }
 }
 
@@ -39,13 +45,34 @@ b0:
 fn faults_are_named() {
     let diamond = "b0:\nc = elect bool\nif c else b2 merge b3\nb1:\nx = lane_id i32\njump b3\nb2:\njump b3\nb3:\n";
     let cases = [
-        ("b0:\nx = iadd i32 y, y\nreturn".to_owned(), "`y` is never defined"),
-        ("b0:\nx = frob i32\nreturn".to_owned(), "line 2: `frob` is not an op"),
-        ("b0:\nx = iadd i32 1:i32, 1:i16\nreturn".to_owned(), "the types do not suit the op"),
-        ("b0:\njump b1\nb1:\nreturn".to_owned(), "leaves its construct early"),
-        ("b0:\nloop exit b2\nb1:\ncontinue b1\nb2:\nreturn".to_owned(), "b2: the block is unreachable"),
-        (format!("{diamond}y = not i32 x\nreturn"), "does not dominate"),
-        (format!("{diamond}y = phi i32 x\nreturn"), "one operand for each predecessor"),
+        (
+            "b0:\nx = iadd i32 y, y\nreturn".to_owned(),
+            "`y` is never defined",
+        ),
+        (
+            "b0:\nx = frob i32\nreturn".to_owned(),
+            "line 2: `frob` is not an op",
+        ),
+        (
+            "b0:\nx = iadd i32 1:i32, 1:i16\nreturn".to_owned(),
+            "the types do not suit the op",
+        ),
+        (
+            "b0:\njump b1\nb1:\nreturn".to_owned(),
+            "leaves its construct early",
+        ),
+        (
+            "b0:\nloop exit b2\nb1:\ncontinue b1\nb2:\nreturn".to_owned(),
+            "b2: the block is unreachable",
+        ),
+        (
+            format!("{diamond}y = not i32 x\nreturn"),
+            "does not dominate",
+        ),
+        (
+            format!("{diamond}y = phi i32 x\nreturn"),
+            "one operand for each predecessor",
+        ),
     ];
     for (text, fault) in cases {
         let error = text.parse::<Function>().unwrap_err().to_string();

@@ -31,7 +31,19 @@ impl Expressions {
     fn bits(&mut self, ty: Type, is_float: bool) -> u64 {
         let power = 1_u64 << self.rng.u32(..ty.bits());
         let any = self.rng.u64(..);
-        let special = self.pick(&[0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -2.5, 3e9, 1e-6, 1e19, f64::INFINITY]);
+        let special = self.pick(&[
+            0.0,
+            -0.0,
+            1.0,
+            -1.0,
+            0.5,
+            2.0,
+            -2.5,
+            3e9,
+            1e-6,
+            1e19,
+            f64::INFINITY,
+        ]);
         let bits = match self.rng.u8(..8) {
             0..4 if is_float => encode(ty, special),
             4..7 if is_float => encode(ty, ty.signed(any & (power - 1)) as f64 / 8.0 - 3.0),
@@ -48,7 +60,11 @@ impl Expressions {
 
     fn operand(&mut self, ty: Type, is_float: bool) -> Known {
         let bits = self.bits(ty, is_float);
-        let matching = self.recent.iter().rev().filter(|known| self.b.ty(known.value) == ty);
+        let matching = self
+            .recent
+            .iter()
+            .rev()
+            .filter(|known| self.b.ty(known.value) == ty);
         let recent: Vec<Known> = matching.take(3).copied().collect();
         let value = match self.rng.u8(..7) {
             0 | 1 => self.b.constant(ty, bits),
@@ -56,9 +72,18 @@ impl Expressions {
             4 | 5 if !recent.is_empty() => return self.pick(&recent),
             _ => {
                 let stored = Type::int(ty.bits().max(8));
-                let loaded = self.b.load(stored, Access::new(Space::Push, 8), 0, self.inputs.len() as u32);
+                let loaded = self.b.load(
+                    stored,
+                    Access::new(Space::Push, 8),
+                    0,
+                    self.inputs.len() as u32,
+                );
                 self.inputs.extend(bits.to_le_bytes());
-                let value = if ty == stored { loaded } else { self.b.ine(loaded, 0) };
+                let value = if ty == stored {
+                    loaded
+                } else {
+                    self.b.ine(loaded, 0)
+                };
                 self.recent.push(Known { value, bits });
                 value
             }
@@ -79,28 +104,59 @@ impl Expressions {
             signature => (ty, vec![ty; signature.arity()?]),
         };
         let undefined: Vec<String> = operands.iter().map(|ty| format!("undef:{ty}")).collect();
-        let text = format!("b0:\nv = {} {result} {}\nreturn", op.name(), undefined.join(" "));
-        text.parse::<Function>().is_ok().then_some((result, operands))
+        let text = format!(
+            "b0:\nv = {} {result} {}\nreturn",
+            op.name(),
+            undefined.join(" ")
+        );
+        text.parse::<Function>()
+            .is_ok()
+            .then_some((result, operands))
     }
 
     fn add(&mut self, op: Op, ty: Type) {
-        let Some((to, types)) = self.types(op, ty) else { return };
+        let Some((to, types)) = self.types(op, ty) else {
+            return;
+        };
         let is_float = |&ty: &Type| op.is(Traits::FLOAT) && ty == types[0];
-        let operands: Vec<Known> = types.iter().map(|ty| self.operand(*ty, is_float(ty))).collect();
+        let operands: Vec<Known> = types
+            .iter()
+            .map(|ty| self.operand(*ty, is_float(ty)))
+            .collect();
         let bits = std::array::from_fn(|index| operands.get(index).map_or(0, |known| known.bits));
         let expected = eval(op, to, types[0], bits, &FloatControls::default());
         if !is_defined(op, to, types[0], bits, expected) {
             return;
         }
-        let value = self.b.op(op, to, &operands.iter().map(|known| known.value).collect::<Vec<_>>());
+        let value = self.b.op(
+            op,
+            to,
+            &operands.iter().map(|known| known.value).collect::<Vec<_>>(),
+        );
         let facts = self.b.function().facts(value);
-        let fits = (facts.min..=facts.max).contains(&(expected as u32)) && expected as u32 & !facts.bits == 0;
+        let fits = (facts.min..=facts.max).contains(&(expected as u32))
+            && expected as u32 & !facts.bits == 0;
         let name = format!("{op:?} {types:?} {bits:x?}");
-        assert!(to == Type::I64 || fits, "{name} is {expected:#x}, against {facts:x?}");
-        let stored = if to == Type::BOOL { self.b.zext(value, Type::I8) } else { value };
-        self.b.store(Access::new(Space::Buffer, 8), 0, 8 * self.results.len() as u32, stored);
+        assert!(
+            to == Type::I64 || fits,
+            "{name} is {expected:#x}, against {facts:x?}"
+        );
+        let stored = if to == Type::BOOL {
+            self.b.zext(value, Type::I8)
+        } else {
+            value
+        };
+        self.b.store(
+            Access::new(Space::Buffer, 8),
+            0,
+            8 * self.results.len() as u32,
+            stored,
+        );
         self.results.push((name, to, expected));
-        self.recent.push(Known { value, bits: expected });
+        self.recent.push(Known {
+            value,
+            bits: expected,
+        });
     }
 }
 
@@ -125,7 +181,13 @@ fn check(ops: &[Op], types: &[Type], seeds: u64) {
     for seed in 0..seeds {
         let mut b = Builder::new(Environment::new([1; 3], 1));
         b.strictness = Strictness::all();
-        let mut made = Expressions { rng: Rng::with_seed(seed), b, inputs: Vec::new(), recent: Vec::new(), results: Vec::new() };
+        let mut made = Expressions {
+            rng: Rng::with_seed(seed),
+            b,
+            inputs: Vec::new(),
+            recent: Vec::new(),
+            results: Vec::new(),
+        };
         // A few ops at a time meet each other often enough for rules to fire.
         let favourites = [(); 5].map(|()| made.pick(ops));
         let favourite_types = [(); 2].map(|()| made.pick(types));
@@ -135,16 +197,28 @@ fn check(ops: &[Op], types: &[Type], seeds: u64) {
         }
         let function = made.b.finish();
         for tuning in &targets {
-            let output = run(optimized(&function, tuning), &made.inputs, 8 * made.results.len());
+            let output = run(
+                optimized(&function, tuning),
+                &made.inputs,
+                8 * made.results.len(),
+            );
             for ((name, ty, expected), got) in made.results.iter().zip(output.as_chunks().0) {
-                assert_eq!(u64::from_le_bytes(*got), *expected, "seed {seed}: {name} as {ty} in\n{function}");
+                assert_eq!(
+                    u64::from_le_bytes(*got),
+                    *expected,
+                    "seed {seed}: {name} as {ty} in\n{function}"
+                );
             }
         }
     }
 }
 
 fn ops_where(keep: impl Fn(Op) -> bool) -> Vec<Op> {
-    Op::ALL.iter().copied().filter(|&op| op.is(Traits::ALU) && op != Op::AnyExt && keep(op)).collect()
+    Op::ALL
+        .iter()
+        .copied()
+        .filter(|&op| op.is(Traits::ALU) && op != Op::AnyExt && keep(op))
+        .collect()
 }
 
 const SEEDS: u64 = 1500;
@@ -152,18 +226,45 @@ const SEEDS: u64 = 1500;
 #[test]
 fn integer_ops_keep_their_meaning() {
     let ops = ops_where(|op| !op.is(Traits::FLOAT));
-    check(&ops, &[Type::BOOL, Type::I8, Type::I16, Type::I32, Type::I32, Type::I64], SEEDS);
+    check(
+        &ops,
+        &[
+            Type::BOOL,
+            Type::I8,
+            Type::I16,
+            Type::I32,
+            Type::I32,
+            Type::I64,
+        ],
+        SEEDS,
+    );
 }
 
 #[test]
 fn bit_manipulation_keeps_its_meaning() {
     use Op::*;
-    let ops = [IAdd, ISub, IMul, And, Or, Xor, Not, Shl, UShr, SShr, UBitField, SBitField, Trunc, ZExt, SExt, High, Pack];
-    check(&ops, &[Type::I8, Type::I16, Type::I32, Type::I32, Type::I32, Type::I64], SEEDS);
+    let ops = [
+        IAdd, ISub, IMul, And, Or, Xor, Not, Shl, UShr, SShr, UBitField, SBitField, Trunc, ZExt,
+        SExt, High, Pack,
+    ];
+    check(
+        &ops,
+        &[
+            Type::I8,
+            Type::I16,
+            Type::I32,
+            Type::I32,
+            Type::I32,
+            Type::I64,
+        ],
+        SEEDS,
+    );
 }
 
 #[test]
 fn exact_float_ops_keep_their_meaning() {
-    let ops = ops_where(|op| op.is(Traits::FLOAT) && !op.is(Traits::SLOW) || matches!(op, Op::SToF | Op::UToF));
+    let ops = ops_where(|op| {
+        op.is(Traits::FLOAT) && !op.is(Traits::SLOW) || matches!(op, Op::SToF | Op::UToF)
+    });
     check(&ops, &Type::SCALARS[1..], SEEDS);
 }

@@ -14,7 +14,11 @@ fn check(op: Op, ty: Type, body: impl Fn(&mut Builder, Value) -> Value) {
         let noise = build!(b, (imul (zext (iadd index 1) {Type::I64}) 0x9e37_79b9_7f4a_7c15_u64));
         let is_active = build!(b, (ine (and (ushr noise 40) 3) 0));
         b.begin_if(is_active, Hint::None);
-        let input = if ty == Type::BOOL { build!(b, (ine (and (ushr noise 50) 7) 0)) } else { b.resize(noise, ty, false) };
+        let input = if ty == Type::BOOL {
+            build!(b, (ine (and (ushr noise 50) 7) 0))
+        } else {
+            b.resize(noise, ty, false)
+        };
         let result = build!(b, (resize {body(&mut b, input)} {Type::I64} false));
         build!(b, (store {Access::new(Space::Buffer, 8)} 0 (iadd (shl index 3) 8) result));
         b.end_if();
@@ -22,7 +26,11 @@ fn check(op: Op, ty: Type, body: impl Fn(&mut Builder, Value) -> Value) {
         let lowered = optimized(&function, &poorest_target());
         assert!(count(&function, op) > 0 && (op == Op::Atomic || count(&lowered, op) == 0));
         let bytes = 8 + 8 * function.env.invocations() as usize;
-        assert_eq!(run(lowered, &[], bytes), run(function.clone(), &[], bytes), "{function}");
+        assert_eq!(
+            run(lowered, &[], bytes),
+            run(function.clone(), &[], bytes),
+            "{function}"
+        );
     }
 }
 
@@ -51,7 +59,11 @@ fn votes_and_broadcasts() {
 
 #[test]
 fn ids() {
-    check(Op::SubgroupId, Type::I32, |b, _| build!(b, (iadd (subgroup_id) (shl (lane_id) 8))));
+    check(
+        Op::SubgroupId,
+        Type::I32,
+        |b, _| build!(b, (iadd (subgroup_id) (shl (lane_id) 8))),
+    );
     for axis in 0..3 {
         check(Op::GlobalId, Type::I32, |b, _| b.global_id(axis));
     }
@@ -59,9 +71,17 @@ fn ids() {
 
 #[test]
 fn atomics_by_compare_and_exchange() {
-    for (op, ty, offset) in [(AtomicOp::UMax, Type::I32, 4), (AtomicOp::FAdd, Type::I32, 0), (AtomicOp::FAdd, Type::I16, 2)] {
+    for (op, ty, offset) in [
+        (AtomicOp::UMax, Type::I32, 4),
+        (AtomicOp::FAdd, Type::I32, 0),
+        (AtomicOp::FAdd, Type::I16, 2),
+    ] {
         check(Op::Atomic, ty, |b, x| {
-            let data = if op == AtomicOp::FAdd { build!(b, (u_to_f (and x 15) ty)) } else { x };
+            let data = if op == AtomicOp::FAdd {
+                build!(b, (u_to_f (and x 15) ty))
+            } else {
+                x
+            };
             b.atomic(op, Access::new(Space::Buffer, ty.bytes()), 0, offset, data);
             x
         });

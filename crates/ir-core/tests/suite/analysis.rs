@@ -9,7 +9,9 @@ pub(crate) fn random_function(seed: u64) -> Function {
     let mut rng = Rng::with_seed(seed);
     let mut b = Builder::new(Environment::new([32, 1, 1], 32));
     let variables = [(); 3].map(|()| b.variable(Type::I32));
-    variables.iter().for_each(|&variable| build!(b, (write variable (global_id 0))));
+    variables
+        .iter()
+        .for_each(|&variable| build!(b, (write variable (global_id 0))));
     let mut open = Vec::new();
     for step in 0..60 + rng.u32(..60) {
         let [source, target] = [(); 2].map(|()| variables[rng.usize(..variables.len())]);
@@ -35,10 +37,15 @@ pub(crate) fn random_function(seed: u64) -> Function {
                 open.pop();
                 open.push("else");
             }
-            _ => open.pop().into_iter().for_each(|construct| close(&mut b, construct)),
+            _ => open
+                .pop()
+                .into_iter()
+                .for_each(|construct| close(&mut b, construct)),
         }
     }
-    open.into_iter().rev().for_each(|construct| close(&mut b, construct));
+    open.into_iter()
+        .rev()
+        .for_each(|construct| close(&mut b, construct));
     for (index, &variable) in variables.iter().enumerate() {
         build!(b, (store {Access::new(Space::Buffer, 4)} 0 (iadd (imul (local_id 0) 12) {4 * index as u32}) (read variable)));
     }
@@ -46,7 +53,11 @@ pub(crate) fn random_function(seed: u64) -> Function {
 }
 
 fn close(b: &mut Builder, construct: &str) {
-    if construct == "loop" { b.end_loop() } else { b.end_if() }
+    if construct == "loop" {
+        b.end_loop()
+    } else {
+        b.end_if()
+    }
 }
 
 #[test]
@@ -54,13 +65,23 @@ fn dominators_and_loops_agree_with_petgraph() {
     for seed in 0..200 {
         let function = random_function(seed);
         verify(&function).unwrap();
-        let (ours, theirs) = (Dominators::of(&function), simple_fast(&function, Function::ENTRY));
+        let (ours, theirs) = (
+            Dominators::of(&function),
+            simple_fast(&function, Function::ENTRY),
+        );
         for a in function.blocks() {
             let above: Vec<Block> = theirs.dominators(a).unwrap().collect();
-            assert!(function.blocks().all(|b| ours.dominates(b, a) == above.contains(&b)));
+            assert!(
+                function
+                    .blocks()
+                    .all(|b| ours.dominates(b, a) == above.contains(&b))
+            );
         }
         let loops = Loops::of(&function);
-        for cycle in tarjan_scc(&function).iter().filter(|component| component.len() > 1) {
+        for cycle in tarjan_scc(&function)
+            .iter()
+            .filter(|component| component.len() > 1)
+        {
             assert!(cycle.iter().all(|&block| loops.depth(block) > 0));
         }
     }
@@ -104,10 +125,14 @@ fn a_uniform_counter_is_divergent_after_a_divergent_exit() {
 fn divergence_goes_round_the_back_edge() {
     let mut b = Builder::new(Environment::new([64, 1, 1], 32));
     let chain: Vec<Variable> = (0..50).map(|_| b.variable(Type::I32)).collect();
-    chain.iter().for_each(|&link| build!(b, (write link (workgroup_id 0))));
+    chain
+        .iter()
+        .for_each(|&link| build!(b, (write link (workgroup_id 0))));
     b.begin_loop(Hint::None);
     let first = b.read(chain[0]);
-    chain.windows(2).for_each(|pair| build!(b, (write {pair[0]} (read {pair[1]}))));
+    chain
+        .windows(2)
+        .for_each(|pair| build!(b, (write {pair[0]} (read {pair[1]}))));
     build!(b, (write {chain[49]} (local_id 0)));
     b.end_loop();
     let divergence = Divergence::of(&b.finish());

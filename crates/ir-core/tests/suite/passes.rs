@@ -19,7 +19,10 @@ fn optimize_with(tuning: &Tuning, body: impl FnOnce(&mut Builder, Value)) -> Fun
     let function = b.finish();
     let after = optimized(&function, tuning);
     let push_constants = 3_u32.to_le_bytes();
-    assert_eq!(run(after.clone(), &push_constants, BYTES), run(function, &push_constants, BYTES));
+    assert_eq!(
+        run(after.clone(), &push_constants, BYTES),
+        run(function, &push_constants, BYTES)
+    );
     after
 }
 
@@ -37,7 +40,12 @@ fn unknown_three(b: &mut Builder) -> Value {
 }
 
 /// `for (i = first; i < limit; i += step)`
-fn counted(b: &mut Builder, [first, limit]: [Value; 2], step: u32, body: impl FnOnce(&mut Builder, Value)) {
+fn counted(
+    b: &mut Builder,
+    [first, limit]: [Value; 2],
+    step: u32,
+    body: impl FnOnce(&mut Builder, Value),
+) {
     let counter = b.variable(Type::I32);
     b.write(counter, first);
     b.begin_loop(Hint::None);
@@ -57,7 +65,11 @@ fn random_control_flow_keeps_its_meaning() {
     for seed in 0..600 {
         let function = random_function(seed);
         let after = optimized(&function, &Tuning::GENERIC);
-        assert_eq!(run(after, &[], BYTES), run(function, &[], BYTES), "seed {seed}");
+        assert_eq!(
+            run(after, &[], BYTES),
+            run(function, &[], BYTES),
+            "seed {seed}"
+        );
     }
 }
 
@@ -72,7 +84,11 @@ fn value_numbering_reuses_only_what_dominates() {
     b.begin_else();
     let in_else = b.imul(id, 5);
     assert_ne!(in_else, in_then);
-    assert_eq!(b.imul(id, 5), in_else, "the newer instruction replaces the entry");
+    assert_eq!(
+        b.imul(id, 5),
+        in_else,
+        "the newer instruction replaces the entry"
+    );
     b.end_if();
     assert!(![in_then, in_else].contains(&b.imul(id, 5)));
 }
@@ -95,7 +111,12 @@ fn loops_unroll_when_their_trips_are_known() {
     let loops_left = |bounds: fn(&mut Builder, Value) -> [Value; 2], step| {
         let function = optimize_built(|b, id| {
             let bounds = bounds(b, id);
-            counted(b, bounds, step, |b, i| build!(b, (store {buffer()} 0 (shl i 2) i)));
+            counted(
+                b,
+                bounds,
+                step,
+                |b, i| build!(b, (store {buffer()} 0 (shl i 2) i)),
+            );
         });
         loop_count(&function)
     };
@@ -110,16 +131,36 @@ fn loops_unroll_when_their_trips_are_known() {
 fn private_arrays_leave_memory_unless_large_and_indexed() {
     let loads_left = |length: u32, is_indexed: bool| {
         let function = optimize_built(|b, id| {
-            let array = b.env_mut().arrays.push(Array::new(Space::Private, 4 * length)).index() as u32;
+            let array = b
+                .env_mut()
+                .arrays
+                .push(Array::new(Space::Private, 4 * length))
+                .index() as u32;
             let (access, bounds) = (Access::new(Space::Private, 4), [b.u32(0), b.u32(length)]);
-            counted(b, bounds, 1, |b, i| build!(b, (store access array (shl i 2) (imul id i))));
-            let index = if is_indexed { b.urem(id, length) } else { b.u32(5) };
+            counted(
+                b,
+                bounds,
+                1,
+                |b, i| build!(b, (store access array (shl i 2) (imul id i))),
+            );
+            let index = if is_indexed {
+                b.urem(id, length)
+            } else {
+                b.u32(5)
+            };
             let element = build!(b, (load {Type::I32} access array (shl index 2)));
             keep(b, element);
         });
         count(&function, Op::Load)
     };
-    assert_eq!([loads_left(100, false), loads_left(11, true), loads_left(100, true)], [0, 0, 1]);
+    assert_eq!(
+        [
+            loads_left(100, false),
+            loads_left(11, true),
+            loads_left(100, true)
+        ],
+        [0, 0, 1]
+    );
 }
 
 #[test]
@@ -163,11 +204,17 @@ fn neighbours_merge_unless_a_store_may_come_between() {
 #[test]
 fn a_store_reaches_a_load_only_where_it_cannot_be_dropped() {
     let loads = |bounds_checked| {
-        let function = optimize_with(&Tuning { bounds_checked, ..Tuning::GENERIC }, |b, id| {
-            keep(b, id);
-            let stored = build!(b, (load {Type::I32} {buffer()} 0 (shl id 5)));
-            build!(b, (store {buffer()} 0 (iadd (shl id 5) 16) stored));
-        });
+        let function = optimize_with(
+            &Tuning {
+                bounds_checked,
+                ..Tuning::GENERIC
+            },
+            |b, id| {
+                keep(b, id);
+                let stored = build!(b, (load {Type::I32} {buffer()} 0 (shl id 5)));
+                build!(b, (store {buffer()} 0 (iadd (shl id 5) 16) stored));
+            },
+        );
         count(&function, Op::Load)
     };
     assert_eq!([loads(false), loads(true)], [0, 1]);
@@ -184,7 +231,10 @@ fn products_fuse_unless_exact() {
         });
         count(&function, Op::FFma)
     };
-    assert_eq!([fused(Strictness::empty()), fused(Strictness::EXACT)], [1, 0]);
+    assert_eq!(
+        [fused(Strictness::empty()), fused(Strictness::EXACT)],
+        [1, 0]
+    );
 }
 
 #[test]
@@ -197,15 +247,35 @@ fn invariants_leave_loops() {
         });
     });
     let (loops, blocks) = (Loops::of(&function), function.value_blocks());
-    let depth_of = |op| function.values().iter().find(|&&value| function[value].op == op).map(|&value| loops.depth(blocks[value]));
+    let depth_of = |op| {
+        function
+            .values()
+            .iter()
+            .find(|&&value| function[value].op == op)
+            .map(|&value| loops.depth(blocks[value]))
+    };
     assert_eq!([depth_of(Op::IMul), depth_of(Op::Xor)], [Some(0), Some(1)]);
 }
 
 #[test]
 fn divergent_slots_are_taken_one_at_a_time() {
-    let tuning = Tuning { uniform_slots: true, ..Tuning::GENERIC };
-    let loops = |slot: fn(&mut Builder) -> Value| loop_count(&optimize_with(&tuning, |b, id| build!(b, (store {buffer()} {slot(b)} (shl id 2) id))));
-    assert_eq!([loops(|b| b.workgroup_id(0)), loops(|b| build!(b, (and (lane_id) 1)))], [0, 1]);
+    let tuning = Tuning {
+        uniform_slots: true,
+        ..Tuning::GENERIC
+    };
+    let loops = |slot: fn(&mut Builder) -> Value| {
+        loop_count(&optimize_with(
+            &tuning,
+            |b, id| build!(b, (store {buffer()} {slot(b)} (shl id 2) id)),
+        ))
+    };
+    assert_eq!(
+        [
+            loops(|b| b.workgroup_id(0)),
+            loops(|b| build!(b, (and (lane_id) 1)))
+        ],
+        [0, 1]
+    );
 }
 
 #[test]
