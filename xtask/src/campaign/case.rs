@@ -1,0 +1,155 @@
+//! A generated shader with its inputs and its expected outputs.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use ir_core::dispatch::Dispatch;
+use lanec::target::{Module, Settings};
+use serde_json::json;
+
+use super::emit::emit;
+use super::program::{BUFFER_BYTES, COMMUTING_ATOMICS, GROUPS, INPUT_BYTES, PUSH_WORDS, Program};
+
+/// In the order of their bindings.
+const BUFFER_NAMES: [&str; 4] = ["input", "cells", "results", "totals"];
+/// A generated shader takes milliseconds, unless it was compiled into an endless loop.
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+
+type Buffers = [Vec<u8>; BUFFER_NAMES.len()];
+
+pub(super) struct Case {
+    module: Module,
+    push_constants: Vec<u8>,
+    before: Buffers,
+    after: Buffers,
+}
+
+/// Random words, with many that are small or extreme.
+fn random_bytes(rng: &mut fastrand::Rng, bytes: u32) -> Vec<u8> {
+    let word = |_| match rng.u32(..8) {
+        0 | 1 => rng.i32(-4..40) as u32,
+        2 => [0, u32::MAX, 1 << 31, u32::MAX >> 1][rng.usize(..4)],
+        _ => rng.u32(..),
+    };
+    (0..bytes / 4)
+        .map(word)
+        .flat_map(u32::to_le_bytes)
+        .collect()
+}
+
+impl Case {
+    /// Takes the expected outputs from the interpreter, on IR that nothing has simplified.
+    pub(super) fn new(program: &Program, seed: u64, subgroup_size: u32) -> Result<Self> {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let invocations = GROUPS * program.invocations();
+        let push_constants = random_bytes(rng, 4 * PUSH_WORDS);
+        let input = random_bytes(rng, INPUT_BYTES);
+        let totals = random_bytes(rng, 4 * COMMUTING_ATOMICS.len() as u32);
+        let cells = random_bytes(rng, invocations * BUFFER_BYTES);
+        let before = [
+            input,
+            cells,
+            vec![0; (invocations * program.result_words() * 4) as usize],
+            totals,
+        ];
+        let module = Module {
+            spirv: emit(program, subgroup_size),
+            ..Module::default()
+        };
+        let mut case = Self {
+            module,
+            push_constants,
+            before,
+            after: Buffers::default(),
+        };
+
+        let options = spirv_in::Options {
+            subgroup_size,
+            ..spirv_in::Options::default()
+        };
+        let shader = spirv_in::translate(&case.module.spirv, &options)?;
+        ir_core::verify(&shader.function)?;
+        case.after = case.outputs(|dispatch| {
+            Ok(sim::interp::run(&shader, dispatch, &Default::default()).map(drop)?)
+        })?;
+        Ok(case)
+    }
+
+    fn outputs(&self, run: impl FnOnce(&mut Dispatch) -> Result<()>) -> Result<Buffers> {
+        let mut buffers = self.before.clone();
+        let mut dispatch = Dispatch {
+            push_constants: &self.push_constants,
+            deadline: Some(Instant::now() + TIME_LIMIT),
+            ..Dispatch::new([GROUPS, 1, 1])
+        };
+        for (binding, bytes) in (0..).zip(&mut buffers) {
+            dispatch = dispatch.bind(0, binding, &mut bytes[..]);
+        }
+        run(&mut dispatch)?;
+        drop(dispatch);
+        Ok(buffers)
+    }
+
+    /// What goes wrong with these settings, if anything.
+    pub(super) fn failure(&self, settings: &Settings) -> Option<String> {
+        let run = |dispatch: &mut Dispatch| {
+            Ok(settings
+                .compile(&self.module, None)?
+                .run(dispatch)
+                .map(drop)?)
+        };
+        let outputs = match catch_unwind(AssertUnwindSafe(|| self.outputs(run))) {
+            Ok(Ok(outputs)) => outputs,
+            Ok(Err(error)) => return Some(error.to_string()),
+            Err(panic) => {
+                let message = panic.downcast_ref::<String>().map(String::as_str);
+                return Some(format!(
+                    "panic: {}",
+                    message
+                        .or(panic.downcast_ref().copied())
+                        .unwrap_or_default()
+                ));
+            }
+        };
+        let mut buffers = BUFFER_NAMES.iter().zip(outputs.iter().zip(&self.after));
+        buffers.find_map(|(name, (got, expected))| {
+            let words = |bytes: &[u8]| {
+                Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes))
+            };
+            let mut pairs = words(got).into_iter().zip(words(expected)).enumerate();
+            let (index, (got, expected)) = pairs.find(|(_, (got, expected))| got != expected)?;
+            Some(format!(
+                "wrong result: word {index} of {name} is {got:#x}, not {expected:#x}"
+            ))
+        })
+    }
+
+    /// Writes `job.json` and the files that it names.
+    pub(super) fn save(&self, directory: &Path, about: &str, subgroup_size: u32) -> Result<()> {
+        std::fs::create_dir_all(directory)?;
+        let write = |name: String, bytes: &[u8]| {
+            std::fs::write(directory.join(&name), bytes).map(|()| name)
+        };
+        let (mut buffers, mut bindings) = (json!({}), Vec::new());
+        for (binding, name) in BUFFER_NAMES.into_iter().enumerate() {
+            buffers[name] = json!({
+                "file": write(format!("{name}.bin"), &self.before[binding])?,
+                "expect": { "file": write(format!("{name}.expected.bin"), &self.after[binding])? },
+            });
+            bindings.push(json!({ "set": 0, "binding": binding, "buffer": name }));
+        }
+        let job = json!({
+            "about": about,
+            "shader": write("shader.spv".to_owned(), &self.module.spirv)?,
+            "subgroup_size": subgroup_size,
+            "groups": [GROUPS, 1, 1],
+            "push": hex::encode(&self.push_constants),
+            "buffers": buffers,
+            "bindings": bindings,
+        });
+        write("job.json".to_owned(), &serde_json::to_vec_pretty(&job)?)?;
+        Ok(())
+    }
+}

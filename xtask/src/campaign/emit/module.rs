@@ -1,0 +1,259 @@
+//! Assembles a SPIR-V module, section by section.
+
+use std::collections::HashMap;
+
+use spirv::{Capability, Decoration, GlslStd450Op, Op, StorageClass, Word};
+
+use crate::campaign::program::{Ty, WORD};
+
+pub(super) type Id = Word;
+
+const VERSION: Word = 0x0001_0600;
+const GLSL: Id = 1;
+
+const CAPABILITIES: [Capability; 15] = {
+    use Capability::*;
+    [
+        Shader,
+        Int8,
+        Int16,
+        Int64,
+        Float16,
+        StorageBuffer8BitAccess,
+        StorageBuffer16BitAccess,
+        DotProduct,
+        DotProductInput4x8BitPacked,
+        GroupNonUniformVote,
+        GroupNonUniformBallot,
+        GroupNonUniformShuffle,
+        GroupNonUniformShuffleRelative,
+        GroupNonUniformClustered,
+        GroupNonUniformQuad,
+    ]
+};
+
+#[derive(Default)]
+pub(super) struct Module {
+    ids: Id,
+    decorations: Vec<Word>,
+    declarations: Vec<Word>,
+    /// Types and constants, by their instruction less its result.
+    declared: HashMap<(Op, Vec<Word>), Id>,
+    globals: Vec<Id>,
+    functions: Vec<Word>,
+    /// The function being written.
+    pub code: Vec<Word>,
+}
+
+fn write(section: &mut Vec<Word>, op: Op, operands: &[Word]) {
+    section.push((operands.len() as Word + 1) << 16 | op as Word);
+    section.extend(operands);
+}
+
+fn string(text: &str) -> Vec<Word> {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize(bytes.len() / 4 * 4 + 4, 0);
+    bytes
+        .as_chunks()
+        .0
+        .iter()
+        .copied()
+        .map(Word::from_le_bytes)
+        .collect()
+}
+
+impl Module {
+    pub(super) fn id(&mut self) -> Id {
+        self.ids += 1;
+        GLSL + self.ids
+    }
+
+    /// Declares a type, or with `ty` a constant, unless an equal one exists.
+    pub(super) fn declare(&mut self, op: Op, ty: Option<Id>, operands: &[Word]) -> Id {
+        let key = (op, [ty.as_slice(), operands].concat());
+        if let Some(&id) = self.declared.get(&key) {
+            return id;
+        }
+        let id = self.declare_anew(op, ty, operands);
+        self.declared.insert(key, id);
+        id
+    }
+
+    pub(super) fn declare_anew(&mut self, op: Op, ty: Option<Id>, operands: &[Word]) -> Id {
+        let id = self.id();
+        write(
+            &mut self.declarations,
+            op,
+            &[ty.as_slice(), &[id], operands].concat(),
+        );
+        id
+    }
+
+    pub(super) fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[Word]) {
+        write(
+            &mut self.decorations,
+            Op::Decorate,
+            &[&[id, decoration as Word], operands].concat(),
+        );
+    }
+
+    pub(super) fn ty(&mut self, ty: Ty) -> Id {
+        match ty {
+            Ty::Bool => self.declare(Op::TypeBool, None, &[]),
+            Ty::Int(bits) => self.declare(Op::TypeInt, None, &[bits, 0]),
+            Ty::Float(bits) => self.declare(Op::TypeFloat, None, &[bits]),
+        }
+    }
+
+    pub(super) fn words(&mut self, count: u32) -> Id {
+        let word = self.ty(WORD);
+        self.declare(Op::TypeVector, None, &[word, count])
+    }
+
+    pub(super) fn pointer(&mut self, class: StorageClass, to: Id) -> Id {
+        self.declare(Op::TypePointer, None, &[class as Word, to])
+    }
+
+    /// A block that holds one array of integers, of run-time length unless it is given.
+    pub(super) fn block(&mut self, element: Ty, length: Option<u32>) -> Id {
+        let element_id = self.ty(element);
+        let array = match length.map(|length| self.word(length)) {
+            Some(length) => self.declare_anew(Op::TypeArray, None, &[element_id, length]),
+            None => self.declare_anew(Op::TypeRuntimeArray, None, &[element_id]),
+        };
+        self.decorate(array, Decoration::ArrayStride, &[element.bits() / 8]);
+        let block = self.declare_anew(Op::TypeStruct, None, &[array]);
+        self.decorate(block, Decoration::Block, &[]);
+        write(
+            &mut self.decorations,
+            Op::MemberDecorate,
+            &[block, 0, Decoration::Offset as Word, 0],
+        );
+        block
+    }
+
+    pub(super) fn constant(&mut self, ty: Ty, bits: u64) -> Id {
+        let (id, bits) = (Some(self.ty(ty)), bits & u64::MAX >> (64 - ty.bits()));
+        match ty.bits() {
+            1 => self.declare(
+                if bits == 0 {
+                    Op::ConstantFalse
+                } else {
+                    Op::ConstantTrue
+                },
+                id,
+                &[],
+            ),
+            64 => self.declare(Op::Constant, id, &[bits as Word, (bits >> 32) as Word]),
+            _ => self.declare(Op::Constant, id, &[bits as Word]),
+        }
+    }
+
+    pub(super) fn word(&mut self, value: u32) -> Id {
+        self.constant(WORD, value.into())
+    }
+
+    /// A variable of the module. Private and shared ones start as zeros.
+    pub(super) fn global(&mut self, class: StorageClass, ty: Id) -> Id {
+        let mut operands = vec![class as Word];
+        if matches!(class, StorageClass::Private | StorageClass::Workgroup) {
+            operands.push(self.declare(Op::ConstantNull, Some(ty), &[]));
+        }
+        let pointer = self.pointer(class, ty);
+        let id = self.declare_anew(Op::Variable, Some(pointer), &operands);
+        self.globals.push(id);
+        id
+    }
+
+    /// An instruction with no result.
+    pub(super) fn effect(&mut self, op: Op, operands: &[Word]) {
+        write(&mut self.code, op, operands);
+    }
+
+    /// An instruction whose result has the type with this id.
+    pub(super) fn typed(&mut self, op: Op, ty: Id, operands: &[Word]) -> Id {
+        let id = self.id();
+        self.effect(op, &[&[ty, id], operands].concat());
+        id
+    }
+
+    pub(super) fn op(&mut self, op: Op, ty: Ty, operands: &[Word]) -> Id {
+        let ty = self.ty(ty);
+        self.typed(op, ty, operands)
+    }
+
+    /// An operation on a value and a constant of its type.
+    pub(super) fn with_constant(&mut self, op: Op, ty: Ty, value: Id, bits: u64) -> Id {
+        let constant = self.constant(ty, bits);
+        self.op(op, ty, &[value, constant])
+    }
+
+    pub(super) fn glsl(&mut self, op: GlslStd450Op, ty: Ty, operands: &[Id]) -> Id {
+        self.op(Op::ExtInst, ty, &[&[GLSL, op as Word], operands].concat())
+    }
+
+    /// Starts a function that takes and returns nothing. Returns it and the code that it interrupts.
+    pub(super) fn begin_function(&mut self) -> (Id, Vec<Word>) {
+        let outer = std::mem::take(&mut self.code);
+        let void = self.declare(Op::TypeVoid, None, &[]);
+        let signature = self.declare(Op::TypeFunction, None, &[void]);
+        let (function, entry) = (self.typed(Op::Function, void, &[0, signature]), self.id());
+        self.effect(Op::Label, &[entry]);
+        (function, outer)
+    }
+
+    pub(super) fn end_function(&mut self, outer: Vec<Word>) {
+        self.effect(Op::FunctionEnd, &[]);
+        self.functions
+            .extend(std::mem::replace(&mut self.code, outer));
+    }
+
+    pub(super) fn finish(self, main: Id, [x, y, z]: [u32; 3], is_wide: bool) -> Vec<u8> {
+        let mut words = vec![spirv::MAGIC_NUMBER, VERSION, 0, GLSL + self.ids + 1, 0];
+        let wide: &[Capability] = if is_wide {
+            &[Capability::Float64, Capability::Int64Atomics]
+        } else {
+            &[]
+        };
+        for &capability in CAPABILITIES
+            .iter()
+            .chain(wide)
+            .chain(&[Capability::GroupNonUniformArithmetic])
+        {
+            write(&mut words, Op::Capability, &[capability as Word]);
+        }
+        write(
+            &mut words,
+            Op::Extension,
+            &string("SPV_KHR_maximal_reconvergence"),
+        );
+        write(
+            &mut words,
+            Op::ExtInstImport,
+            &[vec![GLSL], string("GLSL.std.450")].concat(),
+        );
+        let model = [
+            spirv::AddressingModel::Logical as Word,
+            spirv::MemoryModel::GLSL450 as Word,
+        ];
+        write(&mut words, Op::MemoryModel, &model);
+        let entry = [
+            vec![spirv::ExecutionModel::GLCompute as Word, main],
+            string("main"),
+            self.globals,
+        ];
+        write(&mut words, Op::EntryPoint, &entry.concat());
+        write(
+            &mut words,
+            Op::ExecutionMode,
+            &[main, spirv::ExecutionMode::LocalSize as Word, x, y, z],
+        );
+        write(
+            &mut words,
+            Op::ExecutionMode,
+            &[main, spirv::ExecutionMode::MaximallyReconvergesKHR as Word],
+        );
+        let words = [words, self.decorations, self.declarations, self.functions].concat();
+        words.into_iter().flat_map(Word::to_le_bytes).collect()
+    }
+}

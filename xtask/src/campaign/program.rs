@@ -1,0 +1,218 @@
+//! The syntax tree of a generated shader.
+//!
+//! Every tree that is well typed is also well defined: [`emit`](super::emit) adds the guards that
+//! each operation needs. The reducer can therefore cut a tree up at will.
+
+use spirv::{BuiltIn, GlslStd450Op, GroupOperation, Op};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Ty {
+    Bool,
+    Int(u32),
+    Float(u32),
+}
+
+pub(super) const WORD: Ty = Ty::Int(32);
+
+impl Ty {
+    pub(super) fn bits(self) -> u32 {
+        match self {
+            Self::Bool => 1,
+            Self::Int(bits) | Self::Float(bits) => bits,
+        }
+    }
+}
+
+/// An array of integers. In all but the input, each invocation has cells of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Memory {
+    Input,
+    /// A buffer that all widths view at once.
+    Buffer,
+    Shared,
+    Private,
+}
+
+/// A cell: the index, which is wrapped into range, and up to 3 more.
+#[derive(Clone, Debug)]
+pub(super) struct Cell {
+    pub memory: Memory,
+    pub index: Expr,
+    pub offset: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Expr {
+    pub ty: Ty,
+    pub kind: Kind,
+    pub args: Vec<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Constant(u64),
+    Variable(usize),
+    /// The counter of the loop this many levels out, if there is one.
+    Counter(usize),
+    /// With its component, if it is a vector.
+    BuiltIn(BuiltIn, Option<u32>),
+    Push(u32),
+    /// The operand is the index of a [`Cell`] with this offset.
+    Load(Memory, u32),
+    Core(Op),
+    Glsl(GlslStd450Op),
+    /// Between any two types.
+    Convert {
+        signed: bool,
+    },
+    /// A correctly rounded float operation on the bits of two integers.
+    Rounded(Op),
+    /// A reduction or scan, with its cluster size.
+    Combine(Op, GroupOperation, u32),
+    /// Reads the first operand in a lane that the second picks.
+    Exchange(Op),
+}
+
+impl Expr {
+    pub(super) fn new(ty: Ty, kind: Kind, args: impl Into<Vec<Expr>>) -> Self {
+        Self {
+            ty,
+            kind,
+            args: args.into(),
+        }
+    }
+
+    pub(super) fn constant(ty: Ty, bits: u64) -> Self {
+        Self::new(ty, Kind::Constant(bits), [])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Jump {
+    /// Out of the innermost loop or switch.
+    Break,
+    /// Out of the innermost loop, even from a switch.
+    Leave,
+    Continue,
+    Return,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Statement {
+    Assign(usize, Expr),
+    Store(Cell, Expr),
+    /// Writes a word of the results.
+    Output(u32, Expr),
+    /// On the invocation's own cell; the old value goes to a variable.
+    Atomic {
+        op: Op,
+        cell: Cell,
+        value: Expr,
+        result: usize,
+    },
+    /// On a cell that all invocations share, and that no other operation changes.
+    Total(Op, Expr),
+    /// Reads the cell of the invocation that `owner` picks, between two barriers. Where some
+    /// invocations may be missing, it reads its own.
+    Peek {
+        cell: Cell,
+        owner: Expr,
+        result: usize,
+    },
+    If(Expr, [Block; 2]),
+    /// The last arm is the default. An arm falls through unless it ends with a jump.
+    Switch(Expr, Vec<Block>),
+    Loop {
+        trips: Expr,
+        tests_first: bool,
+        unrolls: bool,
+        body: Block,
+    },
+    /// A loop of two trips that nothing leaves early, so it may hold barriers.
+    Twice(Block),
+    Call(Block),
+    /// Does nothing where it has nowhere to go.
+    Jump(Jump),
+}
+
+pub(super) type Block = Vec<Statement>;
+
+impl Statement {
+    pub(super) fn blocks(&mut self) -> &mut [Block] {
+        match self {
+            Self::If(_, arms) => arms,
+            Self::Switch(_, arms) => arms,
+            Self::Loop { body, .. } | Self::Twice(body) | Self::Call(body) => {
+                std::slice::from_mut(body)
+            }
+            _ => &mut [],
+        }
+    }
+
+    pub(super) fn expressions(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Self::Assign(_, value) | Self::Output(_, value) | Self::Total(_, value) => vec![value],
+            Self::If(value, _) | Self::Switch(value, _) | Self::Loop { trips: value, .. } => {
+                vec![value]
+            }
+            Self::Store(cell, value)
+            | Self::Atomic { cell, value, .. }
+            | Self::Peek {
+                cell, owner: value, ..
+            } => {
+                vec![&mut cell.index, value]
+            }
+            Self::Twice(_) | Self::Call(_) | Self::Jump(_) => Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Program {
+    pub workgroup_size: [u32; 3],
+    pub variables: Vec<Ty>,
+    /// How many cells of each width private memory has: a power of two, 8 or more.
+    pub private_cells: u32,
+    /// Whether half of the input's indices are out of bounds, and so read zero.
+    pub overruns_input: bool,
+    /// Whether it may use f64 and 64-bit atomics, which Apple's GPUs lack.
+    pub is_wide: bool,
+    pub body: Block,
+}
+
+/// The bindings of set 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Binding {
+    Input,
+    Cells,
+    Results,
+    Totals,
+}
+
+pub(super) const GROUPS: u32 = 2;
+pub(super) const INPUT_BYTES: u32 = 2048;
+pub(super) const PUSH_WORDS: u32 = 16;
+/// For each invocation.
+pub(super) const BUFFER_BYTES: u32 = 64;
+/// Those whose order does not matter. Each has one of the totals.
+pub(super) const COMMUTING_ATOMICS: [Op; 8] = [
+    Op::AtomicIAdd,
+    Op::AtomicUMin,
+    Op::AtomicUMax,
+    Op::AtomicSMin,
+    Op::AtomicSMax,
+    Op::AtomicAnd,
+    Op::AtomicOr,
+    Op::AtomicXor,
+];
+
+impl Program {
+    pub(super) fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
+    }
+
+    /// For each invocation: room for two words a variable.
+    pub(super) fn result_words(&self) -> u32 {
+        2 * self.variables.len() as u32
+    }
+}
