@@ -1,0 +1,22 @@
+#version 460
+layout(local_size_x = 40) in;
+
+layout(binding = 0) readonly buffer In { uint data[]; };
+layout(binding = 1) buffer Out { uint totals[8]; int extremes[2]; uint mine[]; };
+shared uint local[4];
+
+void main() {
+    uint i = gl_GlobalInvocationID.x;
+    uint x = data[i];
+    if (gl_LocalInvocationIndex < 4) local[gl_LocalInvocationIndex] = 0;
+    barrier();
+    atomicAdd(totals[0], x); atomicMin(totals[1], x | 64); atomicMax(totals[2], x >> 1);
+    atomicAnd(totals[3], ~(uint(1) << i % 29)); atomicOr(totals[4], uint(1) << i % 13); atomicXor(totals[5], x);
+    atomicMin(extremes[0], int(x)); atomicMax(extremes[1], int(x));
+    atomicAdd(local[i % 2], x); atomicMax(local[2], x); atomicXor(local[3], x);
+    uint old = atomicExchange(mine[i], x);
+    uint missed = atomicCompSwap(mine[i], x + 1, 5), hit = atomicCompSwap(mine[i], x, old + missed);
+    atomicAdd(mine[i], hit);
+    barrier();
+    if (gl_LocalInvocationIndex < 4) atomicAdd(totals[6 + i % 2], local[gl_LocalInvocationIndex]);
+}
