@@ -16,6 +16,8 @@ pub struct Options {
     pub subgroup_size: u32,
     /// The length of a descriptor array that the shader declares without one.
     pub unsized_descriptors: u32,
+    /// Folds constants but simplifies nothing else: a reference to test the optimiser against.
+    pub verbatim: bool,
 }
 
 impl Default for Options {
@@ -25,6 +27,7 @@ impl Default for Options {
             specialization: Vec::new(),
             subgroup_size: 32,
             unsized_descriptors: 4096,
+            verbatim: false,
         }
     }
 }

@@ -88,6 +88,7 @@ pub(crate) fn translate(module: &Module<'_>, options: &Options) -> Result<Shader
         work: 0,
         spare_leaves: Vec::new(),
     };
+    translator.b.verbatim = options.verbatim;
     match translator.entry_point(entry) {
         Ok(()) => Ok(Shader {
             interface: translator.interface,

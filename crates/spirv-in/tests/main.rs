@@ -1,0 +1,8 @@
+//! Tests on modules that are assembled here. Shaders that run are jobs of the `lanec` crate.
+
+mod assemble;
+mod control_flow;
+mod mutation;
+mod reflection;
+mod refusals;
+mod shapes;
