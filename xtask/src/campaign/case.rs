@@ -66,6 +66,7 @@ impl Case {
         };
 
         let options = spirv_in::Options {
+            verbatim: true,
             subgroup_size,
             ..spirv_in::Options::default()
         };
