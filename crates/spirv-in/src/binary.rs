@@ -1,6 +1,7 @@
 //! The physical form of a module: its header, and instructions as borrowed words.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use spirv::Op;
 
@@ -8,6 +9,32 @@ use crate::error::{Error, ErrorKind, Place, Result, invalid, unsupported};
 use crate::limits::Limit;
 
 const HEADER_WORDS: usize = 5;
+
+/// What an opcode's number says.
+#[derive(Clone, Copy)]
+struct Opcode {
+    op: Op,
+    /// The operand that is the result id, or one that no instruction has.
+    result: u16,
+}
+
+impl Opcode {
+    #[inline(never)]
+    fn decode(number: u32) -> Option<Self> {
+        let op = Op::from_u32(number)?;
+        let result = match op {
+            Op::Label | Op::String | Op::ExtInstImport | Op::DecorationGroup => 0,
+            op if has_no_result(op) => u16::MAX,
+            op if op.is_type() => 0,
+            _ => 1,
+        };
+        Some(Self { op, result })
+    }
+}
+
+/// Every instruction is decoded three times, and a look-up is far quicker than the search.
+static CORE_OPCODES: LazyLock<[Option<Opcode>; 512]> =
+    LazyLock::new(|| std::array::from_fn(|number| Opcode::decode(number as u32)));
 
 /// A SPIR-V id. It comes from the module, so it may be out of any table's range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +63,7 @@ pub(crate) type WordOffset = u32;
 /// A module's words in the host's byte order.
 pub(crate) struct Binary {
     words: Vec<u32>,
+    core_opcodes: &'static [Option<Opcode>; 512],
 }
 
 impl Binary {
@@ -65,7 +93,10 @@ impl Binary {
             return Err(unsupported!("SPIR-V version {major}.{minor}"));
         }
         Limit::IdBound.check(words[3])?;
-        Ok(Self { words })
+        Ok(Self {
+            words,
+            core_opcodes: &CORE_OPCODES,
+        })
     }
 
     /// One more than the greatest id.
@@ -87,11 +118,16 @@ impl Binary {
         let start = offset as usize;
         let first = self.words[start];
         let operands = self.words.get(start + 1..start + (first >> 16) as usize);
-        match (Op::from_u32(first & 0xffff), operands) {
-            (Some(op), Some(operands)) => Ok(Instruction {
+        let opcode = match self.core_opcodes.get(first as usize & 0xffff) {
+            Some(&opcode) => opcode,
+            None => Opcode::decode(first & 0xffff),
+        };
+        match (opcode, operands) {
+            (Some(Opcode { op, result }), Some(operands)) => Ok(Instruction {
                 op,
                 operands,
                 offset,
+                result,
             }),
             _ => Err(self.decoding_error(offset)),
         }
@@ -140,9 +176,20 @@ pub(crate) struct Instruction<'a> {
     /// Every word after the opcode, the result type and result id included.
     pub operands: &'a [u32],
     pub offset: WordOffset,
+    result: u16,
 }
 
 impl<'a> Instruction<'a> {
+    /// The instruction that an `OpSpecConstantOp` stands for.
+    pub(crate) fn rewritten<'b>(&self, op: Op, operands: &'b [u32]) -> Instruction<'b> {
+        Instruction {
+            op,
+            operands,
+            offset: self.offset,
+            result: self.result,
+        }
+    }
+
     /// Where the next instruction starts.
     pub(crate) fn end(&self) -> WordOffset {
         self.offset + 1 + self.operands.len() as WordOffset
@@ -188,13 +235,7 @@ impl<'a> Instruction<'a> {
     /// The id that this instruction defines.
     #[inline]
     pub(crate) fn result(&self) -> Option<Id> {
-        let index = match self.op {
-            Op::Label | Op::String | Op::ExtInstImport | Op::DecorationGroup => 0,
-            op if has_no_result(op) => return None,
-            op if op.is_type() => 0,
-            _ => 1,
-        };
-        self.operands.get(index).copied().map(Id)
+        self.operands.get(usize::from(self.result)).copied().map(Id)
     }
 }
 

@@ -155,11 +155,7 @@ impl Translator<'_> {
         let op = inst.enumerant(2, Op::from_u32)?;
         let mut operands = SmallVec::<[u32; 8]>::from_slice(&inst.operands[..2]);
         operands.extend_from_slice(inst.rest(3));
-        let inner = Instruction {
-            op,
-            operands: &operands,
-            offset: inst.offset,
-        };
+        let inner = inst.rewritten(op, &operands);
         match super::arithmetic::rule(op) {
             Some(rule) => self.componentwise(inner, 2, rule),
             None if op == Op::FConvert => self.float_convert(inner),

@@ -84,14 +84,13 @@ fn a_view_is_read_only_unless_another_of_its_binding_is_writable() {
         }
         .translate()
         .unwrap();
-        let insts = shader
+        let mut insts = shader
             .function
             .values()
             .iter()
             .map(|&value| shader.function[value]);
         let flags = insts
-            .filter(|inst| inst.op == Op::Load)
-            .next_back()
+            .rfind(|inst| inst.op == Op::Load)
             .unwrap()
             .access()
             .unwrap()
