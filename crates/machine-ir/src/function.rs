@@ -114,7 +114,7 @@ pub struct Function<Op> {
 }
 
 impl<Op> Function<Op> {
-    pub fn files(&self) -> impl ExactSizeIterator<Item = File> + use<Op> {
+    pub fn files(&self) -> impl DoubleEndedIterator<Item = File> + use<Op> {
         (0..self.flows.len() as u8).map(File)
     }
 

@@ -28,6 +28,7 @@ mod loops;
 mod opcode;
 mod operand;
 mod print;
+mod schedule;
 mod substitutes;
 mod value_numbering;
 mod variables;

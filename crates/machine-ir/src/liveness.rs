@@ -110,6 +110,15 @@ impl Liveness {
         &self.sets
     }
 
+    pub(crate) fn into_sets(self) -> LiveSets {
+        self.sets
+    }
+
+    /// The pressure at each instruction.
+    pub(crate) fn pressures(&self) -> &[Units] {
+        &self.inst_pressure
+    }
+
     /// Whether the value at `entry` of the pool is dead after its instruction.
     #[inline]
     pub fn dies(&self, entry: usize) -> bool {

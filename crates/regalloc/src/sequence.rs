@@ -294,6 +294,9 @@ impl<'a> Sequencer<'a> {
                 _ if read.intersects(in_a | in_b) => return false,
                 _ => continue,
             };
+            if !moved.is_aligned(pending.class.align()) {
+                return false;
+            }
             redirects.push((reader, moved));
         }
         self.steps.push(Step::Swap { class, a, b });

@@ -1,7 +1,9 @@
 //! Random structured programs with every kind of constraint, on random register models.
 
+use std::collections::BTreeMap;
+
 use machine_ir::{
-    BlockId, Builder, Class, Edges, File, Function, Operand, Reg, Section, Value, Variable,
+    BlockId, Builder, Class, Edges, File, Function, Inst, Operand, Reg, Section, Value, Variable,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, RngSeed, TestRng};
@@ -288,7 +290,21 @@ fn machine() -> impl Strategy<Value = Machine> {
     )
 }
 
-pub(crate) fn config() -> ProptestConfig {
+/// Each instruction that touches memory or is pinned, with how many stores and pins precede it.
+fn memory_order(function: &Function<Op>) -> BTreeMap<usize, usize> {
+    let mut fences = 0;
+    let ordered = function
+        .insts()
+        .iter()
+        .filter(|inst| matches!(inst.op, Op::Load | Op::Store | Op::Branch));
+    let number = |inst: &Inst<Op>| {
+        fences += usize::from(inst.op != Op::Load);
+        (inst.pool_range().start, fences)
+    };
+    ordered.map(number).collect()
+}
+
+fn config() -> ProptestConfig {
     ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
@@ -307,6 +323,16 @@ proptest! {
             function.number_values();
             function.remove_dead_code();
         }
+        machine.allocate(&function);
+    }
+
+    #[test]
+    fn scheduling_keeps_dependences(seed: u64, machine in machine(), step in 1..30u32) {
+        let original = program(seed);
+        let mut function = original.clone();
+        function.schedule(|_, pressure| pressure.max(1).next_multiple_of(step));
+        prop_assert_eq!(memory_order(&original), memory_order(&function));
+        // The checker sees any use that has got ahead of its definition.
         machine.allocate(&function);
     }
 }
