@@ -3,6 +3,7 @@
 //! It follows the given order with two changes. An instruction that would raise the pressure
 //! waits until something needs its result, and one that lowers it runs as soon as it can.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::{SPACES, is_flag};
@@ -27,6 +28,8 @@ struct Node {
     /// It keeps its place among the others that do.
     is_anchored: bool,
     reads_memory: bool,
+    /// The size of the waiting tree that it is the root of.
+    weight: u32,
 }
 
 pub(super) struct LowPressure<'a, Op> {
@@ -88,14 +91,23 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
                     loads.push(position);
                 }
             }
-            if !self.can_wait(position) {
+            if self.can_wait(position) {
+                let waiting = values(self.function.operands(inst))
+                    .filter_map(|value| self.unplaced_definer(value));
+                let weights = waiting.map(|definer| self.nodes[definer as usize].weight);
+                self.nodes[position as usize].weight = weights.fold(1, u32::saturating_add);
+            } else {
                 self.demand(position);
                 self.place_profitable(position);
             }
         }
-        for position in 0..count {
-            self.demand(position);
-            self.place_profitable(count);
+        for (position, inst) in (0..count).zip(self.insts) {
+            if values(self.function.results(inst))
+                .all(|value| self.values[value.index()].unread == 0)
+            {
+                self.demand(position);
+                self.place_profitable(count);
+            }
         }
         (
             std::mem::take(&mut self.order),
@@ -152,6 +164,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
                 is_placed: false,
                 is_anchored,
                 reads_memory,
+                weight: 0,
             });
         }
         self.candidates.clear();
@@ -207,14 +220,14 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
             && !operands.any(is_shared)
     }
 
-    /// Places an instruction, after whatever it needs.
+    /// Places an instruction, after whatever it needs: the larger trees first.
     fn demand(&mut self, position: u32) {
         self.stack.push(position);
         while let Some(&position) = self.stack.last() {
             let operands = values(self.function.operands(&self.insts[position as usize]));
-            match operands
-                .filter_map(|value| self.unplaced_definer(value))
-                .min()
+            let waiting = operands.filter_map(|value| self.unplaced_definer(value));
+            match waiting
+                .min_by_key(|&definer| (Reverse(self.nodes[definer as usize].weight), definer))
             {
                 Some(definer) => self.stack.push(definer),
                 None => {

@@ -6,6 +6,8 @@
 //! edge, and blocks are visited again until nothing changes.
 
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 

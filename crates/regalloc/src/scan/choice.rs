@@ -275,16 +275,23 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         }
     }
 
+    /// Whether a later value of the web of `value` will want `reg`.
+    #[inline]
+    pub(super) fn is_awaited(&self, value: Value, reg: Reg) -> bool {
+        let hint = &self.hints[value];
+        hint.successor != Position::NEVER
+            && hint.successor > self.position
+            && self.web_regs[hint.web as usize] == Some(reg)
+    }
+
     /// Frees the register of a value that has died, keeping it for the next value of its web.
     #[inline]
     pub(super) fn retire(&mut self, value: Value) {
-        let hint = &self.hints[value];
         if let Some(reg) = self.regs.release(value)
-            && hint.successor != Position::NEVER
-            && hint.successor > self.position
-            && self.web_regs[hint.web as usize] == Some(reg)
+            && self.is_awaited(value, reg)
         {
-            self.reservations.add(reg, value.size(), hint.successor);
+            self.reservations
+                .add(reg, value.size(), self.hints[value].successor);
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::{Location, RegSet, Target};
 impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     /// Fills in the instruction's locations, or gives up if that would take a copy.
     #[inline]
-    pub(super) fn assign_in_place(&mut self, inst: &Inst<Op>, avoid: RegSet) -> Option<()> {
+    pub(super) fn assign_in_place(&mut self, inst: &Inst<Op>, mut avoid: RegSet) -> Option<()> {
         let pool = self.function.pool();
         let (mut dying, mut exclusive) = (RegSet::EMPTY, RegSet::EMPTY);
         for group in Group::all(pool, inst.operand_range()) {
@@ -39,6 +39,9 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
                 self.locations[entry] = Location::Reg(reg);
                 if self.liveness.dies(entry) {
                     dying |= RegSet::range(reg, value.size());
+                    if self.is_awaited(value, reg) {
+                        avoid |= RegSet::range(reg, value.size());
+                    }
                 }
                 if head.is_exclusive() {
                     exclusive |= RegSet::range(reg, value.size());

@@ -7,6 +7,7 @@ pub(crate) const FLOWS: [Flow; 2] = [Flow::Linear, Flow::Logical];
 pub(crate) const SCALAR: File = File(0);
 pub(crate) const VECTOR: File = File(1);
 pub(crate) const S1: Class = Class::new(SCALAR, 1, 1);
+pub(crate) const V1: Class = Class::new(VECTOR, 1, 1);
 /// A special register, and a pair that is taken on request.
 pub(crate) const FLAG: Reg = Reg(253);
 pub(crate) const CARRY: Reg = Reg(200);
@@ -18,6 +19,9 @@ pub(crate) enum Op {
     Load,
     Store,
     Branch,
+    Copy,
+    Ballot,
+    Demote,
 }
 
 impl Opcode for Op {
@@ -28,6 +32,9 @@ impl Opcode for Op {
             Op::Load => Effects::READS_DEVICE,
             Op::Store => Effects::WRITES_DEVICE,
             Op::Branch => Effects::PINNED,
+            Op::Copy => Effects::COPY,
+            Op::Ballot => Effects::SEES_LANES,
+            Op::Demote => Effects::SETS_LANES,
         }
     }
 
@@ -44,6 +51,14 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
+    pub(crate) fn with(budget: Budget) -> Self {
+        Self {
+            reserved: 0,
+            can_swap: true,
+            budget,
+        }
+    }
+
     /// Allocates and checks.
     pub(crate) fn allocate(mut self, function: &Function<Op>) -> Allocation {
         let allocation = regalloc::allocate(function, &mut self).unwrap();

@@ -1,9 +1,10 @@
 //! Random structured programs with every kind of constraint, on random register models.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use machine_ir::{
-    BlockId, Builder, Class, Edges, File, Function, Inst, Operand, Reg, Section, Value, Variable,
+    BlockId, Builder, Class, Edges, File, Function, Inst, LiveSets, Operand, Reg, Section, Value,
+    Variable,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, RngSeed, TestRng};
@@ -304,6 +305,41 @@ fn memory_order(function: &Function<Op>) -> BTreeMap<usize, usize> {
     ordered.map(number).collect()
 }
 
+/// The values live into each block, by the textbook iteration.
+fn plain_liveness(function: &Function<Op>) -> Vec<BTreeSet<Value>> {
+    let mut live_in = vec![BTreeSet::<Value>::new(); function.block_count()];
+    loop {
+        let before = live_in.clone();
+        for block in function.blocks().rev() {
+            let mut live = BTreeSet::new();
+            for file in function.files() {
+                let succs = function.succs(block, function.flow(file)).iter();
+                live.extend(
+                    succs
+                        .flat_map(|succ| &live_in[succ.index()])
+                        .filter(|value| value.file() == file),
+                );
+                let inputs = function.phi_inputs_from(block, file);
+                live.extend(inputs.filter_map(|(.., entry)| function.pool()[entry].value()));
+            }
+            for inst in function.block_insts(block).iter().rev() {
+                live.retain(|&value| {
+                    function
+                        .results(inst)
+                        .iter()
+                        .all(|result| result.value() != Some(value))
+                });
+                live.extend(function.operands(inst).iter().filter_map(Operand::value));
+            }
+            live.retain(|&value| function.phis(block).iter().all(|phi| phi.result != value));
+            live_in[block.index()] = live;
+        }
+        if before == live_in {
+            return live_in;
+        }
+    }
+}
+
 fn config() -> ProptestConfig {
     ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
@@ -324,6 +360,14 @@ proptest! {
             function.remove_dead_code();
         }
         machine.allocate(&function);
+    }
+
+    #[test]
+    fn liveness_is_exact(seed: u64) {
+        let function = program(seed);
+        let sets = LiveSets::new(&function);
+        let live_in: Vec<BTreeSet<_>> = function.blocks().map(|block| sets.values_in(block).collect()).collect();
+        prop_assert_eq!(live_in, plain_liveness(&function));
     }
 
     #[test]
