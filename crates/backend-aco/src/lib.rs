@@ -3,4 +3,5 @@
 #![forbid(unsafe_code)]
 
 pub mod finish;
+pub mod graphics;
 pub mod isa;

@@ -90,7 +90,7 @@ fn remove_unreachable(code: &mut Vec<Inst>, uses: &mut [u32]) {
         }
         _ => {
             let keep = is_reachable;
-            is_reachable &= !matches!(inst.op, Op::s_branch | Op::s_endpgm);
+            is_reachable &= !inst.op.ends_flow();
             keep
         }
     });
@@ -157,7 +157,13 @@ fn idle_cycles(inst: &Inst) -> Option<u32> {
     match inst.op.format() {
         // What these give with no lane active could become an address.
         _ if inst.op.has(Flags::SCALAR_RESULT) => None,
-        _ if matches!(inst.op, Op::s_setreg_b32 | Op::s_setreg_imm32_b32) => None,
+        _ if matches!(
+            inst.op,
+            Op::s_setreg_b32 | Op::s_setreg_imm32_b32 | Op::s_setpc_b64
+        ) =>
+        {
+            None
+        }
         format if format.is_salu() => Some(2),
         Format::Valu | Format::Packed | Format::Dual => {
             Some(if inst.op.has(Flags::TRANSCENDENTAL) {

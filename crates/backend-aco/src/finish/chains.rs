@@ -49,7 +49,7 @@ pub(super) fn insert(isa: Isa, code: &[Inst], labels: usize) -> (Vec<Inst>, usiz
         let Some(last) = out.last().copied().filter(|_| !island.is_empty()) else {
             continue;
         };
-        let over = (!matches!(last.op, Op::s_branch | Op::s_endpgm)).then(|| chains.new_label());
+        let over = (!last.op.ends_flow()).then(|| chains.new_label());
         if over.is_some() && isa.generation() == Generation::Gfx10 {
             wait_for_stores(isa, last.origin, &mut out);
         }

@@ -101,7 +101,7 @@ impl<T: Tracker> Sweeper<T> {
                     has_news = true;
                 }
             }
-            if matches!(inst.op, Op::s_branch | Op::s_endpgm) {
+            if inst.op.ends_flow() {
                 *state = None;
             }
         }

@@ -150,10 +150,6 @@ const RSRC3: u16 = 352;
 const RSRC1: u16 = 384;
 const RSRC2: u16 = 416;
 const PROPERTIES: u16 = 448;
-const VGPR_BLOCKS: Field = field(RSRC1, 6);
-const SGPR_BLOCKS: Field = field(RSRC1 + 6, 4);
-const FLOAT_MODE: Field = field(RSRC1 + 12, 8);
-const DX10_CLAMP: Field = bit(RSRC1 + 21);
 const WGP_MODE: Field = bit(RSRC1 + 29);
 const MEMORY_ORDERED: Field = bit(RSRC1 + 30);
 const FORWARD_PROGRESS: Field = bit(RSRC1 + 31);
@@ -165,6 +161,23 @@ const LOCAL_IDS: Field = field(RSRC2 + 11, 2);
 const USER_DATA: Field = field(PROPERTIES, 7);
 const WAVE32: Field = bit(PROPERTIES + 10);
 
+/// The fields that `PGM_RSRC1` has in every stage: registers and float modes.
+pub(crate) fn program_fields(isa: Isa, vgprs: u32, sgprs: u32, float_mode: FloatMode) -> u32 {
+    const VGPR_BLOCKS: Field = field(0, 6);
+    const SGPR_BLOCKS: Field = field(6, 4);
+    const FLOAT_MODE: Field = field(12, 8);
+    const DX10_CLAMP: Field = bit(21);
+    let vgpr_block = if isa.wave == Wave::W32 { 8 } else { 4 };
+    VGPR_BLOCKS.place(vgprs.div_ceil(vgpr_block).saturating_sub(1))
+        | SGPR_BLOCKS.place(if isa.is_rdna() {
+            0
+        } else {
+            sgprs.div_ceil(8).saturating_sub(1)
+        })
+        | FLOAT_MODE.place(float_mode.bits())
+        | DX10_CLAMP.place((isa.generation() < Generation::Gfx12).into())
+}
+
 impl Kernel {
     /// The kernel descriptor, for code that starts `entry_offset` bytes after it.
     pub(super) fn descriptor(&self, code: &Code, entry_offset: u32) -> [u32; DESCRIPTOR_DWORDS] {
@@ -174,7 +187,6 @@ impl Kernel {
             Generation::Gfx12 => field(RSRC3 + 4, 8),
             _ => Field::ABSENT,
         };
-        let vgpr_block = if isa.wave == Wave::W32 { 8 } else { 4 };
         let fields = [
             (LDS_BYTES, code.workgroup.lds_bytes),
             (SCRATCH_BYTES, self.scratch_bytes),
@@ -187,17 +199,15 @@ impl Kernel {
                     .div_ceil(128)
                     .min(prefetched_lines.max()),
             ),
-            (VGPR_BLOCKS, statistics.used_vgprs.div_ceil(vgpr_block) - 1),
             (
-                SGPR_BLOCKS,
-                if isa.is_rdna() {
-                    0
-                } else {
-                    statistics.used_sgprs.div_ceil(8) - 1
-                },
+                field(RSRC1, 32),
+                program_fields(
+                    isa,
+                    statistics.used_vgprs,
+                    statistics.used_sgprs,
+                    self.float_mode,
+                ),
             ),
-            (FLOAT_MODE, self.float_mode.bits()),
-            (DX10_CLAMP, (isa.generation() < Generation::Gfx12).into()),
             (WGP_MODE, (isa.is_rdna() && code.workgroup.wgp_mode).into()),
             (MEMORY_ORDERED, isa.is_rdna().into()),
             (FORWARD_PROGRESS, isa.is_rdna().into()),
@@ -211,11 +221,7 @@ impl Kernel {
             (USER_DATA, self.start.bits().into()),
             (WAVE32, (isa.wave == Wave::W32).into()),
         ];
-        let mut dwords = [0; DESCRIPTOR_DWORDS];
-        fields
-            .into_iter()
-            .for_each(|(field, value)| field.set(&mut dwords, value));
-        dwords
+        Field::pack(fields)
     }
 
     /// The note that describes the code object, in MessagePack.

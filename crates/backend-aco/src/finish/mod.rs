@@ -30,6 +30,7 @@ use ir_core::Pipeline;
 use serde::{Deserialize, Serialize};
 
 pub use elf::{code_object, graphics_object};
+pub(crate) use kernel::program_fields;
 pub use kernel::{Argument, ArgumentKind, FloatMode, Kernel, StartState};
 
 use crate::isa::{Illegal, Inst, Isa, Kind, Op, Operand, Workgroup};
@@ -44,6 +45,8 @@ pub struct Settings<'a> {
     /// The registers that the hardware fills at the start, whether or not the code reads them.
     pub min_vgprs: u32,
     pub min_sgprs: u32,
+    /// The code is entered from other code, which may have left any hazard behind.
+    pub follows_other_code: bool,
     /// Checks each instruction, before and after.
     pub validate: bool,
 }
@@ -172,7 +175,7 @@ pub fn finish(
         *code = waits::insert(isa, code, labels, settings.workgroup)
     });
     run("fix-hazards", &mut code, &|code| {
-        hazards::fix(isa, code, labels)
+        hazards::fix(isa, code, labels, settings.follows_other_code)
     });
 
     let assemble = |code: &[Inst], labels| assemble::assemble(isa, add_hints(isa, code), labels);

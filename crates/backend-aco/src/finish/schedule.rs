@@ -41,7 +41,11 @@ fn is_fixed(inst: &Inst) -> bool {
     matches!(inst.op.format(), Format::Sopp | Format::Pseudo)
         || matches!(
             inst.op,
-            Op::s_setreg_b32 | Op::s_setreg_imm32_b32 | Op::s_getreg_b32 | Op::s_getpc_b64
+            Op::s_setreg_b32
+                | Op::s_setreg_imm32_b32
+                | Op::s_getreg_b32
+                | Op::s_getpc_b64
+                | Op::s_setpc_b64
         )
 }
 

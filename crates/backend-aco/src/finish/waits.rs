@@ -195,6 +195,13 @@ impl Waits {
         if self.events.intersects(Events::EXPORTS) && scalar_writes(self.isa, inst) & EXEC != 0 {
             self.drain(Events::EXPORTS, &mut wait);
         }
+        if inst.op == Op::s_setpc_b64 {
+            // The code that follows knows of no locks.
+            self.drain(
+                self.locks.iter().map(|lock| lock.event).collect(),
+                &mut wait,
+            );
+        }
         wait
     }
 

@@ -63,14 +63,29 @@ impl Field {
         *dword = *dword & !(self.max() << self.shift) | self.place(value);
     }
 
+    /// Dwords that are zero but for the given fields.
+    pub fn pack<const N: usize>(values: impl IntoIterator<Item = (Self, u32)>) -> [u32; N] {
+        let mut dwords = [0; N];
+        values
+            .into_iter()
+            .for_each(|(field, value)| field.set(&mut dwords, value));
+        dwords
+    }
+
     /// The low bits of `value`, where the field lies in its dword.
     #[inline]
     pub const fn place(self, value: u32) -> u32 {
         (value & self.max()) << self.shift
     }
 
+    /// Its lowest bit within its dword.
+    pub const fn shift(self) -> u32 {
+        self.shift as u32
+    }
+
+    /// Which dword it lies in.
     #[inline]
-    pub(super) const fn dword(self) -> usize {
+    pub const fn dword(self) -> usize {
         self.dword as usize
     }
 }

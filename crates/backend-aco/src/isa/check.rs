@@ -400,6 +400,7 @@ fn has_its_operands(inst: &Inst) -> bool {
         (Format::Image, 2) => it.is_vgpr(),
         (Format::Image, 3..) => it.is_vgpr() || !it.is_some(),
         _ if index >= info.src.len() => !it.is_some(),
+        (Format::Sop1, _) if inst.op == Op::s_setpc_b64 => it.is_scalar_register(),
         (Format::Sop1, _) if inst.op == Op::s_barrier_signal => {
             it.is_inline_constant() || it == Operand::M0
         }

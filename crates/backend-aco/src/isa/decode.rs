@@ -444,14 +444,12 @@ impl Decoder {
     }
 
     fn image(&mut self) -> Option<()> {
-        use Dim::*;
         let (layout, op) = (self.layout, self.inst.op);
-        let dims = [D1, D2, D3, Cube, D1Array, D2Array, D2Msaa, D2MsaaArray];
         let image = Image {
             dim: if self.flag(layout.layered) {
-                D1Array
+                Dim::D1Array
             } else {
-                dims[self.get(layout.dim) as usize]
+                Dim::ALL[self.get(layout.dim) as usize]
             },
             channels: self.byte(layout.channels),
             unnormalized: self.flag(layout.unnormalized),

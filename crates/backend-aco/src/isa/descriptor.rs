@@ -1,7 +1,10 @@
 //! Buffer descriptors: the four dwords that tell a buffer instruction where its memory is.
 
+use ir_core::dispatch::{Encoding, Format};
+
 use super::bits::{Field, bit, field};
 use super::target::{Generation, Isa, Wave};
+use super::texel_format::TexelFormat;
 
 /// Where a generation keeps the fields of a buffer descriptor.
 #[derive(Clone, Copy, Debug)]
@@ -94,6 +97,83 @@ impl BufferDescriptor {
         fields.format.set(&mut dwords, format);
         fields.resource_level.set(&mut dwords, 1);
         fields.bounds.set(&mut dwords, BufferFields::BOUNDS_RAW);
+        Self(dwords)
+    }
+
+    /// Elements of `format` that lie `stride` bytes apart within `bytes` bytes at `address`: a texel
+    /// buffer or a vertex attribute. Gives nothing if the hardware cannot address them so.
+    pub fn typed(
+        generation: Generation,
+        address: u64,
+        bytes: u32,
+        stride: u32,
+        format: Format,
+    ) -> Option<Self> {
+        let fields = BufferFields::of(generation);
+        let texel = TexelFormat::new(generation, format)
+            .filter(|_| format.encoding != Encoding::Srgb && stride <= fields.stride.max())?;
+        let size = format.bytes() as u32;
+        let count = bytes.checked_sub(size).map_or(0, |rest| {
+            rest.checked_div(stride).map_or(u32::MAX, |more| more + 1)
+        });
+        let records = match generation {
+            Generation::Gfx8 if count > 0 => (count - 1).wrapping_mul(stride) + size,
+            _ => count,
+        };
+        let Self(mut dwords) = Self::raw(generation, address, records);
+        fields.stride.set(&mut dwords, stride);
+        fields
+            .select
+            .into_iter()
+            .zip(texel.select)
+            .for_each(|(field, channel)| field.set(&mut dwords, channel));
+        fields.format.set(
+            &mut dwords,
+            if generation >= Generation::Gfx10 {
+                texel.data
+            } else {
+                texel.data << 3 | texel.number
+            },
+        );
+        fields.bounds.set(&mut dwords, BufferFields::BOUNDS_INDEX);
+        Some(Self(dwords))
+    }
+
+    /// The format that [`BufferDescriptor::typed`] was given.
+    pub fn format(&self, generation: Generation) -> Option<Format> {
+        let fields = BufferFields::of(generation);
+        let format = fields.format.get(&self.0);
+        let (data, number) = if generation >= Generation::Gfx10 {
+            (format, 0)
+        } else {
+            (format >> 3, format & 7)
+        };
+        TexelFormat {
+            data,
+            number,
+            select: fields.select.map(|field| field.get(&self.0)),
+        }
+        .format(generation)
+    }
+
+    /// The ring in which primitive shaders leave each vertex's `parameters`, from gfx11. A parameter
+    /// of 32 neighbouring vertices lies together.
+    pub fn attribute_ring(
+        generation: Generation,
+        address: u64,
+        bytes: u32,
+        parameters: u32,
+    ) -> Self {
+        const FOUR_FLOATS: u32 = 63;
+        let fields = BufferFields::of(generation);
+        let Self(mut dwords) = Self::raw(generation, address, bytes);
+        fields.stride.set(&mut dwords, 16 * parameters.max(1));
+        fields.format.set(&mut dwords, FOUR_FLOATS);
+        fields.swizzle.set(&mut dwords, 3);
+        fields.index_stride.set(&mut dwords, 2);
+        fields
+            .bounds
+            .set(&mut dwords, BufferFields::BOUNDS_STRUCTURED);
         Self(dwords)
     }
 

@@ -298,6 +298,12 @@ impl Inst {
 }
 
 impl Op {
+    /// Whether the instruction after it does not run next.
+    #[inline]
+    pub fn ends_flow(self) -> bool {
+        matches!(self, Op::s_branch | Op::s_endpgm | Op::s_setpc_b64)
+    }
+
     /// Whether it is a multiply-add whose operands are each f32 or f16, as `opsel_hi` says.
     pub fn is_mix(self) -> bool {
         self.format() == Format::Packed && self.info().src[0] == Type::F32

@@ -8,6 +8,7 @@ mod check;
 mod decode;
 mod descriptor;
 mod encode;
+mod image_descriptor;
 mod inst;
 mod layout;
 mod mods;
@@ -18,6 +19,7 @@ mod table;
 mod target;
 #[cfg(test)]
 mod tests;
+mod texel_format;
 mod wait;
 
 pub use bits::{Field, bit, field};
@@ -25,10 +27,14 @@ pub use check::Illegal;
 pub use decode::DecodeError;
 pub use descriptor::{BufferDescriptor, BufferFields};
 pub use encode::Encoded;
+pub use image_descriptor::{
+    ImageDescriptor, ImageFields, ImageView, SAMPLER_UNNORMALIZED, SamplerDescriptor,
+};
 pub use inst::{Inst, Span};
 pub use mods::*;
 pub use op::{Atomic, Condition, Element, Flags, Format, Info, Kind, Type};
 pub use operand::Operand;
 pub use table::Op;
 pub use target::{Errata, Generation, Isa, Target, UnknownTarget, Wave, Workgroup};
+pub use texel_format::TexelFormat;
 pub use wait::{Counter, Wait, delay, depctr};

@@ -167,6 +167,7 @@ opcodes! {
         s_and_not1_wrexec_b32   [NO   NO   NO   0x47 0x47 0x36 0x36 0x36] (B32) <- (B32) {WRITES_SCC | WRITES_EXEC | READS_EXEC}, Gfx10..=Gfx10_3 "s_andn2_wrexec_b32";
         s_and_not1_wrexec_b64   [NO   0x36 0x36 0x3a 0x3a 0x37 0x37 0x37] (B64) <- (B64) {WRITES_SCC | WRITES_EXEC | READS_EXEC}, Gfx9..=Gfx10_3 "s_andn2_wrexec_b64";
         s_getpc_b64             [0x1c 0x1c 0x1c 0x1f 0x1f 0x47 0x47 0x47] (B64) <- ();
+        s_setpc_b64             [0x1d 0x1d 0x1d 0x20 0x20 0x48 0x48 0x48] () <- (B64);
         s_barrier_signal        [NO   NO   NO   NO   NO   NO   NO   0x4e] () <- (B32);
         s_ceil_f32              [NO   NO   NO   NO   NO   NO   0x60 0x60] (F32) <- (F32);
         s_floor_f32             [NO   NO   NO   NO   NO   NO   0x61 0x61] (F32) <- (F32);

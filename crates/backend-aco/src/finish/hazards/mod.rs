@@ -13,42 +13,58 @@ pub(super) use rdna1::wait_for_stores;
 use super::flow;
 use crate::isa::{Errata, Field, Format, Generation, Inst, Isa, Mods, Op, Operand, Wave};
 
-pub(super) fn fix(isa: Isa, code: &mut Vec<Inst>, labels: usize) {
+pub(super) fn fix(isa: Isa, code: &mut Vec<Inst>, labels: usize, follows_other_code: bool) {
+    let mut fixer = Fixer {
+        code,
+        labels,
+        follows_other_code,
+    };
     let generation = isa.generation();
     let (mut has_permlane, mut has_parameter_loads, mut has_exports) = (false, false, false);
-    for inst in code.iter() {
+    for inst in fixer.code.iter() {
         has_permlane |= inst.op.is_permlane();
         has_parameter_loads |= inst.op == Op::lds_param_load;
         has_exports |= inst.op == Op::exp;
     }
     if has_permlane {
-        *code = flow::rewrite(
-            code,
-            labels,
-            Permlanes {
-                follows_cmpx: false,
-            },
-        );
+        fixer.run(Permlanes {
+            follows_cmpx: false,
+        });
     }
     match generation {
-        Generation::Gfx8 | Generation::Gfx9 => {
-            *code = flow::rewrite(code, labels, gcn::WaitStates::new(isa))
-        }
-        Generation::Gfx10 => *code = flow::rewrite(code, labels, rdna1::Hazards::new(isa)),
+        Generation::Gfx8 | Generation::Gfx9 => fixer.run(gcn::WaitStates::new(isa)),
+        Generation::Gfx10 => fixer.run(rdna1::Hazards::new(isa)),
         Generation::Gfx10_3 => {}
         Generation::Gfx11 => {
             if isa.wave == Wave::W64 {
-                *code = flow::rewrite(code, labels, scalar_reads::MaskWrites::new(isa));
+                fixer.run(scalar_reads::MaskWrites::new(isa));
             }
-            *code = flow::rewrite(code, labels, vector_results::InFlight::new(isa));
+            fixer.run(vector_results::InFlight::new(isa));
         }
-        Generation::Gfx12 => *code = flow::rewrite(code, labels, scalar_reads::Rewrites::new(isa)),
+        Generation::Gfx12 => fixer.run(scalar_reads::Rewrites::new(isa)),
     }
     if has_parameter_loads {
-        *code = flow::rewrite(code, labels, parameter_loads::InUse::new(isa));
+        fixer.run(parameter_loads::InUse::new(isa));
     }
     if has_exports && isa.target.errata().contains(Errata::EXPORT_PRIORITY) {
-        *code = lower_priority_after_exports(code);
+        *fixer.code = lower_priority_after_exports(fixer.code);
+    }
+}
+
+struct Fixer<'a> {
+    code: &'a mut Vec<Inst>,
+    labels: usize,
+    follows_other_code: bool,
+}
+
+impl Fixer<'_> {
+    fn run(&mut self, clean: impl flow::Tracker) {
+        let start = if self.follows_other_code {
+            clean.worst()
+        } else {
+            clean
+        };
+        *self.code = flow::rewrite(self.code, self.labels, start);
     }
 }
 
