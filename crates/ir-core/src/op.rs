@@ -326,6 +326,19 @@ ops! {
     /// `<=`, false for NaN.
     FLe fle: Compare [ALU FLOAT];
 
+    /// [`Op::FAdd`] on each of the two f16 in an i32. Only the optimiser makes these pairs.
+    FAddPair fadd_pair: Binary [ALU COMMUTES];
+    /// [`Op::FMul`] on each half.
+    FMulPair fmul_pair: Binary [ALU COMMUTES];
+    /// [`Op::FFma`] on each half.
+    FFmaPair ffma_pair: Ternary [ALU COMMUTES];
+    /// [`Op::FSub`] on each half.
+    FSubPair fsub_pair: Binary [ALU];
+    /// [`Op::FMin`] on each half.
+    FMinPair fmin_pair: Binary [ALU COMMUTES];
+    /// [`Op::FMax`] on each half.
+    FMaxPair fmax_pair: Binary [ALU COMMUTES];
+
     /// The low bits, as a narrower integer.
     Trunc trunc: Convert [ALU FREE];
     /// The upper half, as an integer of half the width.
@@ -454,4 +467,22 @@ ops! {
     DdxCoarse ddx_coarse: Unary [FLOAT LANES QUADS];
     /// As [`Op::DdyFine`], in the quad's first column.
     DdyCoarse ddy_coarse: Unary [FLOAT LANES QUADS];
+}
+
+impl Op {
+    /// Each f16 op that has a form for two halves at once, with that form.
+    const PAIRS: [(Self, Self); 6] = [
+        (Self::FAdd, Self::FAddPair), (Self::FSub, Self::FSubPair), (Self::FMul, Self::FMulPair),
+        (Self::FFma, Self::FFmaPair), (Self::FMin, Self::FMinPair), (Self::FMax, Self::FMaxPair),
+    ];
+
+    /// The op that does this one on both halves of a word.
+    pub fn on_halves(self) -> Option<Self> {
+        Self::PAIRS.iter().find(|pair| pair.0 == self).map(|pair| pair.1)
+    }
+
+    /// The op that this one does on each half of a word.
+    pub fn on_each_half(self) -> Option<Self> {
+        Self::PAIRS.iter().find(|pair| pair.1 == self).map(|pair| pair.0)
+    }
 }

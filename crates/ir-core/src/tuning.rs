@@ -43,6 +43,8 @@ pub struct Tuning {
     /// Whether buffer and image slots must be uniform. Others are then taken one at a time.
     /// [`Divergence`](crate::Divergence) may still fail to see that a slot is uniform.
     pub uniform_slots: bool,
+    /// Whether f16 arithmetic runs on both halves of a word at once, as [`Op::FAddPair`](crate::Op::FAddPair) does.
+    pub pairs_halves: bool,
     /// The most instructions that run needlessly when an `if` becomes selects.
     pub flatten_limit: u32,
     /// The most instructions that a loop may unroll to unasked.
@@ -62,6 +64,7 @@ impl Tuning {
         memory: |_, _| MemoryShape::quads(4095),
         bounds_checked: true,
         uniform_slots: false,
+        pairs_halves: false,
         flatten_limit: 8,
         unroll_limit: 256,
         unroll_budget: 1 << 17,

@@ -5,8 +5,13 @@
 //! otherwise the newer instruction replaces the entry. Blocks come in depth-first order, so an
 //! entry that has stopped dominating never starts again, and nothing is lost.
 
+use std::hash::{Hash, Hasher};
+
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use rustc_hash::FxHasher;
+
+use crate::{Function, Inst};
 
 /// Tells apart stretches of code that may run with different lanes active.
 ///
@@ -80,5 +85,25 @@ impl<I: Copy, B: Copy> ValueTable<I, B> {
             Entry::Vacant(place) => drop(place.insert(new)),
         }
         None
+    }
+}
+
+impl Function {
+    #[inline]
+    pub(crate) fn hash(&self, inst: &Inst) -> u64 {
+        let mut hasher = FxHasher::default();
+        (inst.op, inst.ty).hash(&mut hasher);
+        self.args_of(inst).iter().for_each(|arg| arg.hash(&mut hasher));
+        match inst.bits() {
+            Some(bits) => bits.hash(&mut hasher),
+            None => inst.imm.hash(&mut hasher),
+        }
+        hasher.finish()
+    }
+
+    /// Whether two instructions compute the same, wherever each may stand.
+    #[inline]
+    pub(crate) fn are_equal(&self, a: &Inst, b: &Inst) -> bool {
+        (a.op, a.ty, a.imm) == (b.op, b.ty, b.imm) && self.args_of(a).iter().eq(self.args_of(b))
     }
 }

@@ -26,6 +26,7 @@ pub(super) struct LoopInfo {
     /// [`Block::NONE`] while the loop is open.
     pub(super) exit: Block,
     pub(super) parent: LoopId,
+    /// While the loop is open, whether it may come to repeat.
     pub(super) repeats: bool,
     breaks: Vec<Block>,
     /// Header phis that wait for the back edge.
@@ -190,6 +191,16 @@ impl Builder {
 
     /// Starts a loop. Its body repeats if control reaches [`Builder::end_loop`].
     pub fn begin_loop(&mut self, hint: Hint) {
+        self.open_loop(hint, true);
+    }
+
+    /// Starts a loop that only gives breaks somewhere to go. Its header needs no phis, so values
+    /// from before it still fold.
+    pub fn begin_single_trip(&mut self) {
+        self.open_loop(Hint::None, false);
+    }
+
+    fn open_loop(&mut self, hint: Hint, repeats: bool) {
         if !self.is_reachable() {
             return self.open.push(Construct::Unreachable);
         }
@@ -201,7 +212,7 @@ impl Builder {
             header: preheader.next(),
             exit: Block::NONE,
             parent: self.current_loop(),
-            repeats: false,
+            repeats,
             breaks: Vec::new(),
             unfinished_phis: Vec::new(),
         });
@@ -235,12 +246,13 @@ impl Builder {
             _ => panic!("the innermost construct is not a loop"),
         };
         let (header, parent) = (self.loops[id].header, self.loops[id].parent);
-        let repeats = self.is_reachable();
+        let repeats = self.is_reachable() && self.loops[id].repeats;
         if repeats {
             self.continue_loop(id);
         } else {
-            self.end_arm();
-        }
+self.break_loop();
+self.end_arm();
+}
         let exit = self.blocks.next_key();
         let breaks = std::mem::take(&mut self.loops[id].breaks);
         for &block in &breaks {

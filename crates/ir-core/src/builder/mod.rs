@@ -7,10 +7,8 @@ mod control;
 mod ops;
 mod variables;
 
-use std::hash::{BuildHasher, Hash, Hasher};
 
 pub use ops::Operand;
-use rustc_hash::FxBuildHasher;
 pub use variables::Variable;
 
 use self::control::{BlockInfo, Construct, LoopInfo, Position};
@@ -264,22 +262,9 @@ impl Builder {
     #[inline]
     fn number(&mut self, inst: &Inst, name: Value, block: Block, mask: MaskId) -> Option<Value> {
         let function = &self.function;
-        let args = function.args_of(inst);
-        let mut hasher = FxBuildHasher.build_hasher();
-        (inst.op, inst.ty).hash(&mut hasher);
-        args.iter().for_each(|arg| arg.hash(&mut hasher));
-        match inst.bits() {
-            Some(bits) => bits.hash(&mut hasher),
-            None => inst.imm.hash(&mut hasher),
-        }
-        let same = |other: Value| {
-            let other = &function[other];
-            (other.op, other.ty, other.imm) == (inst.op, inst.ty, inst.imm)
-                && function.args_of(other).iter().eq(args)
-        };
+        let same = |other: Value| function.are_equal(inst, &function[other]);
         let dominates = |block: Block| self.blocks[block].dominates_here;
-        self.table
-            .find_or_insert(hasher.finish(), (name, block, mask), same, dominates)
+        self.table.find_or_insert(function.hash(inst), (name, block, mask), same, dominates)
     }
 
     /// Ends the function. Every `if` and loop must have been ended.

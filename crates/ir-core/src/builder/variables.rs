@@ -126,12 +126,12 @@ impl Builder {
             let unwritten_in =
                 around.filter(|around| last_write.is_none_or(|write| write.0 < around.header));
             match (unwritten_in, last_write) {
-                (Some(around), _) if around.header <= history.born => {
+                (Some(around), _) if around.repeats && around.header <= history.born => {
                     return self.undef(history.ty);
                 }
                 (Some(around), _) => {
                     let written_later = later.first().is_some_and(|write| write.0 < around.exit);
-                    if around.exit == Block::NONE || around.repeats && written_later {
+                    if around.repeats && (around.exit == Block::NONE || written_later) {
                         return self.phi_for(variable, around.header);
                     }
                     block = around.header.previous();

@@ -9,6 +9,7 @@ mod fusion;
 mod induction;
 mod lowering;
 mod merging;
+mod pairing;
 mod placement;
 mod promotion;
 mod rebuild;
@@ -49,6 +50,10 @@ pub fn optimize(
     }
     pipeline.run("lower", function, |f| lowering::run(f, tuning))?;
     pipeline.run("dead-code", function, dead_code::run)?;
+    if tuning.pairs_halves && pairing::has_candidates(function) {
+        pipeline.run("pair-halves", function, |f| pairing::run(f, tuning))?;
+        pipeline.run("dead-code", function, dead_code::run)?;
+    }
     pipeline.run("place", function, |f| placement::run(f, tuning))?;
     function.place_arrays();
     Ok(())

@@ -22,6 +22,11 @@ pub(crate) trait Rewrite {
         false
     }
 
+    /// The two narrow phis, low and high, that share one word, if `phi` is one of such a pair.
+    fn joined_phis(&self, _phi: Value) -> Option<[Value; 2]> {
+        None
+    }
+
     /// Whether to unroll the loop after `preheader`, and how.
     fn unrolls(&mut self, _copy: &mut Copier, _preheader: Block) -> Option<Trips> {
         None
@@ -56,6 +61,11 @@ impl Copier<'_> {
         self.copies[value]
     }
 
+    /// Gives an instruction its copy ahead of its turn.
+    pub(crate) fn set(&mut self, value: Value, copy: Value) {
+        self.copies[value] = copy;
+    }
+
     /// Copies an instruction.
     #[inline]
     pub(crate) fn inst(&mut self, value: Value) -> Value {
@@ -81,17 +91,24 @@ impl Copier<'_> {
 
     fn write_phi(&mut self, phi: Value, value: Value) {
         if self.variables[phi] == Variable::NONE {
-            self.variables[phi] = self.builder.variable(self.source.ty(phi));
+            self.variables[phi] = self.builder.variable(self.builder.ty(value));
         }
         self.builder.write(self.variables[phi], value);
     }
 
-    fn take_edge(&mut self, from: Block, to: Block) {
-        for (phi, operand) in self.source.edge_values(from, to) {
-            if self.unchanging(phi, to).is_none() {
-                let value = self.value(operand);
-                self.write_phi(phi, value);
-            }
+    fn take_edge(&mut self, from: Block, to: Block, rewrite: &impl Rewrite) {
+        let source = self.source;
+        let edge = source.predecessors(to).partition_point(|&block| block < from);
+        for &phi in source.phis(to) {
+            let value = match rewrite.joined_phis(phi) {
+                Some(pair) if pair[0] == phi => {
+                    let [low, high] = pair.map(|half| self.value(source.args(half)[edge]));
+                    self.builder.pack(low, high)
+                }
+                None if self.unchanging(phi, to).is_none() => self.value(source.args(phi)[edge]),
+                _ => continue,
+            };
+            self.write_phi(phi, value);
         }
     }
 
@@ -107,12 +124,16 @@ impl Copier<'_> {
         }
     }
 
-    fn read_phis(&mut self, block: Block) {
+    fn read_phis(&mut self, block: Block, rewrite: &impl Rewrite) {
         for &phi in self.source.phis(block) {
             self.builder.loc = self.source[phi].loc;
-            self.copies[phi] = match self.unchanging(phi, block) {
-                Some(first) => self.value(first),
-                None => self.builder.read(self.variables[phi]),
+            self.copies[phi] = match (rewrite.joined_phis(phi), self.unchanging(phi, block)) {
+                (Some([low, _]), _) => {
+let word = self.builder.read(self.variables[low]);
+self.builder.halves(word)[usize::from(phi != low)]
+}
+                (None, Some(first)) => self.value(first),
+                (None, None) => self.builder.read(self.variables[phi]),
             };
         }
     }
@@ -206,7 +227,7 @@ impl<R: Rewrite> Walk<'_, R> {
 
     fn block(&mut self, block: Block) {
         let source = self.copy.source;
-        self.copy.read_phis(block);
+        self.copy.read_phis(block, self.rewrite);
         if source.is_repeating_header(block)
             && self.loops.last().is_some_and(|open| open.trips.is_none())
         {
@@ -227,15 +248,15 @@ impl<R: Rewrite> Walk<'_, R> {
                 hint,
             } => self.branch(block, condition, otherwise, merge, hint),
             Terminator::Loop { exit, hint } => self.enter_loop(block, exit, hint),
-            Terminator::Jump(merge) => self.copy.take_edge(block, merge),
+            Terminator::Jump(merge) => self.copy.take_edge(block, merge, self.rewrite),
             Terminator::Break(exit) => {
-                self.copy.take_edge(block, exit);
+                self.copy.take_edge(block, exit, self.rewrite);
                 if self.loops.last().is_some_and(|open| open.is_built) {
                     self.copy.builder.break_loop();
                 }
             }
             Terminator::Continue(header) => {
-                self.copy.take_edge(block, header);
+                self.copy.take_edge(block, header, self.rewrite);
                 if let Some(OpenLoop {
                     trips: Some(trips), ..
                 }) = self.loops.last_mut()
@@ -363,7 +384,7 @@ impl<R: Rewrite> Walk<'_, R> {
     fn enter_loop(&mut self, preheader: Block, exit: Block, hint: Hint) {
         let source = self.copy.source;
         let header = preheader.next();
-        self.copy.take_edge(preheader, header);
+        self.copy.take_edge(preheader, header, self.rewrite);
         let repeats = source.is_repeating_header(header);
         let trips = repeats
             .then(|| self.rewrite.unrolls(&mut self.copy, preheader))
@@ -372,9 +393,11 @@ impl<R: Rewrite> Walk<'_, R> {
         let is_built = !runs_straight
             || source.predecessors(exit).len() > 1
             || !repeats && source.predecessors(exit)[0].next() != exit;
-        if is_built {
-            self.copy.builder.begin_loop(hint);
-        }
+        match (is_built, repeats && trips.is_none()) {
+(true, true) => self.copy.builder.begin_loop(hint),
+(true, false) => self.copy.builder.begin_single_trip(),
+(false, _) => {}
+}
         self.loops.push(OpenLoop { is_built, trips });
         self.queue([Task::Block(header), Task::EndLoop, Task::Block(exit)]);
     }

@@ -2,7 +2,7 @@
 
 use super::address::Addresses;
 use super::alias::{Origin, Region, is_fence};
-use super::flattening::Flattener;
+use super::flattening::{Flattener, is_speculable};
 use super::forwarding::Forwarding;
 use super::induction::Trips;
 use super::promotion::{Candidates, Promoted};
@@ -52,6 +52,15 @@ impl Rewrite for Simplification {
     }
 
     fn enter_block(&mut self, copy: &mut Copier, block: Block) {
+        if block == Function::ENTRY {
+            // Loaded here, push constants are shared and merged. Placement sinks them again.
+            let source = copy.source;
+            let is_fixed_push = |&&value: &&Value| source[value].op == Op::Load && is_speculable(source, &source[value]);
+            for &load in source.values().iter().filter(is_fixed_push) {
+                copy.builder.loc = source[load].loc;
+                self.inst(copy, load);
+            }
+        }
         let here = copy.builder.current_block();
         // An unrolled trip that follows another in one block has no back edge to fear.
         if copy.source.is_repeating_header(block) && std::mem::replace(&mut self.last_loop_header, here) != here {

@@ -50,6 +50,8 @@ rules! {
         [(FConvert x)] if b.ty(x) == ty && ty.bits() < b.ty(inst.args[0]).bits() && b.is_loose(inst) => x;
     }
     FToS | FToU {
+        [(SToF x)] if survives_float(b, x, inst) => x;
+        [(UToF x)] if survives_float(b, x, inst) => x;
         [(FTrunc x)] => (op {inst.op} ty {&[x]});
     }
     SToF {
@@ -61,6 +63,12 @@ rules! {
         [(ZExt x)] if b.ty(x) == Type::I32 => (u_to_f x ty);
         [(Pack x 0)] if b.ty(x) == Type::I32 => (u_to_f x ty);
     }
+}
+
+/// Whether an integer comes back unchanged from the float that `back` converts.
+fn survives_float(b: &Builder, integer: Value, back: &Inst) -> bool {
+    let digits = crate::float::fraction_bits(b.ty(back.args[0])) + 1;
+    b.ty(integer) == back.ty && b.is_non_negative(integer) && b.possible_bits(integer) >> digits == 0
 }
 
 /// The low word of a 64-bit result that depends only on its operands' low words.

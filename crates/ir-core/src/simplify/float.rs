@@ -1,5 +1,5 @@
 //! Rules for floats. Those that may change a result in the last place, or the sign of a zero, apply
-//! only to loose instructions. None assumes that there is no infinity or NaN.
+//! only to loose instructions; so do the few that Vulkan allows because they fail only for infinity or NaN.
 
 use crate::float::{decode, encode};
 use crate::{Builder, Inst, Op, Type, Value};
@@ -15,11 +15,13 @@ rules! {
     }
     FSub {
         [x {c}] => (fadd x {c ^ ty.sign_bit()});
+        [x y] if x == y && b.is_loose(inst) => 0;
         [(float 0.0) x] if b.is_loose(inst) => (fneg x);
         [x (FNeg y)] => (fadd x y);
         [x (FFloor y)] if x == y && b.is_loose(inst) && b.support.has(Op::FFract, ty) => (ffract x);
     }
     FMul {
+        [_ (float 0.0)] if b.is_loose(inst) => 0;
         [x (float 1.0)] if b.is_loose(inst) => x;
         [x (float -1.0)] if b.is_loose(inst) => (fneg x);
         [(FNeg x) (FNeg y)] => (fmul x y);
@@ -28,6 +30,7 @@ rules! {
         [(FMul x {c}) {d}] if b.reassociates(inst) && is_normal(ty, decode(ty, c) * decode(ty, d)) => (fmul x {decode(ty, c) * decode(ty, d)});
     }
     FFma {
+        [_ (float 0.0) y] if b.is_loose(inst) => y;
         [x (float 1.0) y] => (fadd x y);
         [x (float -1.0) y] => (fsub y x);
         [x y (float 0.0)] if b.is_loose(inst) => (fmul x y);

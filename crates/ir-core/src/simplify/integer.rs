@@ -97,7 +97,9 @@ rules! {
         [(SBitField x n {m}) {c}] if c >> (m % 32) == 0 => (and (ubit_field x n m) c);
         [(UBitField x {n} {m}) {c}] if c >> (m % 32) == 0 => (and (ushr x n) c);
         [(UShr x {n}) {c}] if (c + 1).is_power_of_two() && b.forms(Op::UBitField, ty) => (ubit_field x n {u64::from(c.count_ones())});
-        [(Not x) y] if x == y => 0;
+        [x y] if b.are_opposite(x, y) => 0;
+        [x (Or y z)] if b.are_opposite(x, y) => (and x z);
+        [x (Or y z)] if b.are_opposite(x, z) => (and x y);
         [(And x y) z] if x == z || y == z => (and x y);
         [(Or x y) z] if x == z || y == z => z;
         [(Not x) (Not y)] => (not (or x y));
@@ -107,7 +109,9 @@ rules! {
         [x {c}] if b.possible_bits(x) & !c == 0 => c;
         [x y] if x == y => x;
         [(Or x {c}) {d}] => (or x {c | d});
-        [(Not x) y] if x == y => {ty.mask()};
+        [x y] if b.are_opposite(x, y) => {ty.mask()};
+        [x (And y z)] if b.are_opposite(x, y) => (or x z);
+        [x (And y z)] if b.are_opposite(x, z) => (or x y);
         [(Or x y) z] if x == z || y == z => (or x y);
         [(And x y) z] if x == z || y == z => z;
         [(And x {c}) (And y {d})] if x == y => (and x {c | d});
@@ -125,14 +129,9 @@ rules! {
     }
     Not {
         [(Not x)] => x;
-        [(IEq x y)] => (ine x y);
-        [(INe x y)] => (ieq x y);
-        [(ULt x y)] => (ule y x);
-        [(ULe x y)] => (ult y x);
-        [(SLt x y)] => (sle y x);
-        [(SLe x y)] => (slt y x);
-        [(FEq x y)] => (fne x y);
-        [(FNe x y)] => (feq x y);
+        [x] if b.opposite(x).is_some() => {b.opposite(x).map(|(op, [p, q])| b.compare(op, p, q))?};
+        [(And x y)] if inverts_freely(b, inst.args[0], 0) => (or (not x) (not y));
+        [(Or x y)] if inverts_freely(b, inst.args[0], 0) => (and (not x) (not y));
     }
 
     Shl | UShr | SShr {
@@ -172,6 +171,15 @@ rules! {
         [0 _ y] => y;
         [(-1) x _] => x;
         [m x 0] => (and m x);
+    }
+}
+
+/// Whether a bool is a small tree of comparisons that each have an opposite.
+fn inverts_freely(b: &Builder, value: Value, depth: u32) -> bool {
+    let Inst { op, args, .. } = b.function()[value];
+    match op {
+        Op::And | Op::Or => depth < 3 && args[..2].iter().all(|&arg| inverts_freely(b, arg, depth + 1)),
+        _ => b.opposite(value).is_some(),
     }
 }
 

@@ -46,6 +46,28 @@ impl Builder {
         self.op(op, self.ty(args[0]), &args)
     }
 
+    /// The comparison that holds exactly where this one does not.
+    fn opposite(&self, comparison: Value) -> Option<(Op, [Value; 2])> {
+        let Inst { op, args: [a, b, _], .. } = self.function[comparison];
+        Some(match op {
+            Op::IEq => (Op::INe, [a, b]),
+            Op::INe => (Op::IEq, [a, b]),
+            Op::FEq => (Op::FNe, [a, b]),
+            Op::FNe => (Op::FEq, [a, b]),
+            Op::ULt => (Op::ULe, [b, a]),
+            Op::ULe => (Op::ULt, [b, a]),
+            Op::SLt => (Op::SLe, [b, a]),
+            Op::SLe => (Op::SLt, [b, a]),
+            _ => return None,
+        })
+    }
+
+    fn are_opposite(&self, a: Value, b: Value) -> bool {
+        let negates = |a: Value, b: Value| self.function.matches(a, Op::Not).is_some_and(|args| args[0] == b);
+        let other = &self.function[b];
+        negates(a, b) || negates(b, a) || self.opposite(a) == Some((other.op, [other.args[0], other.args[1]]))
+    }
+
     fn negate_if(&mut self, negate: bool, condition: Value) -> Value {
         if negate { self.not(condition) } else { condition }
     }

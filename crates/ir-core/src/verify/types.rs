@@ -66,6 +66,7 @@ fn accepts(op: Op, ty: Type) -> bool {
         FExp2 | FLog2 | FExp | FLog | FPow | FSin | FCos | FSinTurns | FCosTurns | FTanh => {
             matches!(ty, Type::I16 | Type::I32)
         }
+        _ if op.on_each_half().is_some() => ty == Type::I32,
         Any => ty == Type::BOOL,
         And | Or | Xor | Not | ZExt => ty.count() == 1,
         _ if op.is(Traits::FLOAT) => is_float(ty),

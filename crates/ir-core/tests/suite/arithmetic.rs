@@ -217,7 +217,7 @@ fn ops_where(keep: impl Fn(Op) -> bool) -> Vec<Op> {
     Op::ALL
         .iter()
         .copied()
-        .filter(|&op| op.is(Traits::ALU) && op != Op::AnyExt && keep(op))
+        .filter(|&op| op.is(Traits::ALU) && op != Op::AnyExt && op.on_each_half().is_none() && keep(op))
         .collect()
 }
 
