@@ -15,7 +15,15 @@ pub fn eval(op: Op, to: Type, from: Type, args: [u64; 3], controls: &FloatContro
         Op::SToF => int_to_float(to, from.signed(args[0]).into(), controls),
         Op::UToF => int_to_float(to, args[0].into(), controls),
         _ if let Some(single) = op.on_each_half() => {
-            let half = |shift: u32| eval_float(single, Type::I16, Type::I16, args.map(|word| word >> shift & 0xffff), controls);
+            let half = |shift: u32| {
+                eval_float(
+                    single,
+                    Type::I16,
+                    Type::I16,
+                    args.map(|word| word >> shift & 0xffff),
+                    controls,
+                )
+            };
             half(0) | half(16) << 16
         }
         _ if op.is(Traits::FLOAT) => eval_float(op, to, from, args, controls),

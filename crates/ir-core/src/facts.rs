@@ -210,7 +210,8 @@ impl Function {
     /// The range of `max(min(x, high), low)`, which unsigned ranges lose after the first step.
     #[inline]
     fn clamp_range(&self, inst: &Inst) -> Option<Facts> {
-        let [_, high, _] = (inst.op == Op::SMax).then(|| self.matches(inst.args[0], Op::SMin))??;
+        let [_, high, _] =
+            (inst.op == Op::SMax).then(|| self.matches(inst.args[0], Op::SMin))??;
         let [low, high] = [inst.args[1], high].map(|bound| self.facts(bound));
         let is_non_negative = low.is_non_negative(inst.ty) && high.is_non_negative(inst.ty);
         is_non_negative.then(|| Facts::new(low.min, low.max.max(high.max), u32::MAX))

@@ -472,17 +472,27 @@ ops! {
 impl Op {
     /// Each f16 op that has a form for two halves at once, with that form.
     const PAIRS: [(Self, Self); 6] = [
-        (Self::FAdd, Self::FAddPair), (Self::FSub, Self::FSubPair), (Self::FMul, Self::FMulPair),
-        (Self::FFma, Self::FFmaPair), (Self::FMin, Self::FMinPair), (Self::FMax, Self::FMaxPair),
+        (Self::FAdd, Self::FAddPair),
+        (Self::FSub, Self::FSubPair),
+        (Self::FMul, Self::FMulPair),
+        (Self::FFma, Self::FFmaPair),
+        (Self::FMin, Self::FMinPair),
+        (Self::FMax, Self::FMaxPair),
     ];
 
     /// The op that does this one on both halves of a word.
     pub fn on_halves(self) -> Option<Self> {
-        Self::PAIRS.iter().find(|pair| pair.0 == self).map(|pair| pair.1)
+        Self::PAIRS
+            .iter()
+            .find(|pair| pair.0 == self)
+            .map(|pair| pair.1)
     }
 
     /// The op that this one does on each half of a word.
     pub fn on_each_half(self) -> Option<Self> {
-        Self::PAIRS.iter().find(|pair| pair.1 == self).map(|pair| pair.0)
+        Self::PAIRS
+            .iter()
+            .find(|pair| pair.1 == self)
+            .map(|pair| pair.0)
     }
 }

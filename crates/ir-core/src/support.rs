@@ -35,7 +35,11 @@ const fn bit(to: Type, from: Type) -> u32 {
 
 impl Support {
     /// Everything is native.
-    pub const ALL: Self = Self { ops: [u32::MAX; Op::ALL.len()], atomics: [[u16::MAX; 3]; 2], own_lowering: |_, _| None };
+    pub const ALL: Self = Self {
+        ops: [u32::MAX; Op::ALL.len()],
+        atomics: [[u16::MAX; 3]; 2],
+        own_lowering: |_, _| None,
+    };
 
     /// Removes these ops wherever the result or the first operand has one of these types.
     pub const fn without(self, ops: &[Op], types: &[Type]) -> Self {
@@ -79,7 +83,10 @@ impl Support {
 
     /// Offers each missing op to the target before the shared lowerings.
     pub const fn lowered_by(self, own_lowering: Lowering) -> Self {
-        Self { own_lowering, ..self }
+        Self {
+            own_lowering,
+            ..self
+        }
     }
 
     pub(crate) fn own_lowering(&self) -> Lowering {

@@ -93,7 +93,9 @@ impl Function {
     pub(crate) fn hash(&self, inst: &Inst) -> u64 {
         let mut hasher = FxHasher::default();
         (inst.op, inst.ty).hash(&mut hasher);
-        self.args_of(inst).iter().for_each(|arg| arg.hash(&mut hasher));
+        self.args_of(inst)
+            .iter()
+            .for_each(|arg| arg.hash(&mut hasher));
         match inst.bits() {
             Some(bits) => bits.hash(&mut hasher),
             None => inst.imm.hash(&mut hasher),

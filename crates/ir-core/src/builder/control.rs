@@ -250,9 +250,9 @@ impl Builder {
         if repeats {
             self.continue_loop(id);
         } else {
-self.break_loop();
-self.end_arm();
-}
+            self.break_loop();
+            self.end_arm();
+        }
         let exit = self.blocks.next_key();
         let breaks = std::mem::take(&mut self.loops[id].breaks);
         for &block in &breaks {

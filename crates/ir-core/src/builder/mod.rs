@@ -7,7 +7,6 @@ mod control;
 mod ops;
 mod variables;
 
-
 pub use ops::Operand;
 pub use variables::Variable;
 
@@ -264,7 +263,8 @@ impl Builder {
         let function = &self.function;
         let same = |other: Value| function.are_equal(inst, &function[other]);
         let dominates = |block: Block| self.blocks[block].dominates_here;
-        self.table.find_or_insert(function.hash(inst), (name, block, mask), same, dominates)
+        self.table
+            .find_or_insert(function.hash(inst), (name, block, mask), same, dominates)
     }
 
     /// Ends the function. Every `if` and loop must have been ended.

@@ -8,8 +8,15 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
     };
     // A narrow atomic works on the word around it, at this bit position.
     let mut position = None;
-    let ty = if inst.ty.is_narrow() { Type::I32 } else { inst.ty };
-    if !b.support.has_atomic(AtomicOp::CompareExchange, access.space, ty) {
+    let ty = if inst.ty.is_narrow() {
+        Type::I32
+    } else {
+        inst.ty
+    };
+    if !b
+        .support
+        .has_atomic(AtomicOp::CompareExchange, access.space, ty)
+    {
         return None;
     }
     let mut base = base;
@@ -23,7 +30,9 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
         position = Some(build!(b, (shl (and byte 3) 3)));
         (access.offset, access.align) = (0, 4);
     }
-    let part = |b: &mut Builder, word| position.map_or(word, |bit| build!(b, (trunc (ushr word bit) {inst.ty})));
+    let part = |b: &mut Builder, word| {
+        position.map_or(word, |bit| build!(b, (trunc (ushr word bit) {inst.ty})))
+    };
 
     let seen = b.variable(ty);
     let mut fresh = access;

@@ -59,12 +59,14 @@ fn count_ones(b: &mut Builder, x: Value) -> Value {
 /// Reads the exponent of the number as a float. A short part converts exactly.
 fn highest_bit(b: &mut Builder, x: Value) -> Value {
     let parts = [(b.ushr(x, 16), 127 - 16), (b.and(x, 0xffff), 127)];
-    let [upper, lower] = parts.map(|(part, bias)| build!(b, (isub (ushr (s_to_f part WORD) 23) bias)));
+    let [upper, lower] =
+        parts.map(|(part, bias)| build!(b, (isub (ushr (s_to_f part WORD) 23) bias)));
     build!(b, (smax (smax upper lower) {-1}))
 }
 
 fn unsigned_high_product(b: &mut Builder, x: Value, y: Value) -> Value {
-    let [[x_low, x_high], [y_low, y_high]] = [x, y].map(|word| [b.and(word, 0xffff), b.ushr(word, 16)]);
+    let [[x_low, x_high], [y_low, y_high]] =
+        [x, y].map(|word| [b.and(word, 0xffff), b.ushr(word, 16)]);
     let first = build!(b, (iadd (imul x_high y_low) (ushr (imul x_low y_low) 16)));
     let second = build!(b, (iadd (imul x_low y_high) (and first 0xffff)));
     build!(b, (iadd (iadd (imul x_high y_high) (ushr first 16)) (ushr second 16)))

@@ -10,7 +10,9 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> 
     let signed = matches!(op, Op::SToF | Op::FToS);
     Some(match op {
         Op::FConvertTowardZero => toward_zero(b, x, to),
-        Op::FConvert if (from, to) == (Type::I16, Type::I64) => build!(b, (fconvert (fconvert x WORD) to)),
+        Op::FConvert if (from, to) == (Type::I16, Type::I64) => {
+            build!(b, (fconvert (fconvert x WORD) to))
+        }
         Op::FConvert if (from, to) == (Type::I64, Type::I16) => {
             // Rounding to odd keeps the first step from making a tie for the second.
             let short = b.fconvert_toward_zero(x, WORD);
@@ -18,7 +20,9 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> 
         }
         Op::FConvert => return None,
 
-        Op::SToF | Op::UToF if from.is_narrow() => build!(b, (like inst to {&[b.resize(x, WORD, signed)]})),
+        Op::SToF | Op::UToF if from.is_narrow() => {
+            build!(b, (like inst to {&[b.resize(x, WORD, signed)]}))
+        }
         // An integer that f32 rounds is past f16's range anyway.
         Op::SToF | Op::UToF if to == Type::I16 => build!(b, (fconvert (like inst WORD {&[x]}) to)),
         Op::SToF | Op::UToF if from == Type::I64 => from_pair(b, op, x, to),

@@ -7,7 +7,9 @@ const WORD: Type = Type::I32;
 /// Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
 pub(super) fn by_constant(b: &mut Builder, inst: &Inst) -> Option<Value> {
     let [x, y, _] = inst.args;
-    let divisor = b.as_constant(y).filter(|&divisor| divisor != 0 && !inst.ty.is_narrow())?;
+    let divisor = b
+        .as_constant(y)
+        .filter(|&divisor| divisor != 0 && !inst.ty.is_narrow())?;
     let quotient = match inst.op {
         Op::UDiv | Op::URem => unsigned_by_constant(b, x, divisor),
         _ => signed_by_constant(b, x, inst.ty.signed(divisor)),
@@ -31,7 +33,11 @@ fn reciprocal(divisor: u64, greatest: u64, least: u32) -> Option<(u128, u32)> {
 fn unsigned_by_constant(b: &mut Builder, x: Value, divisor: u64) -> Value {
     let ty = b.ty(x);
     let (width, fits) = (ty.bits(), |number: u128| number <= ty.mask().into());
-    let greatest = if ty == WORD { b.function().facts(x).max.into() } else { b.possible_bits(x) };
+    let greatest = if ty == WORD {
+        b.function().facts(x).max.into()
+    } else {
+        b.possible_bits(x)
+    };
     if divisor > ty.sign_bit() {
         return build!(b, (zext (ule divisor x) ty));
     }
@@ -41,7 +47,8 @@ fn unsigned_by_constant(b: &mut Builder, x: Value, divisor: u64) -> Value {
     {
         return build!(b, (ushr (imul x {multiplier as u64}) shift));
     }
-    let (multiplier, shift) = reciprocal(divisor, greatest, width).expect("the divisor is below 2^63");
+    let (multiplier, shift) =
+        reciprocal(divisor, greatest, width).expect("the divisor is below 2^63");
     if fits(multiplier) {
         build!(b, (ushr (umul_high x {multiplier as u64}) {shift - width}))
     } else if divisor.is_multiple_of(2) {
@@ -61,14 +68,19 @@ fn signed_by_constant(b: &mut Builder, x: Value, divisor: i64) -> Value {
     let quotient = if size.is_power_of_two() {
         build!(b, (sshr (iadd x (and sign {size - 1})) {size.ilog2()}))
     } else {
-        let (multiplier, shift) = reciprocal(size, ty.sign_bit(), width).expect("the divisor is below 2^63");
+        let (multiplier, shift) =
+            reciprocal(size, ty.sign_bit(), width).expect("the divisor is below 2^63");
         let mut high = b.smul_high(x, multiplier as u64);
         if multiplier >= ty.sign_bit().into() {
             high = b.iadd(high, x);
         }
         build!(b, (isub (sshr high {shift - width}) sign))
     };
-    if divisor < 0 { b.ineg(quotient) } else { quotient }
+    if divisor < 0 {
+        b.ineg(quotient)
+    } else {
+        quotient
+    }
 }
 
 pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Value {
@@ -77,9 +89,15 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Value {
     let (unsigned, sign) = match inst.op {
         Op::SDiv => (Op::UDiv, build!(b, (sshr (xor x y) top))),
         Op::SRem => (Op::URem, b.sshr(x, top)),
-        Op::URem if b.support.has(Op::UDiv, inst.ty) => return build!(b, (isub x (imul (udiv x y) y))),
+        Op::URem if b.support.has(Op::UDiv, inst.ty) => {
+            return build!(b, (isub x (imul (udiv x y) y)));
+        }
         op => {
-            let [quotient, remainder] = if inst.ty == WORD { divide_words(b, x, y) } else { divide_pairs(b, x, y) };
+            let [quotient, remainder] = if inst.ty == WORD {
+                divide_words(b, x, y)
+            } else {
+                divide_pairs(b, x, y)
+            };
             return if op == Op::UDiv { quotient } else { remainder };
         }
     };

@@ -106,5 +106,8 @@ fn split_exponent(b: &mut Builder, x: Value) -> [Value; 2] {
     let mantissa = build!(b, (or (and normal {!mask}) {(half as u64) << fraction}));
     let bias = b.select(is_denormal, half + fraction as i32, half);
     let exponent = build!(b, (isub (resize (ushr field fraction) WORD false) bias));
-    [b.select(is_special, x, mantissa), b.select(is_special, 0, exponent)]
+    [
+        b.select(is_special, x, mantissa),
+        b.select(is_special, 0, exponent),
+    ]
 }

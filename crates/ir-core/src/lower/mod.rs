@@ -30,7 +30,9 @@ impl Builder {
         let (from, to) = self.deciding_types(inst);
         let is_native = match inst.imm {
             Imm::Atomic(op, access) => self.support.has_atomic(op, access.space, to),
-            Imm::Reduction(reduction) => self.support.has(inst.op, to) && self.support.reduces(reduction.op),
+            Imm::Reduction(reduction) => {
+                self.support.has(inst.op, to) && self.support.reduces(reduction.op)
+            }
             _ => self.support.converts(inst.op, from, to),
         };
         if is_native {
@@ -59,7 +61,9 @@ impl Builder {
 fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> {
     match inst.op {
         Op::Atomic => atomic::expand(b, inst),
-        Op::FConvert | Op::FConvertTowardZero | Op::FToS | Op::FToU | Op::SToF | Op::UToF => conversion::expand(b, inst, from),
+        Op::FConvert | Op::FConvertTowardZero | Op::FToS | Op::FToU | Op::SToF | Op::UToF => {
+            conversion::expand(b, inst, from)
+        }
         op if op.is(Traits::LANES) => subgroup::expand(b, inst),
         op if op.is(Traits::FLOAT) => float::expand(b, inst, from),
         op if op.signature().arity() == Some(0) => ids::expand(b, inst),

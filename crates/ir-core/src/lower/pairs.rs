@@ -15,11 +15,25 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> 
         Op::Store => return Some(store(b, inst)),
         Op::Trunc if inst.ty != WORD => return Some(build!(b, (trunc (trunc x WORD) {inst.ty}))),
         Op::Trunc | Op::High | Op::Pack | Op::Tuple | Op::Extract => return None,
-        Op::IEq | Op::INe | Op::ULt | Op::ULe | Op::SLt | Op::SLe => return Some(compare(b, op, x, y)),
+        Op::IEq | Op::INe | Op::ULt | Op::ULe | Op::SLt | Op::SLe => {
+            return Some(compare(b, op, x, y));
+        }
         Op::BitCount | Op::FindLsb | Op::FindMsb => return Some(count(b, op, x)),
         Op::UMin | Op::UMax | Op::SMin | Op::SMax => {
-            let less = b.compare(if matches!(op, Op::UMin | Op::UMax) { Op::ULt } else { Op::SLt }, x, y);
-            let [if_less, otherwise] = if matches!(op, Op::UMin | Op::SMin) { [x, y] } else { [y, x] };
+            let less = b.compare(
+                if matches!(op, Op::UMin | Op::UMax) {
+                    Op::ULt
+                } else {
+                    Op::SLt
+                },
+                x,
+                y,
+            );
+            let [if_less, otherwise] = if matches!(op, Op::UMin | Op::SMin) {
+                [x, y]
+            } else {
+                [y, x]
+            };
             let [if_less, otherwise] = [b.halves(if_less), b.halves(otherwise)];
             select(b, less, if_less, otherwise)
         }
@@ -44,7 +58,16 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> 
         _ => {
             let args: SmallVec<[Value; 3]> = b.function().args_of(inst).into();
             let halves: SmallVec<[Pair; 3]> = args.iter().map(|&arg| b.halves(arg)).collect();
-            [0, 1].map(|half| b.like(inst, WORD, &halves.iter().map(|pair| pair[half]).collect::<SmallVec<[Value; 3]>>()))
+            [0, 1].map(|half| {
+                b.like(
+                    inst,
+                    WORD,
+                    &halves
+                        .iter()
+                        .map(|pair| pair[half])
+                        .collect::<SmallVec<[Value; 3]>>(),
+                )
+            })
         }
     };
     Some(b.pack(low, high))
@@ -60,14 +83,17 @@ fn arithmetic(b: &mut Builder, op: Op, x: Value, y: Value) -> Pair {
     let high = match op {
         Op::IAdd => build!(b, (iadd (iadd x_high y_high) (zext (ult low y_low) WORD))),
         Op::ISub => build!(b, (isub (isub x_high y_high) (zext (ult x_low y_low) WORD))),
-        _ => build!(b, (iadd (umul_high x_low y_low) (iadd (imul x_low y_high) (imul x_high y_low)))),
+        _ => {
+            build!(b, (iadd (umul_high x_low y_low) (iadd (imul x_low y_high) (imul x_high y_low))))
+        }
     };
     [low, high]
 }
 
 fn unsigned_high_product(b: &mut Builder, x: Value, y: Value) -> Value {
     let ([x_low, x_high], [y_low, y_high]) = (b.halves(x), b.halves(y));
-    let product = |b: &mut Builder, p: Value, q: Value| build!(b, (pack (imul p q) (umul_high p q)));
+    let product =
+        |b: &mut Builder, p: Value, q: Value| build!(b, (pack (imul p q) (umul_high p q)));
     // No sum below can overflow: each is at most a product of words plus two words.
     let first = build!(b, (iadd {product(b, x_high, y_low)} (pack (umul_high x_low y_low) 0)));
     let second = build!(b, (iadd {product(b, x_low, y_high)} (pack (trunc first WORD) 0)));
@@ -98,7 +124,11 @@ fn count(b: &mut Builder, op: Op, x: Value) -> Value {
 
 fn shift(b: &mut Builder, op: Op, x: Value, count: Value) -> Pair {
     let mut words = b.halves(x);
-    let (forward, backward) = if op == Op::Shl { (Op::Shl, Op::UShr) } else { (Op::UShr, Op::Shl) };
+    let (forward, backward) = if op == Op::Shl {
+        (Op::Shl, Op::UShr)
+    } else {
+        (Op::UShr, Op::Shl)
+    };
     if op != Op::Shl {
         words.reverse();
     }
@@ -107,7 +137,11 @@ fn shift(b: &mut Builder, op: Op, x: Value, count: Value) -> Pair {
     let given = b.shift(op, giver, count);
     let passed = build!(b, (shift backward (shift backward giver 1) (not count)));
     let taken = build!(b, (or (shift forward taker count) passed));
-    let fill = if op == Op::SShr { b.sshr(giver, 31) } else { b.u32(0) };
+    let fill = if op == Op::SShr {
+        b.sshr(giver, 31)
+    } else {
+        b.u32(0)
+    };
     let is_far = build!(b, (ine (and count 32) 0));
     let mut result = select(b, is_far, [fill, given], [given, taken]);
     if op != Op::Shl {
@@ -118,14 +152,17 @@ fn shift(b: &mut Builder, op: Op, x: Value, count: Value) -> Pair {
 
 fn load(b: &mut Builder, inst: &Inst) -> Value {
     let words = b.like(inst, WORD.tuple(2 * inst.ty.count()), &inst.args[..2]);
-    let element = |index| build!(b, (pack (extract words {2 * index}) (extract words {2 * index + 1})));
+    let element =
+        |index| build!(b, (pack (extract words {2 * index}) (extract words {2 * index + 1})));
     let elements: SmallVec<[Value; 4]> = (0..inst.ty.count()).map(element).collect();
     b.tuple(&elements)
 }
 
 fn store(b: &mut Builder, inst: &Inst) -> Value {
     let [base, offset, data] = inst.args;
-    let words: SmallVec<[Value; 4]> = (0..b.ty(data).count()).flat_map(|index| build!(b, (halves (extract data index)))).collect();
+    let words: SmallVec<[Value; 4]> = (0..b.ty(data).count())
+        .flat_map(|index| build!(b, (halves (extract data index))))
+        .collect();
     let data = b.tuple(&words);
     b.like(inst, Type::VOID, &[base, offset, data])
 }

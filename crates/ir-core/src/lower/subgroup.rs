@@ -14,7 +14,11 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
         Op::Elect => return super::ids::expand(b, inst),
         Op::Any => build!(b, (ine (ballot x) 0)),
         Op::DdxFine | Op::DdyFine | Op::DdxCoarse | Op::DdyCoarse => derivative(b, op, x),
-        _ if !op.is(Traits::UNIFORM) && op.signature() != crate::Signature::Shift || op == Op::Ballot => return None,
+        _ if !op.is(Traits::UNIFORM) && op.signature() != crate::Signature::Shift
+            || op == Op::Ballot =>
+        {
+            return None;
+        }
         _ if ty == Type::BOOL => build!(b, (ine (like inst WORD {&[b.zext(x, WORD), y]}) 0)),
         _ if ty.is_narrow() => build!(b, (trunc (like inst WORD {&[b.any_ext(x, WORD), y]}) ty)),
         _ if ty == Type::I64 => {
@@ -32,7 +36,11 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
 }
 
 fn derivative(b: &mut Builder, op: Op, x: Value) -> Value {
-    let step = if matches!(op, Op::DdxFine | Op::DdxCoarse) { 1 } else { 2 };
+    let step = if matches!(op, Op::DdxFine | Op::DdxCoarse) {
+        1
+    } else {
+        2
+    };
     if matches!(op, Op::DdxCoarse | Op::DdyCoarse) {
         return build!(b, (fsub (quad_broadcast x step) (quad_broadcast x 0)));
     }
@@ -67,7 +75,9 @@ fn lanes_combined(b: &mut Builder, kind: Op, cluster: u8) -> Value {
     let cluster = u32::from(cluster);
     match kind {
         Op::Reduce if cluster == b.env().subgroup_size => b.constant(ty, u64::MAX),
-        Op::Reduce => build!(b, (shl (constant ty {(1 << cluster) - 1}) (and (lane_id) {!(cluster - 1)}))),
+        Op::Reduce => {
+            build!(b, (shl (constant ty {(1 << cluster) - 1}) (and (lane_id) {!(cluster - 1)})))
+        }
         Op::InclusiveScan => build!(b, (isub (shl (constant ty 2) (lane_id)) 1)),
         _ => build!(b, (isub (shl (constant ty 1) (lane_id)) 1)),
     }
@@ -88,7 +98,8 @@ fn combine_bools(b: &mut Builder, kind: Op, op: Op, cluster: u8, x: Value) -> Va
 fn combine_by_shuffles(b: &mut Builder, kind: Op, op: Op, cluster: u8, x: Value) -> Value {
     let ty = b.ty(x);
     let active = build!(b, (and (ballot (bool true)) {lanes_combined(b, Op::Reduce, cluster)}));
-    let previous = build!(b, (find_msb (and active {lanes_combined(b, Op::ExclusiveScan, cluster)})));
+    let previous =
+        build!(b, (find_msb (and active {lanes_combined(b, Op::ExclusiveScan, cluster)})));
     let (mut total, mut link) = (x, previous);
     for _ in 0..cluster.ilog2() {
         let is_linked = b.sle(0, link);
@@ -97,9 +108,13 @@ fn combine_by_shuffles(b: &mut Builder, kind: Op, op: Op, cluster: u8, x: Value)
         link = build!(b, (select is_linked (shuffle link source) link));
     }
     match kind {
-        Op::Reduce if u32::from(cluster) == b.env().subgroup_size => build!(b, (read_lane total (find_msb active))),
+        Op::Reduce if u32::from(cluster) == b.env().subgroup_size => {
+            build!(b, (read_lane total (find_msb active)))
+        }
         Op::Reduce => build!(b, (shuffle total (find_msb active))),
         Op::InclusiveScan => total,
-        _ => build!(b, (select (slt previous 0) {identity(op, ty).unwrap_or(0)} (shuffle total (smax previous 0)))),
+        _ => {
+            build!(b, (select (slt previous 0) {identity(op, ty).unwrap_or(0)} (shuffle total (smax previous 0))))
+        }
     }
 }

@@ -62,7 +62,10 @@ impl<'a> Marker<'a> {
         let mut open: Vec<(Block, Block)> = Vec::new();
         for block in self.function.blocks() {
             let ended = open.pop_if(|(_, end)| *end == block);
-            self.heads.push([open.last().copied(), ended].map(|construct| construct.map_or(Block::NONE, |(head, _)| head)));
+            self.heads.push(
+                [open.last().copied(), ended]
+                    .map(|construct| construct.map_or(Block::NONE, |(head, _)| head)),
+            );
             open.extend(construct_end(self.function, block).map(|end| (block, end)));
             if self.function.is_repeating_header(block) {
                 self.mark_construct(block.previous());
@@ -96,7 +99,9 @@ impl<'a> Marker<'a> {
 
     #[inline]
     fn mark_value(&mut self, value: Value) {
-        if !std::mem::replace(&mut self.live[value], true) && self.value_blocks[value] != Block::NONE {
+        if !std::mem::replace(&mut self.live[value], true)
+            && self.value_blocks[value] != Block::NONE
+        {
             self.values.push(value);
         }
     }
@@ -114,7 +119,10 @@ impl<'a> Marker<'a> {
         if self.function[value].op == Op::Phi {
             self.mark_construct(ended);
         }
-        self.function.args(value).iter().for_each(|&arg| self.mark_value(arg));
+        self.function
+            .args(value)
+            .iter()
+            .for_each(|&arg| self.mark_value(arg));
     }
 
     fn follow_construct(&mut self, head: Block) {
@@ -170,11 +178,19 @@ fn remove_constructs(function: &mut Function, needed: &EntityVec<Block, bool>) {
     }
     for data in blocks.values_mut() {
         match &mut data.terminator {
-            Terminator::If { otherwise, merge, .. } => (*otherwise, *merge) = (renamed[*otherwise], renamed[*merge]),
-            Terminator::Loop { exit: to, .. } | Terminator::Jump(to) | Terminator::Break(to) | Terminator::Continue(to) => *to = renamed[*to],
+            Terminator::If {
+                otherwise, merge, ..
+            } => (*otherwise, *merge) = (renamed[*otherwise], renamed[*merge]),
+            Terminator::Loop { exit: to, .. }
+            | Terminator::Jump(to)
+            | Terminator::Break(to)
+            | Terminator::Continue(to) => *to = renamed[*to],
             Terminator::Return => {}
         }
     }
-    function.edges.iter_mut().for_each(|from| *from = renamed[*from]);
+    function
+        .edges
+        .iter_mut()
+        .for_each(|from| *from = renamed[*from]);
     function.blocks = blocks;
 }

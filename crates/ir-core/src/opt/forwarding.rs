@@ -27,12 +27,18 @@ pub(super) struct Forwarding {
 
 impl Forwarding {
     pub(super) fn new(regions: usize) -> Self {
-        Self { contents: FxHashMap::default(), writes: vec![Writes::default(); regions], now: 0, last_fence: 0 }
+        Self {
+            contents: FxHashMap::default(),
+            writes: vec![Writes::default(); regions],
+            now: 0,
+            last_fence: 0,
+        }
     }
 
     /// The grid of an access that may be forwarded.
     pub(super) fn grid(origin: Origin, ty: Type, access: Access) -> Option<Grid> {
-        let is_plain = access.flags.is_empty() && ty.count() == 1 && access.offset.is_multiple_of(ty.bytes());
+        let is_plain =
+            access.flags.is_empty() && ty.count() == 1 && access.offset.is_multiple_of(ty.bytes());
         is_plain.then_some((origin, ty))
     }
 
@@ -56,7 +62,8 @@ impl Forwarding {
     }
 
     pub(super) fn remember(&mut self, b: &Builder, place: (Grid, u32), value: Value) {
-        self.contents.insert(place, (value, b.current_block(), self.now));
+        self.contents
+            .insert(place, (value, b.current_block(), self.now));
     }
 
     pub(super) fn recall(&self, b: &Builder, region: Region, place: (Grid, u32)) -> Option<Value> {

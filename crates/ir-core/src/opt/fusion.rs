@@ -16,8 +16,15 @@ fn is_fusable_sum(function: &Function, value: Value) -> bool {
 impl Fusion {
     pub(super) fn new(function: &Function) -> Self {
         let mut is_needed = EntityVec::filled(false, function.value_count());
-        for &value in function.values().iter().filter(|&&value| !is_fusable_sum(function, value)) {
-            function.args(value).iter().for_each(|&arg| is_needed[arg] = true);
+        for &value in function
+            .values()
+            .iter()
+            .filter(|&&value| !is_fusable_sum(function, value))
+        {
+            function
+                .args(value)
+                .iter()
+                .for_each(|&arg| is_needed[arg] = true);
         }
         Self { is_needed }
     }
@@ -33,7 +40,9 @@ impl Fusion {
         let b = &mut copy.builder;
         let is_product = |&side: &usize| {
             let term = &b.function()[terms[side]];
-            term.op == Op::FMul && !term.strictness.contains(Strictness::EXACT) && !self.is_needed[inst.args[side]]
+            term.op == Op::FMul
+                && !term.strictness.contains(Strictness::EXACT)
+                && !self.is_needed[inst.args[side]]
         };
         // Of two products the later is fused, as the earlier is ready sooner.
         let side = (0..2).filter(is_product).max_by_key(|&side| terms[side])?;

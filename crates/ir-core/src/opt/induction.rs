@@ -41,12 +41,21 @@ fn exit_tests(function: &Function, header: Block) -> impl Iterator<Item = ExitTe
         _ => None,
     };
     let test = move |head| match function.terminator(head) {
-        Terminator::If { condition, otherwise, merge, .. } if breaks(otherwise) || breaks(merge) => {
-            Some(ExitTest { head, condition, leaves_if: breaks(otherwise) })
-        }
+        Terminator::If {
+            condition,
+            otherwise,
+            merge,
+            ..
+        } if breaks(otherwise) || breaks(merge) => Some(ExitTest {
+            head,
+            condition,
+            leaves_if: breaks(otherwise),
+        }),
         _ => None,
     };
-    std::iter::successors(Some(header), next).filter_map(test).take(4)
+    std::iter::successors(Some(header), next)
+        .filter_map(test)
+        .take(4)
 }
 
 /// Runs a loop's counters forward on ranges, so that `for (i = lane; i < 128; i += 32)` counts too.
@@ -63,13 +72,25 @@ pub(crate) struct Counter<'a, 'b> {
 impl<'a, 'b> Counter<'a, 'b> {
     const MAX_DEPTH: u32 = 4;
 
-    pub(crate) fn new(copy: &'a mut Copier<'b>, header: Block, is_inside: &'a dyn Fn(Value) -> bool) -> Self {
-        Self { copy, header, is_inside, phis: SmallVec::new(), trip: 0 }
+    pub(crate) fn new(
+        copy: &'a mut Copier<'b>,
+        header: Block,
+        is_inside: &'a dyn Fn(Value) -> bool,
+    ) -> Self {
+        Self {
+            copy,
+            header,
+            is_inside,
+            phis: SmallVec::new(),
+            trip: 0,
+        }
     }
 
     /// The loop's trips, if some test ends it within `limit`.
     pub(crate) fn trips(mut self, limit: u32) -> Option<Trips> {
-        exit_tests(self.copy.source, self.header).filter_map(|test| self.follow(test, limit)).min_by_key(|trips| trips.most)
+        exit_tests(self.copy.source, self.header)
+            .filter_map(|test| self.follow(test, limit))
+            .min_by_key(|trips| trips.most)
     }
 
     fn follow(&mut self, test: ExitTest, limit: u32) -> Option<Trips> {
@@ -78,7 +99,14 @@ impl<'a, 'b> Counter<'a, 'b> {
         for trip in 0..=limit {
             self.trip = trip;
             match self.range(test.condition, 0).single() {
-                Some(holds) if (holds != 0) == test.leaves_if => return Some(Trips { test, most: trip, exact: undecided == 0, done: 0 }),
+                Some(holds) if (holds != 0) == test.leaves_if => {
+                    return Some(Trips {
+                        test,
+                        most: trip,
+                        exact: undecided == 0,
+                        done: 0,
+                    });
+                }
                 Some(_) => {}
                 None if undecided == 8 => return None,
                 None => undecided += 1,
@@ -106,14 +134,22 @@ impl<'a, 'b> Counter<'a, 'b> {
         if let Some(&(_, range)) = self.phis.iter().find(|(phi, _)| *phi == value) {
             return range;
         }
-        if inst.op == Op::Phi && self.trip == 0 && self.phis.len() < 4 && source.phis(self.header).contains(&value) {
+        if inst.op == Op::Phi
+            && self.trip == 0
+            && self.phis.len() < 4
+            && source.phis(self.header).contains(&value)
+        {
             let first = self.range(source.args(value)[0], 0);
             self.phis.push((value, first));
             return first;
         }
         let args = source.args(value);
         let is_wide = |value: &Value| source.ty(*value) == Type::I64;
-        if !inst.op.is(Traits::ALU) || depth == Self::MAX_DEPTH || is_wide(&value) || args.iter().any(is_wide) {
+        if !inst.op.is(Traits::ALU)
+            || depth == Self::MAX_DEPTH
+            || is_wide(&value)
+            || args.iter().any(is_wide)
+        {
             return source.facts(value);
         }
         let mut ranges = [Facts::exactly(0); 3];
@@ -122,7 +158,13 @@ impl<'a, 'b> Counter<'a, 'b> {
         }
         let from = source.ty(args[0]);
         match ranges.map(Facts::single) {
-            [Some(a), Some(b), Some(c)] => Facts::exactly(eval(inst.op, inst.ty, from, [a, b, c].map(u64::from), &source.env.float_controls) as u32),
+            [Some(a), Some(b), Some(c)] => Facts::exactly(eval(
+                inst.op,
+                inst.ty,
+                from,
+                [a, b, c].map(u64::from),
+                &source.env.float_controls,
+            ) as u32),
             _ => Facts::of_op(inst.op, inst.ty, from, ranges),
         }
     }
@@ -132,7 +174,11 @@ impl<'a, 'b> Counter<'a, 'b> {
 pub(crate) fn bound_counters(copy: &mut Copier, header: Block) {
     let source = copy.source;
     let tests: SmallVec<[ExitTest; 4]> = exit_tests(source, header).collect();
-    for &phi in source.phis(header).iter().filter(|&&phi| source.ty(phi) == Type::I32) {
+    for &phi in source
+        .phis(header)
+        .iter()
+        .filter(|&&phi| source.ty(phi) == Type::I32)
+    {
         let [first, next] = [0, 1].map(|edge| source.args(phi)[edge]);
         let step = match source.matches(next, Op::IAdd) {
             Some([counter, step, _] | [step, counter, _]) if counter == phi => source.facts(step),
@@ -142,7 +188,9 @@ pub(crate) fn bound_counters(copy: &mut Copier, header: Block) {
         let first = copy.builder.function().facts(first);
         let low_bits = first.bits | step.bits;
         let aligned = low_bits | low_bits.wrapping_neg();
-        let limits = tests.iter().filter_map(|test| limit_to_go_on(source, test, phi, first, step));
+        let limits = tests
+            .iter()
+            .filter_map(|test| limit_to_go_on(source, test, phi, first, step));
         copy.builder.function.facts[copied] = match limits.min() {
             Some(max) => Facts::new(first.min, max.max(first.max), aligned),
             None => Facts::new(0, u32::MAX, aligned),
@@ -151,7 +199,13 @@ pub(crate) fn bound_counters(copy: &mut Copier, header: Block) {
 }
 
 /// The most that a counter can be after a trip that passes `test`, provided that it never wraps.
-fn limit_to_go_on(function: &Function, test: &ExitTest, counter: Value, first: Facts, step: Facts) -> Option<u32> {
+fn limit_to_go_on(
+    function: &Function,
+    test: &ExitTest,
+    counter: Value,
+    first: Facts,
+    step: Facts,
+) -> Option<u32> {
     let [a, b, _] = function[test.condition].args;
     let (signed, strict) = match function[test.condition].op {
         Op::ULt => (false, true),
@@ -160,9 +214,17 @@ fn limit_to_go_on(function: &Function, test: &ExitTest, counter: Value, first: F
         Op::SLe => (true, false),
         _ => return None,
     };
-    let (tested, bound, strict) = if test.leaves_if { (b, a, !strict) } else { (a, b, strict) };
+    let (tested, bound, strict) = if test.leaves_if {
+        (b, a, !strict)
+    } else {
+        (a, b, strict)
+    };
     let ceiling = if signed { i32::MAX as u32 } else { u32::MAX };
-    let greatest_passing = function.facts(bound).max.min(ceiling).checked_sub(strict.into())?;
+    let greatest_passing = function
+        .facts(bound)
+        .max
+        .min(ceiling)
+        .checked_sub(strict.into())?;
     let greatest = greatest_passing.checked_add(step.max)?;
     (tested == counter && first.max <= ceiling && greatest <= ceiling).then_some(greatest)
 }

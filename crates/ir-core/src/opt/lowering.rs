@@ -8,7 +8,10 @@ use super::merging;
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
 use super::waterfall::for_each_slot;
 use super::wide_access::{Prepared, WideAccesses};
-use crate::{Access, Block, Builder, Divergence, Function, ImageFlags, Imm, Op, Space, Terminator, Tuning, Value};
+use crate::{
+    Access, Block, Builder, Divergence, Function, ImageFlags, Imm, Op, Space, Terminator, Tuning,
+    Value,
+};
 
 pub(super) fn run(function: &mut Function, tuning: &Tuning) {
     let divergence = Divergence::of(function);
@@ -19,7 +22,11 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) {
         fusion: Fusion::new(function),
         divergence,
     };
-    *function = rebuild(function, builder_for(function).for_target(tuning), &mut pass);
+    *function = rebuild(
+        function,
+        builder_for(function).for_target(tuning),
+        &mut pass,
+    );
     // Folding a branch can leave a break where a rebuild would not have put one.
     while !breaks_come_first(function) {
         *function = rebuild(function, builder_for(function).for_target(tuning), &mut ());
@@ -29,11 +36,17 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) {
 /// Whether each `if` that breaks does so in its first arm, and has an empty second one.
 fn breaks_come_first(function: &Function) -> bool {
     let breaks = |end: Block| matches!(function.terminator(end.previous()), Terminator::Break(_));
-    function.blocks().all(|block| match function.terminator(block) {
-        Terminator::If { otherwise, merge, .. } if breaks(otherwise) => otherwise.next() == merge && function.contents(otherwise).is_empty(),
-        Terminator::If { merge, .. } => !breaks(merge),
-        _ => true,
-    })
+    function
+        .blocks()
+        .all(|block| match function.terminator(block) {
+            Terminator::If {
+                otherwise, merge, ..
+            } if breaks(otherwise) => {
+                otherwise.next() == merge && function.contents(otherwise).is_empty()
+            }
+            Terminator::If { merge, .. } => !breaks(merge),
+            _ => true,
+        })
 }
 
 struct Lowering<'a> {
@@ -49,10 +62,18 @@ impl Rewrite for Lowering<'_> {
         let inst = &copy.source[value];
         let special = match (inst.op, inst.imm) {
             (Op::FAdd | Op::FSub, _) => self.fusion.fuse(copy, value),
-            (_, Imm::Access(access) | Imm::Atomic(_, access)) => Some(self.access(copy, value, access)),
+            (_, Imm::Access(access) | Imm::Atomic(_, access)) => {
+                Some(self.access(copy, value, access))
+            }
             (Op::BufferSize, _) => Some(self.with_slots(copy, value, 1)),
-            (_, Imm::Image(image)) => Some(self.with_slots(copy, value, 1 + usize::from(image.flags.contains(ImageFlags::SAMPLER)))),
-            _ if moves_between_lanes(inst.op) && self.divergence.is_uniform(inst.args[0]) => Some(copy.value(inst.args[0])),
+            (_, Imm::Image(image)) => Some(self.with_slots(
+                copy,
+                value,
+                1 + usize::from(image.flags.contains(ImageFlags::SAMPLER)),
+            )),
+            _ if moves_between_lanes(inst.op) && self.divergence.is_uniform(inst.args[0]) => {
+                Some(copy.value(inst.args[0]))
+            }
             _ => None,
         };
         special.unwrap_or_else(|| copy.inst(value))
@@ -65,7 +86,10 @@ impl Rewrite for Lowering<'_> {
 
 fn moves_between_lanes(op: Op) -> bool {
     use Op::*;
-    matches!(op, Any | ReadFirst | ReadLane | Shuffle | ShuffleXor | ShuffleUp | ShuffleDown | QuadBroadcast)
+    matches!(
+        op,
+        Any | ReadFirst | ReadLane | Shuffle | ShuffleXor | ShuffleUp | ShuffleDown | QuadBroadcast
+    )
 }
 
 impl Lowering<'_> {
@@ -77,14 +101,23 @@ impl Lowering<'_> {
         let inst = &copy.source[value];
         let is_uniform = access.is_read_only() && self.divergence.is_uniform(value);
         let max_offset = (self.tuning.memory)(access.space, is_uniform).max_offset;
-        let built = self.accesses.prepare(copy, value, access, max_offset).map(|Prepared { ty, imm, offset, data }| {
-            let base = [copy.value(inst.args[0])];
-            let build = |b: &mut Builder, base: &[Value]| b.op_with(inst.op, ty, &[base[0], offset, data], imm);
-            match access.space == Space::Buffer && self.needs_waterfall(&inst.args[..1]) {
-                true => for_each_slot(&mut copy.builder, &base, ty, build),
-                false => build(&mut copy.builder, &base),
-            }
-        });
+        let built = self.accesses.prepare(copy, value, access, max_offset).map(
+            |Prepared {
+                 ty,
+                 imm,
+                 offset,
+                 data,
+             }| {
+                let base = [copy.value(inst.args[0])];
+                let build = |b: &mut Builder, base: &[Value]| {
+                    b.op_with(inst.op, ty, &[base[0], offset, data], imm)
+                };
+                match access.space == Space::Buffer && self.needs_waterfall(&inst.args[..1]) {
+                    true => for_each_slot(&mut copy.builder, &base, ty, build),
+                    false => build(&mut copy.builder, &base),
+                }
+            },
+        );
         self.accesses.result(copy, value, built)
     }
 
@@ -96,6 +129,8 @@ impl Lowering<'_> {
         }
         let args: SmallVec<[Value; 16]> = args.iter().map(|&arg| copy.value(arg)).collect();
         let (slots, rest) = args.split_at(count);
-        for_each_slot(&mut copy.builder, slots, inst.ty, |b, slots| b.op_with(inst.op, inst.ty, &[slots, rest].concat(), inst.imm))
+        for_each_slot(&mut copy.builder, slots, inst.ty, |b, slots| {
+            b.op_with(inst.op, inst.ty, &[slots, rest].concat(), inst.imm)
+        })
     }
 }

@@ -6,7 +6,10 @@
 use std::ops::Range;
 
 use super::alias::{Origin, Region, is_fence};
-use crate::{Access, AccessFlags, Divergence, EntityVec, Function, MemoryShape, Op, Space, Traits, Tuning, Type, Value, entity};
+use crate::{
+    Access, AccessFlags, Divergence, EntityVec, Function, MemoryShape, Op, Space, Traits, Tuning,
+    Type, Value, entity,
+};
 
 entity!(pub(super) struct MergeId = "merge");
 
@@ -68,19 +71,33 @@ struct Planner<'a> {
 
 pub(super) fn plan(function: &Function, tuning: &Tuning, divergence: &Divergence) -> Merges {
     let joined = EntityVec::filled(MergeId::NONE, function.value_count());
-    let mut planner = Planner { tuning, divergence, plan: Merges { merges: EntityVec::new(), members: Vec::new(), joined } };
-    let mut windows: Vec<Window> = std::iter::repeat_with(Window::default).take(Region::count(function)).collect();
+    let mut planner = Planner {
+        tuning,
+        divergence,
+        plan: Merges {
+            merges: EntityVec::new(),
+            members: Vec::new(),
+            joined,
+        },
+    };
+    let mut windows: Vec<Window> = std::iter::repeat_with(Window::default)
+        .take(Region::count(function))
+        .collect();
     let mut touched: Vec<Region> = Vec::new();
     let mut read_only = Vec::new();
     for block in function.blocks() {
         for (position, &value) in function.body(block).iter().enumerate() {
             let inst = &function[value];
             if is_fence(inst) {
-                touched.drain(..).for_each(|region| planner.close(&mut windows[region.0]));
+                touched
+                    .drain(..)
+                    .for_each(|region| planner.close(&mut windows[region.0]));
             } else if inst.op.is(Traits::READS | Traits::EFFECT) {
                 let region = Region::of(function, inst);
                 match member(function, value, position as u32) {
-                    Some(load) if load.access.is_read_only() && inst.op == Op::Load => read_only.push(load),
+                    Some(load) if load.access.is_read_only() && inst.op == Op::Load => {
+                        read_only.push(load)
+                    }
                     Some(member) => {
                         planner.admit(&mut windows[region.0], member, inst.op);
                         touched.push(region);
@@ -89,7 +106,9 @@ pub(super) fn plan(function: &Function, tuning: &Tuning, divergence: &Divergence
                 }
             }
         }
-        touched.drain(..).for_each(|region| planner.close(&mut windows[region.0]));
+        touched
+            .drain(..)
+            .for_each(|region| planner.close(&mut windows[region.0]));
         planner.merge(&mut read_only, Op::Load);
     }
     planner.plan
@@ -97,25 +116,40 @@ pub(super) fn plan(function: &Function, tuning: &Tuning, divergence: &Divergence
 
 fn member(function: &Function, value: Value, position: u32) -> Option<Member> {
     let inst = &function[value];
-    let access = inst.access().filter(|access| !access.flags.contains(AccessFlags::VOLATILE))?;
+    let access = inst
+        .access()
+        .filter(|access| !access.flags.contains(AccessFlags::VOLATILE))?;
     let ty = match inst.op {
         Op::Load => inst.ty,
         Op::Store => function.ty(inst.args[2]),
         _ => return None,
     };
-    let origin = Origin { space: access.space, base: inst.args[0], offset: inst.args[1] };
-    (ty.count() == 1).then_some(Member { value, ty, access, origin, position })
+    let origin = Origin {
+        space: access.space,
+        base: inst.args[0],
+        offset: inst.args[1],
+    };
+    (ty.count() == 1).then_some(Member {
+        value,
+        ty,
+        access,
+        origin,
+        position,
+    })
 }
 
 impl Planner<'_> {
     fn admit(&mut self, window: &mut Window, member: Member, op: Op) {
-        if window.stores.len() == MAX_PENDING_STORES || window.stores.iter().any(|store| store.may_overlap(&member)) {
+        if window.stores.len() == MAX_PENDING_STORES
+            || window.stores.iter().any(|store| store.may_overlap(&member))
+        {
             self.close(window);
         }
         if op == Op::Load {
             return window.loads.push(member);
         }
-        if window.stores.is_empty() && window.loads.iter().any(|load| load.origin != member.origin) {
+        if window.stores.is_empty() && window.loads.iter().any(|load| load.origin != member.origin)
+        {
             self.close(window);
         }
         window.stores.push(member);
@@ -128,7 +162,8 @@ impl Planner<'_> {
 
     fn merge(&mut self, members: &mut Vec<Member>, op: Op) {
         let kind = |member: &Member| (member.origin, member.access.flags.bits());
-        members.sort_unstable_by_key(|member| (kind(member), member.bytes().start, member.position));
+        members
+            .sort_unstable_by_key(|member| (kind(member), member.bytes().start, member.position));
         for mut neighbours in members.chunk_by(|a, b| kind(a) == kind(b)) {
             while neighbours.len() > 1 {
                 let (count, ty) = self.widest(neighbours, op);
@@ -144,10 +179,15 @@ impl Planner<'_> {
     /// How many of the first neighbours one access can cover, and its type.
     fn widest(&self, neighbours: &[Member], op: Op) -> (usize, Type) {
         let Member { origin, access, .. } = neighbours[0];
-        let is_uniform = op == Op::Load && access.is_read_only() && [origin.base, origin.offset].iter().all(|&part| self.divergence.is_uniform(part));
+        let is_uniform = op == Op::Load
+            && access.is_read_only()
+            && [origin.base, origin.offset]
+                .iter()
+                .all(|&part| self.divergence.is_uniform(part));
         let shape = (self.tuning.memory)(origin.space, is_uniform);
         // The end of a checked buffer may fall inside a word, whose first bytes must still count.
-        let joins_bytes = !(self.tuning.bounds_checked && matches!(origin.space, Space::Buffer | Space::Device));
+        let joins_bytes =
+            !(self.tuning.bounds_checked && matches!(origin.space, Space::Buffer | Space::Device));
         let rounds_up = op == Op::Load && joins_bytes && access.align >= 4;
 
         let start = neighbours[0].bytes().start;
@@ -155,11 +195,19 @@ impl Planner<'_> {
         for (index, member) in neighbours.iter().enumerate() {
             let (at, size) = (member.bytes().start - start, i64::from(member.ty.bytes()));
             let is_adjacent = at <= covered || rounds_up && at / 4 <= (covered + 3) / 4;
-            if !is_adjacent || at % size.min(4) != 0 || size < 4 && !joins_bytes || at >= 4 * Type::MAX_COUNT as i64 {
+            if !is_adjacent
+                || at % size.min(4) != 0
+                || size < 4 && !joins_bytes
+                || at >= 4 * Type::MAX_COUNT as i64
+            {
                 break;
             }
             covered = covered.max(at + size);
-            let bytes = if rounds_up && covered > 2 { (covered + 3) / 4 * 4 } else { covered };
+            let bytes = if rounds_up && covered > 2 {
+                (covered + 3) / 4 * 4
+            } else {
+                covered
+            };
             if let Some(ty) = native_type(shape, bytes as u32, access.align) {
                 best = (index + 1, ty);
             }
@@ -170,11 +218,22 @@ impl Planner<'_> {
     fn record(&mut self, members: &[Member], ty: Type, op: Op) {
         let plan = &mut self.plan;
         let in_order = members.iter().map(|member| (member.position, member.value));
-        let leader = if op == Op::Load { in_order.min() } else { in_order.max() };
+        let leader = if op == Op::Load {
+            in_order.min()
+        } else {
+            in_order.max()
+        };
         let first = plan.members.len();
         plan.members.extend(members);
-        let id = plan.merges.push(Merge { ty, access: members[0].access, leader: leader.map_or(Value::NONE, |(_, value)| value), members: first..plan.members.len() });
-        members.iter().for_each(|member| plan.joined[member.value] = id);
+        let id = plan.merges.push(Merge {
+            ty,
+            access: members[0].access,
+            leader: leader.map_or(Value::NONE, |(_, value)| value),
+            members: first..plan.members.len(),
+        });
+        members
+            .iter()
+            .for_each(|member| plan.joined[member.value] = id);
     }
 }
 
@@ -182,7 +241,12 @@ fn native_type(shape: MemoryShape, bytes: u32, align: u8) -> Option<Type> {
     let words = bytes as usize / 4;
     match bytes {
         2 => (align >= shape.aligns[0].min(2)).then_some(Type::I16),
-        _ if !bytes.is_multiple_of(4) || words > Type::MAX_COUNT || shape.word_counts >> words & 1 == 0 => None,
+        _ if !bytes.is_multiple_of(4)
+            || words > Type::MAX_COUNT
+            || shape.word_counts >> words & 1 == 0 =>
+        {
+            None
+        }
         _ => (align >= shape.aligns[words.min(3) - 1]).then_some(Type::I32.tuple(words)),
     }
 }

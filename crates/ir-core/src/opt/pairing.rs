@@ -9,7 +9,12 @@ use crate::{Block, EntityVec, Function, Op, Traits, Tuning, Type, Value};
 
 /// Whether a function has anything that could pair.
 pub(super) fn has_candidates(function: &Function) -> bool {
-    function.values().iter().filter(|&&value| pair_op(function, value).is_some()).nth(1).is_some()
+    function
+        .values()
+        .iter()
+        .filter(|&&value| pair_op(function, value).is_some())
+        .nth(1)
+        .is_some()
 }
 
 pub(super) fn run(function: &mut Function, tuning: &Tuning) {
@@ -19,16 +24,27 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) {
         positions: EntityVec::filled(0, function.value_count()),
         partners: EntityVec::filled(None, function.value_count()),
     };
-    function.values().iter().enumerate().for_each(|(position, &value)| pairs.positions[value] = position as u32);
+    function
+        .values()
+        .iter()
+        .enumerate()
+        .for_each(|(position, &value)| pairs.positions[value] = position as u32);
     for block in function.blocks() {
         pairs.follow_into_phis(block);
         pairs.find_in_body(block);
     }
-    *function = rebuild(function, builder_for(function).for_target(tuning), &mut pairs);
+    *function = rebuild(
+        function,
+        builder_for(function).for_target(tuning),
+        &mut pairs,
+    );
 }
 
 fn pair_op(function: &Function, value: Value) -> Option<Op> {
-    function[value].op.on_halves().filter(|_| function.ty(value) == Type::I16)
+    function[value]
+        .op
+        .on_halves()
+        .filter(|_| function.ty(value) == Type::I16)
 }
 
 struct Pairs<'a> {
@@ -46,9 +62,15 @@ impl Pairs<'_> {
     fn find_in_body(&mut self, block: Block) {
         let function = self.function;
         let mut waiting: Vec<Value> = Vec::new();
-        for &high in function.body(block).iter().filter(|&&value| pair_op(function, value).is_some()) {
+        for &high in function
+            .body(block)
+            .iter()
+            .filter(|&&value| pair_op(function, value).is_some())
+        {
             let recent = waiting.len().saturating_sub(Self::WINDOW)..waiting.len();
-            let best = recent.filter_map(|index| Some((self.cost(waiting[index], high)?, index))).min();
+            let best = recent
+                .filter_map(|index| Some((self.cost(waiting[index], high)?, index)))
+                .min();
             match best.map(|(_, index)| waiting.remove(index)) {
                 Some(low) => self.join(low, high),
                 None => waiting.push(high),
@@ -59,28 +81,44 @@ impl Pairs<'_> {
     /// The instructions needed to join the operands, if the two can run together at the first's place.
     fn cost(&self, low: Value, high: Value) -> Option<usize> {
         let function = self.function;
-        let is_ready = |&arg: &Value| self.positions[self.stripped(arg)] < self.positions[low] || function[arg].is_leaf();
+        let is_ready = |&arg: &Value| {
+            self.positions[self.stripped(arg)] < self.positions[low] || function[arg].is_leaf()
+        };
         if function[low].op != function[high].op || !function.args(high).iter().all(is_ready) {
             return None;
         }
-        let cost = self.operand_pairs(low, high).filter(|&[a, b]| !self.is_joined(a, b)).count();
+        let cost = self
+            .operand_pairs(low, high)
+            .filter(|&[a, b]| !self.is_joined(a, b))
+            .count();
         (cost <= 1).then_some(cost)
     }
 
     /// Operands side by side. Ordering by age may have swapped the factors of only one of the two.
     fn operand_pairs(&self, low: Value, high: Value) -> impl Iterator<Item = [Value; 2]> + use<> {
         let (lows, mut highs) = (self.function[low].args, self.function[high].args);
-        let joined = |highs: [Value; 3]| (0..2).filter(|&side| self.is_joined(lows[side], highs[side])).count();
-        if joined([highs[1], highs[0], highs[2]]) > joined(highs) && self.function[low].op.is(Traits::COMMUTES) {
+        let joined = |highs: [Value; 3]| {
+            (0..2)
+                .filter(|&side| self.is_joined(lows[side], highs[side]))
+                .count()
+        };
+        if joined([highs[1], highs[0], highs[2]]) > joined(highs)
+            && self.function[low].op.is(Traits::COMMUTES)
+        {
             highs.swap(0, 1);
         }
-        std::iter::zip(lows, highs).take(self.function.args(low).len()).map(Into::into)
+        std::iter::zip(lows, highs)
+            .take(self.function.args(low).len())
+            .map(Into::into)
     }
 
     /// What is left of an operand when its modifiers and its choice of a half are set aside.
     fn stripped(&self, mut value: Value) -> Value {
         for op in [Op::FNeg, Op::Trunc, Op::High, Op::Extract] {
-            value = self.function.matches(value, op).map_or(value, |args| args[0]);
+            value = self
+                .function
+                .matches(value, op)
+                .map_or(value, |args| args[0]);
         }
         value
     }
@@ -88,14 +126,18 @@ impl Pairs<'_> {
     fn is_joined(&self, a: Value, b: Value) -> bool {
         let function = self.function;
         let word = |half: Value| {
-            let half = function.matches(half, Op::FNeg).map_or(half, |args| args[0]);
+            let half = function
+                .matches(half, Op::FNeg)
+                .map_or(half, |args| args[0]);
             match (function[half].op, self.partners[half]) {
                 (Op::Trunc | Op::High, _) => function[half].args[0],
                 (_, Some([low, _])) => low,
                 _ => half,
             }
         };
-        word(a) == word(b) || function[a].is_leaf() && function[b].is_leaf() || self.are_free_phis(a, b)
+        word(a) == word(b)
+            || function[a].is_leaf() && function[b].is_leaf()
+            || self.are_free_phis(a, b)
     }
 
     fn are_free_phis(&self, a: Value, b: Value) -> bool {
@@ -116,7 +158,9 @@ impl Pairs<'_> {
 
     fn operand_pairs_or_edges(&self, low: Value, high: Value) -> Vec<[Value; 2]> {
         match self.function[low].op {
-            Op::Phi => std::iter::zip(self.function.args(low), self.function.args(high)).map(|(&a, &b)| [a, b]).collect(),
+            Op::Phi => std::iter::zip(self.function.args(low), self.function.args(high))
+                .map(|(&a, &b)| [a, b])
+                .collect(),
             _ => self.operand_pairs(low, high).collect(),
         }
     }
@@ -125,7 +169,13 @@ impl Pairs<'_> {
     fn follow_into_phis(&mut self, block: Block) {
         let function = self.function;
         for edge in 0..function.predecessors(block).len().min(2) {
-            let incoming = |&phi: &Value| Some((self.partners[function.args(phi)[edge]]?, function.args(phi)[edge], phi));
+            let incoming = |&phi: &Value| {
+                Some((
+                    self.partners[function.args(phi)[edge]]?,
+                    function.args(phi)[edge],
+                    phi,
+                ))
+            };
             let mut arrivals: Vec<_> = function.phis(block).iter().filter_map(incoming).collect();
             arrivals.sort_unstable_by_key(|&(pair, half, _)| (pair, half != pair[0]));
             for neighbours in arrivals.windows(2) {
@@ -150,7 +200,8 @@ impl Pairs<'_> {
 
 impl Rewrite for Pairs<'_> {
     fn inst(&mut self, copy: &mut Copier, value: Value) -> Value {
-        let (Some([low, high]), Some(op)) = (self.partners[value], pair_op(self.function, value)) else {
+        let (Some([low, high]), Some(op)) = (self.partners[value], pair_op(self.function, value))
+        else {
             return copy.inst(value);
         };
         if value == high {
@@ -160,7 +211,8 @@ impl Rewrite for Pairs<'_> {
             let [low, high] = halves.map(|half| self.early_copy(copy, half));
             copy.builder.pack(low, high)
         };
-        let words: smallvec::SmallVec<[Value; 3]> = self.operand_pairs(low, high).map(join).collect();
+        let words: smallvec::SmallVec<[Value; 3]> =
+            self.operand_pairs(low, high).map(join).collect();
         let b = &mut copy.builder;
         let [first, second] = build!(b, (halves (op op {Type::I32} {&words})));
         copy.set(high, second);

@@ -25,7 +25,8 @@ impl Usage {
             Some(offset) => *self.fixed.entry(offset).or_insert(ty),
             None => *self.indexed.get_or_insert(ty),
         };
-        self.is_irregular |= known != ty || ty.count() > 1 || offset.is_none() && align < ty.bytes();
+        self.is_irregular |=
+            known != ty || ty.count() > 1 || offset.is_none() && align < ty.bytes();
     }
 
     /// The offset and type of each element, if the array can be kept in variables.
@@ -38,8 +39,16 @@ impl Usage {
             let is_disjoint = elements.is_sorted_by(|a, b| b.0 - a.0 >= a.1.bytes());
             return is_disjoint.then_some(elements);
         };
-        let is_even = self.fixed.iter().all(|(offset, &other)| other == ty && offset.is_multiple_of(ty.bytes()));
-        (is_even && bytes <= select_limit).then(|| (0..bytes).step_by(ty.bytes() as usize).map(|offset| (offset, ty)).collect())
+        let is_even = self
+            .fixed
+            .iter()
+            .all(|(offset, &other)| other == ty && offset.is_multiple_of(ty.bytes()));
+        (is_even && bytes <= select_limit).then(|| {
+            (0..bytes)
+                .step_by(ty.bytes() as usize)
+                .map(|offset| (offset, ty))
+                .collect()
+        })
     }
 }
 
@@ -58,12 +67,22 @@ impl Candidates {
             if let (Some(array), Some(access)) = (function.array_of(inst), inst.access())
                 && access.space == Space::Private
             {
-                let offset = function.constant(inst.args[1]).map(|bits| access.offset.wrapping_add(bits as u32));
-                let ty = if inst.op == Op::Load { inst.ty } else { function.ty(inst.args[2]) };
+                let offset = function
+                    .constant(inst.args[1])
+                    .map(|bits| access.offset.wrapping_add(bits as u32));
+                let ty = if inst.op == Op::Load {
+                    inst.ty
+                } else {
+                    function.ty(inst.args[2])
+                };
                 usages[array].add(offset, ty, access.align.into());
             }
         }
-        let elements = |id| std::mem::take(&mut usages[id]).elements(arrays[id].bytes, select_limit).unwrap_or_default();
+        let elements = |id| {
+            std::mem::take(&mut usages[id])
+                .elements(arrays[id].bytes, select_limit)
+                .unwrap_or_default()
+        };
         Self(arrays.keys().map(elements).collect())
     }
 
@@ -72,7 +91,12 @@ impl Candidates {
     }
 
     pub(super) fn into_variables(self, b: &mut Builder) -> Promoted {
-        let variables = |elements: &Vec<(u32, Type)>| elements.iter().map(|&(offset, ty)| (offset, b.variable(ty))).collect();
+        let variables = |elements: &Vec<(u32, Type)>| {
+            elements
+                .iter()
+                .map(|&(offset, ty)| (offset, b.variable(ty)))
+                .collect()
+        };
         Promoted(self.0.values().map(variables).collect())
     }
 }
@@ -82,43 +106,90 @@ pub(super) struct Promoted(EntityVec<ArrayId, Vec<(u32, Variable)>>);
 
 impl Promoted {
     pub(super) fn contains(&self, array: ArrayId) -> bool {
-        self.0.get(array).is_some_and(|elements| !elements.is_empty())
+        self.0
+            .get(array)
+            .is_some_and(|elements| !elements.is_empty())
     }
 
-    pub(super) fn load(&self, b: &mut Builder, array: ArrayId, ty: Type, offset: Value, constant: u32) -> Value {
+    pub(super) fn load(
+        &self,
+        b: &mut Builder,
+        array: ArrayId,
+        ty: Type,
+        offset: Value,
+        constant: u32,
+    ) -> Value {
         let (index, reachable) = self.reachable(b, array, offset, constant);
-        let mut level: SmallVec<[(u32, Value); 16]> = reachable.iter().map(|&(at, variable)| (at, b.read(variable))).collect();
+        let mut level: SmallVec<[(u32, Value); 16]> = reachable
+            .iter()
+            .map(|&(at, variable)| (at, b.read(variable)))
+            .collect();
         // A tree that tests one bit of the index at each level needs no comparison for each element.
         let mut bit = 0;
         while level.len() > 1 {
-            let pairs = level.chunk_by(|even, odd| even.0 >> 1 == odd.0 >> 1).map(|pair| match *pair {
-                [(at, even), (_, odd)] => (at >> 1, build!(b, (select (ieq (and index {1_u32 << bit}) 0) even odd))),
-                _ => (pair[0].0 >> 1, pair[0].1),
-            });
+            let pairs =
+                level
+                    .chunk_by(|even, odd| even.0 >> 1 == odd.0 >> 1)
+                    .map(|pair| match *pair {
+                        [(at, even), (_, odd)] => (
+                            at >> 1,
+                            build!(b, (select (ieq (and index {1_u32 << bit}) 0) even odd)),
+                        ),
+                        _ => (pair[0].0 >> 1, pair[0].1),
+                    });
             level = pairs.collect();
             bit += 1;
         }
-        level.pop().map_or_else(|| b.constant(ty, 0), |(_, value)| value)
+        level
+            .pop()
+            .map_or_else(|| b.constant(ty, 0), |(_, value)| value)
     }
 
-    pub(super) fn store(&self, b: &mut Builder, array: ArrayId, offset: Value, constant: u32, data: Value) {
+    pub(super) fn store(
+        &self,
+        b: &mut Builder,
+        array: ArrayId,
+        offset: Value,
+        constant: u32,
+        data: Value,
+    ) {
         let (index, reachable) = self.reachable(b, array, offset, constant);
         for (at, variable) in reachable {
             let is_hit = b.ieq(index, at);
-            let value = if b.as_constant(is_hit) == Some(1) { data } else { build!(b, (select is_hit data (read variable))) };
+            let value = if b.as_constant(is_hit) == Some(1) {
+                data
+            } else {
+                build!(b, (select is_hit data (read variable)))
+            };
             b.write(variable, value);
         }
     }
 
     /// An index, and the elements that the access can reach with the index that reaches each, ascending.
-    fn reachable(&self, b: &Builder, array: ArrayId, offset: Value, constant: u32) -> (Value, SmallVec<[(u32, Variable); 16]>) {
+    fn reachable(
+        &self,
+        b: &Builder,
+        array: ArrayId,
+        offset: Value,
+        constant: u32,
+    ) -> (Value, SmallVec<[(u32, Variable); 16]>) {
         let (function, elements) = (b.function(), &self.0[array]);
         if let Some(bits) = function.constant(offset) {
-            let found = elements.binary_search_by_key(&constant.wrapping_add(bits as u32), |element| element.0);
-            return (offset, found.map(|position| (bits as u32, elements[position].1)).into_iter().collect());
+            let found = elements
+                .binary_search_by_key(&constant.wrapping_add(bits as u32), |element| element.0);
+            return (
+                offset,
+                found
+                    .map(|position| (bits as u32, elements[position].1))
+                    .into_iter()
+                    .collect(),
+            );
         }
         let [x, y, _] = function[offset].args;
-        let (index, stride) = match (function[offset].op, function.get(y).and_then(|operand| operand.bits())) {
+        let (index, stride) = match (
+            function[offset].op,
+            function.get(y).and_then(|operand| operand.bits()),
+        ) {
             (Op::Shl, Some(count)) => (x, 1 << count),
             (Op::IMul, Some(factor @ ..0x1_0000)) => (x, factor as i64),
             _ => (offset, 1),
@@ -128,7 +199,8 @@ impl Promoted {
         let index_of = |&(at, variable): &(u32, Variable)| {
             let distance = i64::from(at.wrapping_sub(constant).cast_signed());
             let needed = (distance / stride) as u32;
-            let is_possible = (range.min..=range.max).contains(&needed) && needed & !range.bits == 0;
+            let is_possible =
+                (range.min..=range.max).contains(&needed) && needed & !range.bits == 0;
             (distance % stride == 0 && is_possible).then_some((needed, variable))
         };
         let mut reachable: SmallVec<[_; 16]> = elements.iter().filter_map(index_of).collect();

@@ -98,7 +98,9 @@ impl Copier<'_> {
 
     fn take_edge(&mut self, from: Block, to: Block, rewrite: &impl Rewrite) {
         let source = self.source;
-        let edge = source.predecessors(to).partition_point(|&block| block < from);
+        let edge = source
+            .predecessors(to)
+            .partition_point(|&block| block < from);
         for &phi in source.phis(to) {
             let value = match rewrite.joined_phis(phi) {
                 Some(pair) if pair[0] == phi => {
@@ -129,9 +131,9 @@ impl Copier<'_> {
             self.builder.loc = self.source[phi].loc;
             self.copies[phi] = match (rewrite.joined_phis(phi), self.unchanging(phi, block)) {
                 (Some([low, _]), _) => {
-let word = self.builder.read(self.variables[low]);
-self.builder.halves(word)[usize::from(phi != low)]
-}
+                    let word = self.builder.read(self.variables[low]);
+                    self.builder.halves(word)[usize::from(phi != low)]
+                }
                 (None, Some(first)) => self.value(first),
                 (None, None) => self.builder.read(self.variables[phi]),
             };
@@ -394,10 +396,10 @@ impl<R: Rewrite> Walk<'_, R> {
             || source.predecessors(exit).len() > 1
             || !repeats && source.predecessors(exit)[0].next() != exit;
         match (is_built, repeats && trips.is_none()) {
-(true, true) => self.copy.builder.begin_loop(hint),
-(true, false) => self.copy.builder.begin_single_trip(),
-(false, _) => {}
-}
+            (true, true) => self.copy.builder.begin_loop(hint),
+            (true, false) => self.copy.builder.begin_single_trip(),
+            (false, _) => {}
+        }
         self.loops.push(OpenLoop { is_built, trips });
         self.queue([Task::Block(header), Task::EndLoop, Task::Block(exit)]);
     }

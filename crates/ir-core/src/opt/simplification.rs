@@ -11,7 +11,12 @@ use super::unrolling::Unroller;
 use crate::{Access, Block, Function, Imm, Op, Space, Traits, Tuning, Type, Value};
 
 /// Runs one round, and tells whether a loop waits for another.
-pub(super) fn run(function: &mut Function, tuning: &Tuning, arrays: Candidates, unroll_budget: &mut u32) -> bool {
+pub(super) fn run(
+    function: &mut Function,
+    tuning: &Tuning,
+    arrays: Candidates,
+    unroll_budget: &mut u32,
+) -> bool {
     let mut builder = builder_for(function);
     let mut pass = Simplification {
         bounds_checked: tuning.bounds_checked,
@@ -55,7 +60,9 @@ impl Rewrite for Simplification {
         if block == Function::ENTRY {
             // Loaded here, push constants are shared and merged. Placement sinks them again.
             let source = copy.source;
-            let is_fixed_push = |&&value: &&Value| source[value].op == Op::Load && is_speculable(source, &source[value]);
+            let is_fixed_push = |&&value: &&Value| {
+                source[value].op == Op::Load && is_speculable(source, &source[value])
+            };
             for &load in source.values().iter().filter(is_fixed_push) {
                 copy.builder.loc = source[load].loc;
                 self.inst(copy, load);
@@ -63,7 +70,9 @@ impl Rewrite for Simplification {
         }
         let here = copy.builder.current_block();
         // An unrolled trip that follows another in one block has no back edge to fear.
-        if copy.source.is_repeating_header(block) && std::mem::replace(&mut self.last_loop_header, here) != here {
+        if copy.source.is_repeating_header(block)
+            && std::mem::replace(&mut self.last_loop_header, here) != here
+        {
             self.forwarding.forget_all();
         }
     }
@@ -82,7 +91,13 @@ impl Simplification {
         let source = copy.source;
         let mut inst = source[value];
         let (array, region) = (source.array_of(&inst), Region::of(source, &inst));
-        let [base, offset, data] = inst.args.map(|arg| if arg == Value::NONE { arg } else { copy.value(arg) });
+        let [base, offset, data] = inst.args.map(|arg| {
+            if arg == Value::NONE {
+                arg
+            } else {
+                copy.value(arg)
+            }
+        });
         let b = &mut copy.builder;
         let (offset, access) = self.addresses.canonical(b, offset, access);
         if let Some(array) = array.filter(|&array| self.promoted.contains(array)) {
@@ -93,12 +108,27 @@ impl Simplification {
             return b.undef(Type::VOID);
         }
 
-        let ty = if inst.op == Op::Store { b.ty(data) } else { inst.ty };
-        let grid = Forwarding::grid(Origin { space: access.space, base, offset }, ty, access);
-        let place = grid.filter(|_| inst.op != Op::Atomic).map(|grid| (grid, access.offset));
+        let ty = if inst.op == Op::Store {
+            b.ty(data)
+        } else {
+            inst.ty
+        };
+        let grid = Forwarding::grid(
+            Origin {
+                space: access.space,
+                base,
+                offset,
+            },
+            ty,
+            access,
+        );
+        let place = grid
+            .filter(|_| inst.op != Op::Atomic)
+            .map(|grid| (grid, access.offset));
         if inst.op != Op::Load {
             self.forwarding.write(region, place);
-        } else if let Some(known) = place.and_then(|place| self.forwarding.recall(b, region, place)) {
+        } else if let Some(known) = place.and_then(|place| self.forwarding.recall(b, region, place))
+        {
             return known;
         }
         if let Imm::Access(old) | Imm::Atomic(_, old) = &mut inst.imm {
@@ -106,9 +136,12 @@ impl Simplification {
         }
         let result = b.op_with(inst.op, inst.ty, &[base, offset, data], inst.imm);
         // A checked store may have been dropped, and then a load must give zero.
-        let may_be_dropped = inst.op == Op::Store && self.bounds_checked && matches!(access.space, Space::Buffer | Space::Device);
+        let may_be_dropped = inst.op == Op::Store
+            && self.bounds_checked
+            && matches!(access.space, Space::Buffer | Space::Device);
         if let Some(place) = place.filter(|_| !may_be_dropped) {
-            self.forwarding.remember(b, place, if inst.op == Op::Store { data } else { result });
+            self.forwarding
+                .remember(b, place, if inst.op == Op::Store { data } else { result });
         }
         result
     }

@@ -40,13 +40,19 @@ impl Unroller {
             waiting_exit: Function::ENTRY,
             wants_another_round: false,
         };
-        if function.blocks().any(|block| function.is_repeating_header(block)) {
+        if function
+            .blocks()
+            .any(|block| function.is_repeating_header(block))
+        {
             unroller.value_blocks = function.value_blocks();
             let mut totals = Totals::default();
             for block in function.blocks() {
                 unroller.before.push(totals);
                 totals.loops += u32::from(function.is_repeating_header(block));
-                let indexed = function.body(block).iter().filter(|&&value| is_indexed_private_access(function, value));
+                let indexed = function
+                    .body(block)
+                    .iter()
+                    .filter(|&&value| is_indexed_private_access(function, value));
                 totals.indexed_private_accesses += indexed.count() as u32;
             }
         }
@@ -58,17 +64,21 @@ impl Unroller {
             return None;
         };
         let header = preheader.next();
-        let size = (copy.source.contents_of(header..exit).len() + exit.index() - header.index()) as u32;
+        let size =
+            (copy.source.contents_of(header..exit).len() + exit.index() - header.index()) as u32;
         let (before, after) = (self.before[header], self.before[exit]);
         let frees_array = after.indexed_private_accesses > before.indexed_private_accesses;
         let (most_trips, is_plain) = match hint {
             Hint::Keep => return None,
             Hint::Remove => (Self::HINTED_TRIPS, false),
-            Hint::None if frees_array => (Self::ARRAY_TRIPS.min(16 * self.plain_limit / size), false),
+            Hint::None if frees_array => {
+                (Self::ARRAY_TRIPS.min(16 * self.plain_limit / size), false)
+            }
             Hint::None => (Self::PLAIN_TRIPS.min(self.plain_limit / size), true),
         };
         let is_inside = |value| (header..exit).contains(&self.value_blocks[value]);
-        let trips = Counter::new(copy, header, &is_inside).trips(most_trips.min(self.budget / size).max(1))?;
+        let trips = Counter::new(copy, header, &is_inside)
+            .trips(most_trips.min(self.budget / size).max(1))?;
         if is_plain && trips.most > 1 {
             if !trips.exact {
                 return None;
@@ -87,5 +97,7 @@ impl Unroller {
 
 fn is_indexed_private_access(function: &Function, value: Value) -> bool {
     let inst = &function[value];
-    inst.access().is_some_and(|access| access.space == Space::Private) && function[inst.args[1]].op != Op::Const
+    inst.access()
+        .is_some_and(|access| access.space == Space::Private)
+        && function[inst.args[1]].op != Op::Const
 }

@@ -23,11 +23,20 @@ pub(super) struct Prepared {
 
 impl WideAccesses {
     pub(super) fn new(plan: Merges) -> Self {
-        Self { loaded: EntityVec::filled(Value::NONE, plan.merges.len()), plan }
+        Self {
+            loaded: EntityVec::filled(Value::NONE, plan.merges.len()),
+            plan,
+        }
     }
 
     /// What to build at the place of `value`, unless it is merged into an access elsewhere.
-    pub(super) fn prepare(&self, copy: &mut Copier, value: Value, mut access: Access, max_offset: u32) -> Option<Prepared> {
+    pub(super) fn prepare(
+        &self,
+        copy: &mut Copier,
+        value: Value,
+        mut access: Access,
+        max_offset: u32,
+    ) -> Option<Prepared> {
         let mut inst = copy.source[value];
         let data = match self.plan.merges.get(self.plan.joined[value]) {
             Some(merge) if merge.leader != value => return None,
@@ -45,16 +54,31 @@ impl WideAccesses {
         let offset = copy.value(inst.args[1]);
         let (offset, access) = address::fit(&mut copy.builder, offset, access, max_offset);
         *inst.access_mut()? = access;
-        Some(Prepared { ty: inst.ty, imm: inst.imm, offset, data })
+        Some(Prepared {
+            ty: inst.ty,
+            imm: inst.imm,
+            offset,
+            data,
+        })
     }
 
     /// The result of `value`, given what was built at its place.
-    pub(super) fn result(&mut self, copy: &mut Copier, value: Value, built: Option<Value>) -> Value {
+    pub(super) fn result(
+        &mut self,
+        copy: &mut Copier,
+        value: Value,
+        built: Option<Value>,
+    ) -> Value {
         let (inst, id) = (&copy.source[value], self.plan.joined[value]);
         match (self.plan.merges.get(id), inst.access()) {
             (Some(merge), Some(access)) if inst.op == Op::Load => {
                 self.loaded[id] = built.unwrap_or(self.loaded[id]);
-                part(&mut copy.builder, self.loaded[id], access.offset.wrapping_sub(merge.access.offset), inst.ty)
+                part(
+                    &mut copy.builder,
+                    self.loaded[id],
+                    access.offset.wrapping_sub(merge.access.offset),
+                    inst.ty,
+                )
             }
             _ => built.unwrap_or_else(|| copy.builder.undef(Type::VOID)),
         }

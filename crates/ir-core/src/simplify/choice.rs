@@ -63,13 +63,20 @@ rules! {
 
 /// A minimum or maximum that was written as a comparison and a select.
 fn extremum(b: &mut Builder, condition: Value, x: Value, y: Value) -> Option<Value> {
-    let Inst { op, args: [p, q, _], .. } = b.function()[condition];
+    let Inst {
+        op,
+        args: [p, q, _],
+        ..
+    } = b.function()[condition];
     let (min, max) = match op {
         Op::ULt | Op::ULe => (Op::UMin, Op::UMax),
         Op::SLt | Op::SLe => (Op::SMin, Op::SMax),
         _ => return None,
     };
-    let op = [([x, y], min), ([y, x], max)].into_iter().find(|(order, _)| *order == [p, q])?.1;
+    let op = [([x, y], min), ([y, x], max)]
+        .into_iter()
+        .find(|(order, _)| *order == [p, q])?
+        .1;
     let ty = b.ty(x);
     b.support.has(op, ty).then(|| b.op(op, ty, &[x, y]))
 }

@@ -68,7 +68,9 @@ rules! {
 /// Whether an integer comes back unchanged from the float that `back` converts.
 fn survives_float(b: &Builder, integer: Value, back: &Inst) -> bool {
     let digits = crate::float::fraction_bits(b.ty(back.args[0])) + 1;
-    b.ty(integer) == back.ty && b.is_non_negative(integer) && b.possible_bits(integer) >> digits == 0
+    b.ty(integer) == back.ty
+        && b.is_non_negative(integer)
+        && b.possible_bits(integer) >> digits == 0
 }
 
 /// The low word of a 64-bit result that depends only on its operands' low words.

@@ -96,5 +96,6 @@ fn is_normal(ty: Type, value: f64) -> bool {
 /// and a target with no division would compute it anyway.
 fn divides_by_product(b: &Builder, inst: &Inst, divisor: f64) -> bool {
     let is_power_of_two = divisor.to_bits() << 12 == 0;
-    is_normal(inst.ty, divisor.recip()) && (is_power_of_two || inst.ty != Type::I64 && !b.support.has(Op::FDiv, inst.ty))
+    is_normal(inst.ty, divisor.recip())
+        && (is_power_of_two || inst.ty != Type::I64 && !b.support.has(Op::FDiv, inst.ty))
 }

@@ -178,7 +178,12 @@ rules! {
 fn inverts_freely(b: &Builder, value: Value, depth: u32) -> bool {
     let Inst { op, args, .. } = b.function()[value];
     match op {
-        Op::And | Op::Or => depth < 3 && args[..2].iter().all(|&arg| inverts_freely(b, arg, depth + 1)),
+        Op::And | Op::Or => {
+            depth < 3
+                && args[..2]
+                    .iter()
+                    .all(|&arg| inverts_freely(b, arg, depth + 1))
+        }
         _ => b.opposite(value).is_some(),
     }
 }

@@ -20,12 +20,14 @@ impl Builder {
         }
         let [a, b, c] = inst.args;
         let has_second_order = inst.op.is(Traits::COMMUTES) && self.as_constant(b).is_none();
-        [[a, b, c], [b, a, c]][..=usize::from(has_second_order)].iter().find_map(|&args| {
-            integer::apply(self, inst, args)
-                .or_else(|| float::apply(self, inst, args))
-                .or_else(|| choice::apply(self, inst, args))
-                .or_else(|| conversion::apply(self, inst, args))
-        })
+        [[a, b, c], [b, a, c]][..=usize::from(has_second_order)]
+            .iter()
+            .find_map(|&args| {
+                integer::apply(self, inst, args)
+                    .or_else(|| float::apply(self, inst, args))
+                    .or_else(|| choice::apply(self, inst, args))
+                    .or_else(|| conversion::apply(self, inst, args))
+            })
     }
 
     /// Builds any op with the [`Shift`](crate::Signature::Shift) signature.
@@ -48,7 +50,11 @@ impl Builder {
 
     /// The comparison that holds exactly where this one does not.
     fn opposite(&self, comparison: Value) -> Option<(Op, [Value; 2])> {
-        let Inst { op, args: [a, b, _], .. } = self.function[comparison];
+        let Inst {
+            op,
+            args: [a, b, _],
+            ..
+        } = self.function[comparison];
         Some(match op {
             Op::IEq => (Op::INe, [a, b]),
             Op::INe => (Op::IEq, [a, b]),
@@ -63,13 +69,23 @@ impl Builder {
     }
 
     fn are_opposite(&self, a: Value, b: Value) -> bool {
-        let negates = |a: Value, b: Value| self.function.matches(a, Op::Not).is_some_and(|args| args[0] == b);
+        let negates = |a: Value, b: Value| {
+            self.function
+                .matches(a, Op::Not)
+                .is_some_and(|args| args[0] == b)
+        };
         let other = &self.function[b];
-        negates(a, b) || negates(b, a) || self.opposite(a) == Some((other.op, [other.args[0], other.args[1]]))
+        negates(a, b)
+            || negates(b, a)
+            || self.opposite(a) == Some((other.op, [other.args[0], other.args[1]]))
     }
 
     fn negate_if(&mut self, negate: bool, condition: Value) -> Value {
-        if negate { self.not(condition) } else { condition }
+        if negate {
+            self.not(condition)
+        } else {
+            condition
+        }
     }
 
     /// Whether to combine instructions into `op`. Combined ops hide their parts from other rules,
@@ -110,12 +126,14 @@ impl Builder {
     }
 
     fn is_float(&self, value: Value, number: f64) -> bool {
-        self.as_constant(value).is_some_and(|bits| bits == encode(self.ty(value), number))
+        self.as_constant(value)
+            .is_some_and(|bits| bits == encode(self.ty(value), number))
     }
 
     /// Whether a float instruction may be replaced by one that is equal over the reals.
     fn is_loose(&self, inst: &Inst) -> bool {
-        inst.strictness.is_empty() && self.env().float_controls[inst.ty].denormals != Denormals::Flush
+        inst.strictness.is_empty()
+            && self.env().float_controls[inst.ty].denormals != Denormals::Flush
     }
 
     /// Whether an instruction may be regrouped with the one that makes its first operand.

@@ -10,17 +10,38 @@ pub(super) fn apply(b: &mut Builder, inst: &Inst) -> Option<Value> {
             Op::Undef => Some(b.undef(inst.ty)),
             _ => None,
         },
-        (Op::Load, Imm::Access(access)) if access.space == Space::Constant => read_table(b, inst, access.offset),
+        (Op::Load, Imm::Access(access)) if access.space == Space::Constant => {
+            read_table(b, inst, access.offset)
+        }
         (Op::Store, _) if b.function()[inst.args[2]].op == Op::Undef => Some(b.undef(Type::VOID)),
         (Op::Demote, _) if b.as_constant(first) == Some(0) => Some(b.undef(Type::VOID)),
         (Op::Barrier, Imm::Barrier(barrier)) => narrow_barrier(b, barrier),
-        (Op::GlobalId, _) if b.env().workgroup_size[inst.index()] == 1 => Some(b.workgroup_id(inst.index())),
+        (Op::GlobalId, _) if b.env().workgroup_size[inst.index()] == 1 => {
+            Some(b.workgroup_id(inst.index()))
+        }
         (Op::Reduce, Imm::Reduction(reduction)) if reduction.cluster == 1 => Some(first),
         (Op::Ballot, _) if b.as_constant(first) == Some(0) => Some(b.constant(inst.ty, 0)),
-        (Op::Any | Op::ReadFirst | Op::ReadLane | Op::Shuffle | Op::ShuffleXor | Op::ShuffleUp | Op::ShuffleDown | Op::QuadBroadcast, _)
-            if b.function()[first].is_leaf() => Some(first),
-        (Op::ShuffleXor | Op::ShuffleUp | Op::ShuffleDown, _) if b.as_constant(inst.args[1]) == Some(0) => Some(first),
-        (Op::Shuffle, _) if b.as_constant(inst.args[1]).is_some() && b.support.has(Op::ReadLane, inst.ty) => Some(b.read_lane(first, inst.args[1])),
+        (
+            Op::Any
+            | Op::ReadFirst
+            | Op::ReadLane
+            | Op::Shuffle
+            | Op::ShuffleXor
+            | Op::ShuffleUp
+            | Op::ShuffleDown
+            | Op::QuadBroadcast,
+            _,
+        ) if b.function()[first].is_leaf() => Some(first),
+        (Op::ShuffleXor | Op::ShuffleUp | Op::ShuffleDown, _)
+            if b.as_constant(inst.args[1]) == Some(0) =>
+        {
+            Some(first)
+        }
+        (Op::Shuffle, _)
+            if b.as_constant(inst.args[1]).is_some() && b.support.has(Op::ReadLane, inst.ty) =>
+        {
+            Some(b.read_lane(first, inst.args[1]))
+        }
         _ => None,
     }
 }
@@ -28,8 +49,14 @@ pub(super) fn apply(b: &mut Builder, inst: &Inst) -> Option<Value> {
 fn read_table(b: &mut Builder, load: &Inst, offset: u32) -> Option<Value> {
     let start = offset.wrapping_add(b.as_constant(load.args[1])? as u32);
     let table = &b.env().arrays[b.function().array_of(load)?];
-    let bytes = table.data.get(start as usize..)?.get(..load.ty.bytes() as usize)?;
-    let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    let bytes = table
+        .data
+        .get(start as usize..)?
+        .get(..load.ty.bytes() as usize)?;
+    let bits = bytes
+        .iter()
+        .rev()
+        .fold(0, |bits, &byte| bits << 8 | u64::from(byte));
     (load.ty.count() == 1).then(|| b.constant(load.ty, bits))
 }
 
@@ -39,7 +66,15 @@ fn narrow_barrier(b: &mut Builder, barrier: Barrier) -> Option<Value> {
         Scope::Workgroup if b.env().subgroups() == 1 => Scope::Subgroup,
         _ => scope,
     };
-    let widest = if barrier.ordering.contains(Ordering::GLOBAL) { Scope::Device } else { Scope::Workgroup };
-    let narrowed = Barrier { execution: narrow(barrier.execution), memory: narrow(barrier.memory.min(widest)), ..barrier };
+    let widest = if barrier.ordering.contains(Ordering::GLOBAL) {
+        Scope::Device
+    } else {
+        Scope::Workgroup
+    };
+    let narrowed = Barrier {
+        execution: narrow(barrier.execution),
+        memory: narrow(barrier.memory.min(widest)),
+        ..barrier
+    };
     (narrowed != barrier).then(|| b.op_with(Op::Barrier, Type::VOID, &[], Imm::Barrier(narrowed)))
 }

@@ -217,7 +217,9 @@ fn ops_where(keep: impl Fn(Op) -> bool) -> Vec<Op> {
     Op::ALL
         .iter()
         .copied()
-        .filter(|&op| op.is(Traits::ALU) && op != Op::AnyExt && op.on_each_half().is_none() && keep(op))
+        .filter(|&op| {
+            op.is(Traits::ALU) && op != Op::AnyExt && op.on_each_half().is_none() && keep(op)
+        })
         .collect()
 }
 

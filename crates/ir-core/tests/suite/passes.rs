@@ -295,7 +295,8 @@ fn near_branches_share_an_instruction() {
                 let product = b.imul(id, id);
                 keep(b, product);
                 b.end_if();
-                let far = (0..distance).fold(id, |sum, step| build!(b, (xor (iadd sum limit) step)));
+                let far =
+                    (0..distance).fold(id, |sum, step| build!(b, (xor (iadd sum limit) step)));
                 build!(b, (store {buffer()} 0 (iadd (shl id 5) limit) (trunc far {Type::I8})));
             }
         });
@@ -307,7 +308,11 @@ fn near_branches_share_an_instruction() {
 #[test]
 fn a_loop_with_a_second_exit_unrolls_to_constant_indices() {
     let function = optimize_built(|b, id| {
-        let array = b.env_mut().arrays.push(Array::new(Space::Private, 400)).index() as u32;
+        let array = b
+            .env_mut()
+            .arrays
+            .push(Array::new(Space::Private, 400))
+            .index() as u32;
         let (access, bounds) = (Access::new(Space::Private, 4), [b.u32(0), b.u32(4)]);
         (0..4).for_each(|i| b.store(access, array, 4 * i, id));
         counted(b, bounds, 1, |b, i| {
@@ -316,24 +321,37 @@ fn a_loop_with_a_second_exit_unrolls_to_constant_indices() {
             keep(b, element);
         });
     });
-    assert_eq!([count(&function, Op::Load), count(&function, Op::Phi)], [0, 0]);
+    assert_eq!(
+        [count(&function, Op::Load), count(&function, Op::Phi)],
+        [0, 0]
+    );
 }
 
 #[test]
 fn halves_pair_up_and_stay_joined_round_a_loop() {
-    let function = optimize_with(&Tuning { pairs_halves: true, ..Tuning::GENERIC }, |b, id| {
-        let sums = [(); 2].map(|()| b.variable(Type::I16));
-        sums.iter().for_each(|&sum| build!(b, (write sum (float {Type::I16} 1.0))));
-        let factors = build!(b, (halves (iadd (imul id 0x1_0003) 0x3c00_3800)));
-        let bounds = [b.u32(0), unknown_three(b)];
-        counted(b, bounds, 1, |b, i| {
-            let step = b.u_to_f(i, Type::I16);
-            for (sum, factor) in std::iter::zip(sums, factors) {
-                build!(b, (write sum (ffma factor step (read sum))));
-            }
-        });
-        let both = build!(b, (pack (read {sums[0]}) (read {sums[1]})));
-        keep(b, both);
-    });
-    assert_eq!([Op::FFma, Op::FFmaPair, Op::Pack].map(|op| count(&function, op)), [0, 1, 1]);
+    let function = optimize_with(
+        &Tuning {
+            pairs_halves: true,
+            ..Tuning::GENERIC
+        },
+        |b, id| {
+            let sums = [(); 2].map(|()| b.variable(Type::I16));
+            sums.iter()
+                .for_each(|&sum| build!(b, (write sum (float {Type::I16} 1.0))));
+            let factors = build!(b, (halves (iadd (imul id 0x1_0003) 0x3c00_3800)));
+            let bounds = [b.u32(0), unknown_three(b)];
+            counted(b, bounds, 1, |b, i| {
+                let step = b.u_to_f(i, Type::I16);
+                for (sum, factor) in std::iter::zip(sums, factors) {
+                    build!(b, (write sum (ffma factor step (read sum))));
+                }
+            });
+            let both = build!(b, (pack (read {sums[0]}) (read {sums[1]})));
+            keep(b, both);
+        },
+    );
+    assert_eq!(
+        [Op::FFma, Op::FFmaPair, Op::Pack].map(|op| count(&function, op)),
+        [0, 1, 1]
+    );
 }

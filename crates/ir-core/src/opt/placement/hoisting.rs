@@ -18,22 +18,31 @@ impl Placement<'_> {
             let args = variable_args(function, value);
             let is_invariant = |blocks: &EntityVec<_, _>| {
                 let around = self.loops.around(blocks[value])?;
-                args.clone().all(|arg| blocks[arg] < around.header).then_some(around.header.previous())
+                args.clone()
+                    .all(|arg| blocks[arg] < around.header)
+                    .then_some(around.header.previous())
             };
             // A comparison is worth more by the branch or select that can absorb it.
-            if is_invariant(&self.blocks).is_none() || !self.is_movable(value) || function.ty(value) == Type::BOOL {
+            if is_invariant(&self.blocks).is_none()
+                || !self.is_movable(value)
+                || function.ty(value) == Type::BOOL
+            {
                 continue;
             }
             let mut change = [0; 2];
             // A tuple has paid for its elements.
             if function[value].op != Op::Extract {
                 change[class(value)] += function.ty(value).count() as i32;
-                args.clone().filter(|&arg| uses_left[arg] == 1).for_each(|arg| change[class(arg)] -= function.ty(arg).count() as i32);
+                args.clone()
+                    .filter(|&arg| uses_left[arg] == 1)
+                    .for_each(|arg| change[class(arg)] -= function.ty(arg).count() as i32);
             }
             while let Some(preheader) = is_invariant(&self.blocks) {
                 let gained = &mut gained[self.loops.id_around(self.blocks[value])];
                 let after = [gained[0] + change[0], gained[1] + change[1]];
-                if change[class(value)] > 0 && after[class(value)] > tuning.hoist_limits[class(value)] as i32 {
+                if change[class(value)] > 0
+                    && after[class(value)] > tuning.hoist_limits[class(value)] as i32
+                {
                     break;
                 }
                 *gained = after;

@@ -45,5 +45,9 @@ impl Placement<'_> {
 
 /// The operands that need a register.
 fn variable_args(function: &Function, value: Value) -> impl Iterator<Item = Value> + Clone {
-    function.args(value).iter().copied().filter(|&arg| !function[arg].is_leaf())
+    function
+        .args(value)
+        .iter()
+        .copied()
+        .filter(|&arg| !function[arg].is_leaf())
 }

@@ -11,7 +11,10 @@ impl Placement<'_> {
         let mut order = Vec::with_capacity(sorted.len());
         let mut stack = Vec::new();
         for block in self.function.blocks() {
-            let count = rest.iter().take_while(|&&value| self.blocks[value] == block).count();
+            let count = rest
+                .iter()
+                .take_while(|&&value| self.blocks[value] == block)
+                .count();
             let members;
             (members, rest) = rest.split_at(count);
             let start = order.len() as u32;
@@ -30,7 +33,9 @@ impl Placement<'_> {
                     }
                 }
             }
-            condition.into_iter().for_each(|last| self.emit(last, block, &mut stack, &mut order));
+            condition
+                .into_iter()
+                .for_each(|last| self.emit(last, block, &mut stack, &mut order));
             self.function.blocks[block].insts = start..order.len() as u32;
         }
         self.function.order = order;
@@ -40,7 +45,12 @@ impl Placement<'_> {
     fn emit(&mut self, value: Value, block: Block, stack: &mut Vec<Value>, order: &mut Vec<Value>) {
         stack.extend((self.blocks[value] == block).then_some(value));
         while let Some(&top) = stack.last() {
-            match self.function.args(top).iter().find(|&&arg| self.blocks[arg] == block) {
+            match self
+                .function
+                .args(top)
+                .iter()
+                .find(|&&arg| self.blocks[arg] == block)
+            {
                 Some(&waiting) => stack.push(waiting),
                 None => {
                     self.blocks[top] = Block::NONE;

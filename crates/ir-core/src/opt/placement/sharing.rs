@@ -13,14 +13,18 @@ impl Placement<'_> {
     pub(super) fn share(&mut self) {
         let count = self.function.values().len();
         let mut table = ValueTable::<Value, Value>::with_capacity(count);
-        let mut renamed: EntityVec<Value, Value> = (0..self.function.value_count()).map(Value::new).collect();
+        let mut renamed: EntityVec<Value, Value> =
+            (0..self.function.value_count()).map(Value::new).collect();
         let mut last_wanted = EntityVec::filled(0, self.function.value_count());
         for position in 0..count {
             let value = self.function.order[position];
             if self.function[value].op == Op::Phi {
                 continue;
             }
-            self.function.args_mut(value).iter_mut().for_each(|arg| *arg = renamed[*arg]);
+            self.function
+                .args_mut(value)
+                .iter_mut()
+                .for_each(|arg| *arg = renamed[*arg]);
             if !self.is_movable(value) {
                 continue;
             }
@@ -28,10 +32,18 @@ impl Placement<'_> {
             let mut place = Block::NONE;
             let same = |other| function.are_equal(&function[value], &function[other]);
             let can_share = |other: Value| {
-                let is_near = position - last_wanted[other] <= NEARBY && function.ty(value) != Type::BOOL;
-                self.shared_place(other, here, is_near).inspect(|&block| place = block).is_some()
+                let is_near =
+                    position - last_wanted[other] <= NEARBY && function.ty(value) != Type::BOOL;
+                self.shared_place(other, here, is_near)
+                    .inspect(|&block| place = block)
+                    .is_some()
             };
-            if let Some(other) = table.find_or_insert(function.hash(&function[value]), (value, value, MaskId::ANY), same, can_share) {
+            if let Some(other) = table.find_or_insert(
+                function.hash(&function[value]),
+                (value, value, MaskId::ANY),
+                same,
+                can_share,
+            ) {
                 (self.blocks[other], self.blocks[value]) = (place, Block::NONE);
                 renamed[value] = other;
                 let strictness = self.function[value].strictness;
@@ -47,9 +59,15 @@ impl Placement<'_> {
         let there = self.blocks[earlier];
         let common = self.dominators.common(there, here);
         // A value may not leave a loop, and hoisting has already judged whether it should.
-        let stays_in_loops = self.loops.around(there).is_none_or(|around| around.contains(here));
-        let has_operands = variable_args(self.function, earlier).all(|arg| self.dominators.dominates(self.blocks[arg], common));
-        let may_move = has_operands && (is_near || common == here) && self.loops.id_around(common) == self.loops.id_around(there);
+        let stays_in_loops = self
+            .loops
+            .around(there)
+            .is_none_or(|around| around.contains(here));
+        let has_operands = variable_args(self.function, earlier)
+            .all(|arg| self.dominators.dominates(self.blocks[arg], common));
+        let may_move = has_operands
+            && (is_near || common == here)
+            && self.loops.id_around(common) == self.loops.id_around(there);
         (stays_in_loops && (common == there || may_move)).then_some(common)
     }
 
@@ -58,7 +76,10 @@ impl Placement<'_> {
         for block in self.function.blocks() {
             for index in 0..self.function.phis(block).len() {
                 let phi = self.function.phis(block)[index];
-                self.function.args_mut(phi).iter_mut().for_each(|arg| *arg = renamed[*arg]);
+                self.function
+                    .args_mut(phi)
+                    .iter_mut()
+                    .for_each(|arg| *arg = renamed[*arg]);
             }
             if let Terminator::If { condition, .. } = &mut self.function.blocks[block].terminator {
                 *condition = renamed[*condition];

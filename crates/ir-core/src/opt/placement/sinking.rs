@@ -8,12 +8,20 @@ impl Placement<'_> {
     pub(super) fn sink(&mut self) {
         let function = &*self.function;
         let mut needed_in = EntityVec::filled(Block::NONE, function.value_count());
-        let need = |known: &mut Block, block| *known = if *known == Block::NONE { block } else { self.dominators.common(*known, block) };
+        let need = |known: &mut Block, block| {
+            *known = if *known == Block::NONE {
+                block
+            } else {
+                self.dominators.common(*known, block)
+            }
+        };
         for block in function.blocks().rev() {
             match function.terminator(block) {
                 Terminator::If { condition, .. } => need(&mut needed_in[condition], block),
                 _ => {
-                    let operands = function.successors(block).flat_map(|to| function.edge_values(block, to));
+                    let operands = function
+                        .successors(block)
+                        .flat_map(|to| function.edge_values(block, to));
                     operands.for_each(|(_, operand)| need(&mut needed_in[operand], block));
                 }
             }
@@ -22,10 +30,12 @@ impl Placement<'_> {
                     continue;
                 }
                 if self.is_movable(value) && self.is_worth_sinking(value) {
-                    self.blocks[value] = self.outside_inner_loops(needed_in[value], self.blocks[value]);
+                    self.blocks[value] =
+                        self.outside_inner_loops(needed_in[value], self.blocks[value]);
                     self.is_lazy[value] = function[value].op != Op::Load;
                 }
-                variable_args(function, value).for_each(|arg| need(&mut needed_in[arg], self.blocks[value]));
+                variable_args(function, value)
+                    .for_each(|arg| need(&mut needed_in[arg], self.blocks[value]));
             }
         }
     }
@@ -33,13 +43,20 @@ impl Placement<'_> {
     /// A comparison belongs by the branch or select that can absorb it.
     fn is_worth_sinking(&self, value: Value) -> bool {
         let inst = &self.function[value];
-        let competes = |&arg: &Value| self.divergence.is_divergent(arg) == self.divergence.is_divergent(value);
-        inst.ty == Type::BOOL || inst.op.is(Traits::FREE) || variable_args(self.function, value).filter(competes).count() <= 1
+        let competes =
+            |&arg: &Value| self.divergence.is_divergent(arg) == self.divergence.is_divergent(value);
+        inst.ty == Type::BOOL
+            || inst.op.is(Traits::FREE)
+            || variable_args(self.function, value).filter(competes).count() <= 1
     }
 
     /// The latest dominator of `block` that is in no loop which `home` is not in.
     fn outside_inner_loops(&self, mut block: Block, home: Block) -> Block {
-        while let Some(inner) = self.loops.around(block).filter(|inner| !inner.contains(home)) {
+        while let Some(inner) = self
+            .loops
+            .around(block)
+            .filter(|inner| !inner.contains(home))
+        {
             block = inner.header.previous();
         }
         block
