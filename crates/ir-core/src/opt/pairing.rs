@@ -81,8 +81,10 @@ impl Pairs<'_> {
     /// The instructions needed to join the operands, if the two can run together at the first's place.
     fn cost(&self, low: Value, high: Value) -> Option<usize> {
         let function = self.function;
+        let made_at =
+            |value: Value| self.positions[self.partners[value].map_or(value, |[low, _]| low)];
         let is_ready = |&arg: &Value| {
-            self.positions[self.stripped(arg)] < self.positions[low] || function[arg].is_leaf()
+            made_at(self.stripped(arg)) < self.positions[low] || function[arg].is_leaf()
         };
         if function[low].op != function[high].op || !function.args(high).iter().all(is_ready) {
             return None;
