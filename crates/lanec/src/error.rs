@@ -18,6 +18,9 @@ pub enum Error {
     /// A file's contents are not what its place or name promises.
     #[error("{path}: {1}", path = .0.display())]
     Malformed(PathBuf, String),
+    /// WGSL or GLSL did not compile. The text shows the lines at fault.
+    #[error("{0}")]
+    Source(String),
     #[error("invalid job: {0}")]
     Job(String),
     #[error("the shader was stopped after {0:?}, and may never end; --timeout sets this limit")]

@@ -9,6 +9,8 @@ mod element;
 mod error;
 mod files;
 pub mod job;
+mod npy;
+mod picture;
 mod source;
 pub mod target;
 mod timing;

@@ -7,13 +7,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::inputs::{self, Input};
-use super::options::{CodeOptions, target_parser};
+use super::options::{CodeOptions, ShaderOptions, target_parser};
 use super::report::{Item, Printer, Status};
 use super::{Stop, batch};
-use crate::error::{Error, Result, invalid_job};
+use crate::error::{Error, Result};
 use crate::files::{self, Outputs};
-use crate::job::Job;
-use crate::target::{Compiled, Figures, Module, Settings, Target};
+use crate::target::{Compiled, Figures, Settings, Target};
 use crate::{source, timing};
 
 #[derive(clap::Args)]
@@ -40,6 +39,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
     #[command(flatten)]
+    shader: ShaderOptions,
+    #[command(flatten)]
     code: CodeOptions,
 }
 
@@ -65,7 +66,7 @@ impl Args {
     }
 
     fn compile(&self, input: &Input, settings: Settings) -> Result<Item> {
-        let (module, settings) = open(&input.path, settings)?;
+        let (module, settings) = self.shader.open(&input.path, settings)?;
         let (code, time) = timing::fastest(self.repeat, || settings.compile(&module, None))?;
         if let Some(directory) = &self.out {
             save(&*code, directory, input)?;
@@ -81,24 +82,6 @@ impl Args {
         }
         Ok(item)
     }
-}
-
-/// Reads a shader, or the shader of a job as the job specializes it.
-fn open(path: &Path, settings: Settings) -> Result<(Module, Settings)> {
-    if files::extension(path) != "json" {
-        let spirv = source::load(path)?;
-        return Ok((
-            Module {
-                spirv,
-                ..Module::default()
-            },
-            settings,
-        ));
-    }
-    let job = Job::open(path)?;
-    let settings = settings.requiring(job.subgroup_size());
-    let settings = settings.ok_or_else(|| invalid_job!("it needs another subgroup size"))?;
-    Ok((job.module()?, settings))
 }
 
 fn save(code: &dyn Compiled, directory: &Path, input: &Input) -> Result<()> {

@@ -1,9 +1,16 @@
 //! Options that several commands take.
 
+use std::path::{Path, PathBuf};
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ir_core::Stage;
 
 use super::Stop;
-use crate::target::{Settings, Target};
+use crate::error::{Result, invalid_job};
+use crate::files;
+use crate::job::Job;
+use crate::source::{self, Choices};
+use crate::target::{Module, Settings, Target};
 
 /// Reads a target's name. Listing the names lets the shell complete them.
 pub(super) fn target_parser() -> impl TypedValueParser<Value = Target> {
@@ -47,5 +54,58 @@ impl CodeOptions {
             force_spill: self.force_spill,
             optimize: self.optimize,
         })
+    }
+}
+
+/// Reads `NAME=VALUE`.
+pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it needs an `=`")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Shader")]
+pub(super) struct ShaderOptions {
+    /// The entry point [default: the only one]
+    #[arg(short, long, value_name = "NAME")]
+    entry: Option<String>,
+    /// Set a specialization constant or WGSL override, by name or id
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    spec: Vec<(String, String)>,
+    /// Define a GLSL macro
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// Search here for GLSL includes
+    #[arg(short = 'I', long, value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// The stage of GLSL whose file name does not say
+    #[arg(long, value_name = "compute|vertex|fragment")]
+    stage: Option<Stage>,
+}
+
+impl ShaderOptions {
+    pub(super) fn choices(&self, unclamped: bool) -> Choices {
+        let constant =
+            |(key, value): &(String, String)| (key.as_str().into(), value.as_str().into());
+        Choices {
+            entry: self.entry.clone(),
+            constants: self.spec.iter().map(constant).collect(),
+            defines: self.define.clone(),
+            includes: self.include.clone(),
+            stage: self.stage,
+            unclamped,
+        }
+    }
+
+    /// Reads a shader, or the shader of a job as the job specializes it.
+    pub(super) fn open(&self, path: &Path, settings: Settings) -> Result<(Module, Settings)> {
+        let choices = self.choices(settings.unchecked);
+        if files::extension(path) != "json" {
+            return Ok((source::load(path, &choices)?, settings));
+        }
+        let job = Job::open(path)?.choose(&choices);
+        let settings = settings.requiring(job.subgroup_size());
+        let settings = settings.ok_or_else(|| invalid_job!("it needs another subgroup size"))?;
+        Ok((job.module()?, settings))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::inputs::{self, Input};
-use super::options::{CodeOptions, target_parser};
+use super::options::{CodeOptions, ShaderOptions, target_parser};
 use super::report::{Item, Printer, Status};
 use super::{Stop, batch};
 use crate::error::Result;
@@ -37,6 +37,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     timeout: Duration,
     #[command(flatten)]
+    shader: ShaderOptions,
+    #[command(flatten)]
     code: CodeOptions,
 }
 
@@ -63,7 +65,7 @@ impl Args {
     }
 
     fn run(&self, input: &Input, settings: Settings) -> Result<Item> {
-        let job = Job::open(&input.path)?;
+        let job = Job::open(&input.path)?.choose(&self.shader.choices(settings.unchecked));
         let options = RunOptions {
             repeat: self.repeat,
             timeout: Some(self.timeout).filter(|limit| !limit.is_zero()),

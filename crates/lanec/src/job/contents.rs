@@ -4,17 +4,22 @@ use std::path::Path;
 
 use super::Job;
 use crate::element::{Element, Literal};
-use crate::error::{Result, invalid_job};
-use crate::files;
+use crate::error::{Error, Result, invalid_job};
+use crate::{files, npy};
 
-/// The most memory that a job's buffers may have together.
+/// The most memory that a job's buffers and images may have together.
 pub(super) const MAX_JOB_BYTES: usize = 2 << 30;
 
-/// Bytes, and their type if anything says.
+/// The `file` and `values` of an entry.
+pub(super) type Given<'a> = (Option<&'a Path>, Option<&'a [Literal]>);
+
+/// Bytes, and what is known of them.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Contents {
     pub(super) bytes: Vec<u8>,
     pub(super) element: Option<Element>,
+    /// The shape of the NumPy array that they came from.
+    pub(super) shape: Option<Vec<usize>>,
 }
 
 impl Job {
@@ -22,20 +27,49 @@ impl Job {
     pub(super) fn contents(
         &self,
         what: &str,
-        (file, values): (Option<&Path>, Option<&[Literal]>),
+        given: Given,
         element: Option<Element>,
     ) -> Result<Option<Contents>> {
-        let bytes = match (file, values, element) {
-            (None, None, _) => return Ok(None),
-            (Some(file), None, _) => files::read(&self.path(file), MAX_JOB_BYTES)?,
-            (None, Some(values), Some(element)) => {
+        let bytes = match (given, element) {
+            ((None, None), _) => return Ok(None),
+            ((Some(file), None), _) => return read(&self.path(file), element).map(Some),
+            ((None, Some(values)), Some(element)) => {
                 (element.encode(values)).map_err(|error| invalid_job!("{what}: {error}"))?
             }
-            (None, Some(_), None) => return Err(invalid_job!("{what} has `values` but no `type`")),
-            (Some(_), Some(_), _) => {
+            ((None, Some(_)), None) => {
+                return Err(invalid_job!("{what} has `values` but no `type`"));
+            }
+            ((Some(_), Some(_)), _) => {
                 return Err(invalid_job!("{what} has both `file` and `values`"));
             }
         };
-        Ok(Some(Contents { bytes, element }))
+        Ok(Some(Contents {
+            bytes,
+            element,
+            shape: None,
+        }))
+    }
+}
+
+fn read(path: &Path, element: Option<Element>) -> Result<Contents> {
+    let mut bytes = files::read(path, MAX_JOB_BYTES)?;
+    if files::extension(path) != "npy" {
+        return Ok(Contents {
+            bytes,
+            element,
+            shape: None,
+        });
+    }
+    let malformed = |why| Error::Malformed(path.to_owned(), why);
+    let header = npy::decode(&mut bytes).map_err(malformed)?;
+    match element {
+        Some(wanted) if wanted != header.element && wanted != Element::Bytes => Err(malformed(
+            format!("it holds {}, not {wanted}", header.element),
+        )),
+        _ => Ok(Contents {
+            bytes,
+            element: element.or(Some(header.element)),
+            shape: Some(header.shape),
+        }),
     }
 }

@@ -1,7 +1,11 @@
 //! Compares memory with what a job expects of it.
 
+use fixed_function::texel;
+use ir_core::dispatch::Image;
+
 use super::Job;
 use super::format::Expect;
+use super::images::channel_type;
 use crate::element::Element;
 use crate::error::{Result, invalid_job};
 
@@ -11,13 +15,15 @@ const SHOWN: usize = 5;
 #[derive(Clone, Debug)]
 pub(super) struct Expected {
     bytes: Vec<u8>,
-    pub(super) element: Element,
+    element: Element,
+    /// The image whose channels are compared, as a shader would read them.
+    image: Option<Image>,
     rtol: f64,
     atol: f64,
 }
 
 impl Job {
-    /// Reads an `expect`, whose owner's elements are of type `inherited`.
+    /// Reads the `expect` of a buffer whose elements are of type `inherited`.
     pub(super) fn expected(
         &self,
         owner: &str,
@@ -31,6 +37,7 @@ impl Job {
         Ok(Expected {
             bytes: contents.bytes,
             element: contents.element.unwrap_or_default(),
+            image: None,
             rtol: expect.rtol,
             atol: expect.atol,
         })
@@ -38,6 +45,22 @@ impl Job {
 }
 
 impl Expected {
+    /// Expects all of an image's levels, or the first.
+    pub(super) fn texels(bytes: Vec<u8>, image: Image, expect: &Expect) -> Self {
+        Self {
+            bytes,
+            element: channel_type(image.format),
+            image: Some(image),
+            rtol: expect.rtol,
+            atol: expect.atol,
+        }
+    }
+
+    /// The type of the elements, if it is more than bytes.
+    pub(super) fn element(&self) -> Option<Element> {
+        Some(self.element).filter(|&element| element != Element::Bytes)
+    }
+
     fn accepts(&self, got: u64, want: u64) -> bool {
         let element = self.element;
         let wanted = element.value(want);
@@ -49,28 +72,57 @@ impl Expected {
                 && element.distance(got, want) <= allowed
     }
 
+    fn elements<'a>(&self, bytes: &'a [u8]) -> Box<dyn Iterator<Item = u64> + 'a> {
+        let Some(Image { format, .. }) = self.image else {
+            return Box::new(self.element.split(bytes));
+        };
+        let texels = bytes
+            .chunks(format.bytes())
+            .map(move |bytes| texel::decode(format, bytes));
+        Box::new(
+            texels.flat_map(move |texel| texel.map(u64::from).into_iter().take(format.channels())),
+        )
+    }
+
+    /// What to call an element.
+    fn place(&self, index: usize) -> String {
+        let Some(image) = self.image else {
+            return format!("[{index}]");
+        };
+        let channels = image.format.channels();
+        let (texel, channel) = (index / channels, ['r', 'g', 'b', 'a'][index % channels]);
+        let (pixel, width) = (texel / image.samples as usize, image.extent[0] as usize);
+        match texel * image.format.bytes() < image.level_start(1) {
+            true => format!("({}, {}).{channel}", pixel % width, pixel / width),
+            false => format!("[{texel}].{channel}"),
+        }
+    }
+
     /// Says how `bytes` differ, if they do.
     pub(super) fn mismatch(&self, bytes: &[u8]) -> Option<String> {
         if bytes == self.bytes {
             return None;
         }
-        if bytes.len() != self.bytes.len() {
+        if bytes.len() != self.bytes.len() && self.image.is_none() {
             let (got, want) = (bytes.len(), self.bytes.len());
             return Some(format!("it has {got} bytes, but {want} are expected"));
         }
         let element = self.element;
-        let pairs = element.split(bytes).zip(element.split(&self.bytes));
-        let total = pairs.len();
+        let pairs = self.elements(bytes).zip(self.elements(&self.bytes));
         let mut wrong = pairs
             .enumerate()
             .filter(|&(_, (got, want))| !self.accepts(got, want));
         let show = |(index, (got, want))| {
             let (got, want) = (element.show(got), element.show(want));
-            format!("[{index}] is {got}, expected {want}")
+            format!("{} is {got}, expected {want}", self.place(index))
         };
         let first: Vec<_> = wrong.by_ref().take(SHOWN).map(show).collect();
-        let count = first.len() + wrong.count();
+        let (count, total) = (
+            first.len() + wrong.count(),
+            self.elements(&self.bytes).count(),
+        );
         let unit = match element {
+            _ if self.image.is_some() => "channels".to_owned(),
             Element::Bytes => "bytes".to_owned(),
             _ => format!("{element} elements"),
         };
@@ -91,6 +143,7 @@ mod tests {
         let expected = Expected {
             bytes: bytes(&[100.0, f32::NAN, f32::INFINITY]),
             element: Element::F32,
+            image: None,
             rtol: 0.01,
             atol: 0.0,
         };

@@ -1,39 +1,101 @@
-//! Loads a job's buffers, and binds them.
+//! Loads a job's buffers and images, and turns them back into files.
 
-use ir_core::dispatch::{Buffer, BufferRange, Bytes, Descriptor, Dispatch};
+use std::ops::Range;
+use std::path::Path;
+
+use ir_core::dispatch::Image;
 
 use super::Job;
 use super::contents::{Contents, MAX_JOB_BYTES};
 use super::expect::Expected;
-use super::format::{BindingEntry, BufferEntry};
+use super::format::BufferEntry;
 use crate::element::Element;
 use crate::error::{Error, Result, invalid_job};
-use crate::files;
+use crate::{files, npy, picture};
 
 /// Device addresses that a job may choose. Simulators keep their own memory above them.
-const ADDRESSES: std::ops::Range<u64> = 0x1000..1 << 46;
+const ADDRESSES: Range<u64> = 0x1000..1 << 46;
 const ADDRESS_ALIGN: u64 = 16;
 
-/// A named piece of a job's memory.
+/// A buffer or an image.
 #[derive(Debug)]
 pub(crate) struct Memory {
     pub(crate) name: String,
     pub(crate) bytes: Vec<u8>,
-    address: Option<u64>,
+    pub(crate) element: Option<Element>,
+    pub(crate) image: Option<Image>,
+    shape: Option<Vec<usize>>,
+    pub(super) address: Option<u64>,
     pub(super) expected: Option<Expected>,
 }
 
+impl Memory {
+    pub(super) fn new(name: &str, bytes: Vec<u8>) -> Self {
+        Self {
+            name: name.to_owned(),
+            bytes,
+            element: None,
+            image: None,
+            shape: None,
+            address: None,
+            expected: None,
+        }
+    }
+
+    /// Its contents as a file of the kind that `path` names: PNG, NumPy or raw.
+    pub(crate) fn encode(&self, path: &Path) -> Result<Vec<u8>> {
+        let unfit = |why: String| Error::Write(path.to_owned(), std::io::Error::other(why));
+        match (files::extension(path).as_str(), &self.image) {
+            ("png", Some(image)) => {
+                picture::encode(image, &self.bytes).map_err(|error| unfit(error.to_string()))
+            }
+            ("png", None) => Err(unfit(format!("{:?} is not an image", self.name))),
+            ("npy", _) => {
+                let whole = |element: &Element| self.bytes.len().is_multiple_of(element.bytes());
+                let element = self.element.filter(whole).unwrap_or_default();
+                let count = self.bytes.len() / element.bytes();
+                let fits = |shape: &Vec<usize>| shape.iter().product::<usize>() == count;
+                let shape = self.shape.clone().filter(fits).unwrap_or(vec![count]);
+                Ok(npy::encode(&npy::Header { element, shape }, &self.bytes))
+            }
+            _ => Ok(self.bytes.clone()),
+        }
+    }
+}
+
+/// The bytes that a job may still take.
+pub(super) struct Room(usize);
+
+impl Room {
+    pub(super) fn take(&mut self, bytes: usize) -> Result<()> {
+        self.0 = self.0.checked_sub(bytes).ok_or_else(|| Error::TooLarge {
+            what: "the job's memory".to_owned(),
+            limit: MAX_JOB_BYTES,
+        })?;
+        Ok(())
+    }
+}
+
 impl Job {
+    /// Its buffers and images, in the order of their names.
     pub(super) fn load_memory(&self) -> Result<Vec<Memory>> {
-        let mut room = MAX_JOB_BYTES;
-        let sizes = self.file.buffers.values().filter_map(|entry| entry.size);
-        take_room(&mut { room }, sizes.fold(0, usize::saturating_add))?;
+        let mut room = Room(MAX_JOB_BYTES);
+        for entry in self.file.buffers.values() {
+            room.take(entry.size.unwrap_or(0))?;
+        }
         let mut memory = Vec::new();
         for (name, entry) in &self.file.buffers {
             let buffer = self.load_buffer(name, entry)?;
-            take_room(&mut room, buffer.bytes.len())?;
+            room.take(buffer.bytes.len() - entry.size.unwrap_or(0))?;
             memory.push(buffer);
         }
+        for (name, entry) in &self.file.images {
+            if self.file.buffers.contains_key(name) {
+                return Err(invalid_job!("{name:?} is both a buffer and an image"));
+            }
+            memory.push(self.load_image(name, entry, &mut room)?);
+        }
+        memory.sort_by(|a, b| a.name.cmp(&b.name));
         check_addresses(&memory)?;
         Ok(memory)
     }
@@ -41,90 +103,46 @@ impl Job {
     fn load_buffer(&self, name: &str, entry: &BufferEntry) -> Result<Memory> {
         let what = format!("buffer {name:?}");
         let given = (entry.file.as_deref(), entry.values.as_deref());
-        let Contents { mut bytes, element } = match self.contents(&what, given, entry.element)? {
+        let contents = match self.contents(&what, given, entry.element)? {
             Some(contents) => contents,
             None if entry.size.is_some() => Contents::default(),
             None => return Err(invalid_job!("{what} needs `file`, `values` or `size`")),
         };
-        let (length, size) = (bytes.len(), entry.size.unwrap_or(bytes.len()));
+        let mut buffer = Memory::new(name, contents.bytes);
+        let (length, size) = (buffer.bytes.len(), entry.size.unwrap_or(buffer.bytes.len()));
         if size < length {
             return Err(invalid_job!(
                 "{what} is given {length} bytes, but its size is {size}"
             ));
         }
-        files::reserve(&mut bytes, size)?;
-        bytes.resize(size, 0);
-        let address = entry.address.as_ref();
-        let address = address.map(|address| Element::U64.parse(&address.to_string()));
-        let expect = entry.expect.as_ref();
-        let expected = expect.map(|expect| self.expected(&what, expect, element.or(entry.element)));
-        Ok(Memory {
-            name: name.to_owned(),
-            bytes,
-            address: (address.transpose()).map_err(|error| invalid_job!("{what}: {error}"))?,
-            expected: expected.transpose()?,
-        })
-    }
-
-    pub(super) fn dispatch<'a>(&'a self, memory: &'a mut [Memory]) -> Result<Dispatch<'a>> {
-        let mut dispatch = Dispatch::new(self.file.groups);
-        dispatch.push_constants = &self.file.push;
-        let mut bound = std::collections::HashSet::new();
-        for entry in &self.file.bindings {
-            let descriptor = Descriptor {
-                set: entry.set,
-                binding: entry.binding,
-                index: entry.index,
-            };
-            if !bound.insert(descriptor) {
-                return Err(invalid_job!("{descriptor} is bound twice"));
-            }
-            let range = range(entry, memory).map_err(|why| invalid_job!("{descriptor}: {why}"))?;
-            dispatch.bindings.push((descriptor, range));
+        files::reserve(&mut buffer.bytes, size)?;
+        buffer.bytes.resize(size, 0);
+        (buffer.element, buffer.shape) = (contents.element.or(entry.element), contents.shape);
+        if let Some(address) = &entry.address {
+            let address = Element::U64.parse(&address.to_string());
+            buffer.address = Some(address.map_err(|error| invalid_job!("{what}: {error}"))?);
         }
-        let lend = |memory: &'a mut Memory| Buffer {
-            bytes: Bytes::Writable(&mut memory.bytes),
-            address: memory.address,
-        };
-        dispatch.buffers = memory.iter_mut().map(lend).collect();
-        Ok(dispatch)
+        if let Some(expect) = &entry.expect {
+            let expected = self.expected(&what, expect, buffer.element)?;
+            buffer.element = buffer.element.or(expected.element());
+            buffer.expected = Some(expected);
+        }
+        Ok(buffer)
     }
-}
-
-fn take_room(room: &mut usize, bytes: usize) -> Result<()> {
-    *room = room.checked_sub(bytes).ok_or_else(|| Error::TooLarge {
-        what: "the job's memory".to_owned(),
-        limit: MAX_JOB_BYTES,
-    })?;
-    Ok(())
-}
-
-fn range(entry: &BindingEntry, memory: &[Memory]) -> Result<BufferRange, String> {
-    let name = &entry.buffer;
-    let buffer = memory.binary_search_by(|memory| memory.name.cmp(name));
-    let buffer = buffer.map_err(|_| format!("there is no buffer {name:?}"))?;
-    let length = memory[buffer].bytes.len();
-    let end = entry
-        .size
-        .map_or(length, |size| entry.offset.saturating_add(size));
-    if entry.offset.max(end) > length {
-        return Err(format!(
-            "the range is not inside the {length} bytes of {name:?}"
-        ));
-    }
-    let range = entry.offset..end;
-    Ok(BufferRange { buffer, range })
 }
 
 fn check_addresses(memory: &[Memory]) -> Result<()> {
-    let placed = |memory: &Memory| Some((memory.address?, memory.bytes.len(), memory.name.clone()));
-    let mut placed: Vec<_> = memory.iter().filter_map(placed).collect();
-    placed.sort();
+    let placed = memory
+        .iter()
+        .filter_map(|memory| Some((memory.address?, memory)));
+    let mut placed: Vec<_> = placed.collect();
+    placed.sort_by_key(|&(address, _)| address);
     let mut free = 0;
-    for (address, length, name) in placed {
-        if !ADDRESSES.contains(&address) || address % ADDRESS_ALIGN != 0 {
+    for (address, Memory { name, bytes, .. }) in placed {
+        let Range { start, end } = ADDRESSES;
+        if !ADDRESSES.contains(&address) || !address.is_multiple_of(ADDRESS_ALIGN) {
             return Err(invalid_job!(
-                "the address of buffer {name:?} must be a multiple of {ADDRESS_ALIGN} in {ADDRESSES:#x?}"
+                "the address of buffer {name:?} must be a multiple of {ADDRESS_ALIGN}, from {start:#x} and below {end:#x}"
             ));
         }
         if address < free {
@@ -132,7 +150,7 @@ fn check_addresses(memory: &[Memory]) -> Result<()> {
                 "the addresses of buffer {name:?} overlap another's"
             ));
         }
-        free = address + length.max(1) as u64;
+        free = address + bytes.len().max(1) as u64;
     }
     Ok(())
 }

@@ -1,8 +1,10 @@
 //! Job files: one dispatch of one shader, described in JSON. `docs/jobs.md` gives the format.
 
+mod bind;
 mod contents;
 mod expect;
 mod format;
+mod images;
 mod memory;
 mod run;
 
@@ -12,6 +14,7 @@ use spirv_in::{SpecKey, SpecValue};
 
 use crate::element::Literal;
 use crate::error::{Result, invalid_job};
+use crate::source::Choices;
 use crate::target::Module;
 use crate::{files, source};
 use format::{JobFile, Versioned};
@@ -24,6 +27,7 @@ const VERSION: u64 = 1;
 #[derive(Debug)]
 pub struct Job {
     file: JobFile,
+    choices: Choices,
     /// What its paths are relative to.
     directory: PathBuf,
 }
@@ -43,10 +47,29 @@ impl Job {
                 "it has version {version}, and this lanec reads versions up to {VERSION}"
             ));
         }
-        Ok(Self {
-            file: serde_json::from_str(text).map_err(invalid)?,
+        let file = serde_json::from_str(text).map_err(invalid)?;
+        Ok(Self::new(file, directory))
+    }
+
+    fn new(file: JobFile, directory: &Path) -> Self {
+        let define = |(name, value)| format!("{name}={value}");
+        let choices = Choices {
+            entry: file.entry.clone(),
+            constants: file.spec.iter().map(specialization).collect(),
+            defines: file.defines.iter().map(define).collect(),
+            includes: file
+                .includes
+                .iter()
+                .map(|path| directory.join(path))
+                .collect(),
+            stage: Some(file.stage()),
+            unclamped: false,
+        };
+        Self {
+            file,
+            choices,
             directory: directory.to_owned(),
-        })
+        }
     }
 
     /// The subgroup size that its result depends on, if any.
@@ -56,16 +79,13 @@ impl Job {
 
     /// Reads its shader.
     pub fn module(&self) -> Result<Module> {
-        let constants = self.file.spec.iter();
-        let options = spirv_in::Options {
-            entry: self.file.entry.clone(),
-            specialization: constants.map(specialization).collect(),
-            ..spirv_in::Options::default()
-        };
-        Ok(Module {
-            spirv: source::load(&self.path(&self.file.shader))?,
-            options,
-        })
+        source::load(&self.path(&self.file.shader), &self.choices)
+    }
+
+    /// Overrides what it chooses of its shader.
+    pub(crate) fn choose(mut self, choices: &Choices) -> Self {
+        self.choices = self.choices.then(choices);
+        self
     }
 
     fn path(&self, path: &Path) -> PathBuf {

@@ -101,7 +101,7 @@ impl Job {
                 memory.bytes.copy_from_slice(initial);
             }
             let mut dispatch = self.dispatch(memory)?;
-            dispatch.slots(code.interface()).map_err(Error::target)?;
+            dispatch.check(code.interface()).map_err(Error::target)?;
             // Only the CPU target uses threads, and then no other job is running.
             let cpu_clock = || match target {
                 Target::Cpu => ProcessTime::now().as_duration(),
@@ -142,11 +142,14 @@ impl Finished {
         Some(&memory.bytes)
     }
 
-    /// Adds a file in `directory` for each buffer.
+    /// Adds a file in `directory` for each buffer, and two for each image.
     pub(crate) fn save(&self, directory: &Path, outputs: &mut Outputs) -> Result<()> {
         for memory in &self.memory {
-            let name = files::file_name(&format!("{}.bin", memory.name));
-            outputs.add(directory.join(name), &memory.bytes)?;
+            let path = |end| directory.join(files::file_name(&format!("{}.{end}", memory.name)));
+            outputs.add(path("bin"), &memory.bytes)?;
+            if memory.image.is_some() {
+                outputs.add(path("png"), &memory.encode(&path("png"))?)?;
+            }
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Ops that look across the lanes of a subgroup.
 
-use ir_core::{FloatControls, Imm, Op, Reduction, eval, identity};
+use ir_core::{FloatControls, Imm, Op, Reduction, Traits, eval, identity};
 
 use super::program::Step;
 use super::subgroup::{Lanes, Registers};
@@ -24,6 +24,14 @@ pub(super) fn execute(
             registers.fill(step.result, active, |_, _| any.into());
         }
         (Op::Elect, _) => registers.fill(step.result, active, |_, lane| (lane == first).into()),
+        (op, _) if op.is(Traits::QUADS) => {
+            registers.fill(step.result, active, |registers, lane| {
+                let ty = step.inst.ty;
+                let [to, from] =
+                    differenced(op, lane).map(|lane| registers.get(source, lane) & ty.mask());
+                eval(Op::FSub, ty, ty, [to, from, 0], controls)
+            })
+        }
         (op, _) => registers.fill(step.result, active, |registers, lane| {
             let selector = registers.get(selector, lane) as usize;
             let from = source_lane(op, lane, selector, first) % registers.width;
@@ -31,6 +39,18 @@ pub(super) fn execute(
             registers.get(source, from) & step.inst.ty.mask()
         }),
     }
+}
+
+/// The two lanes whose difference is a derivative.
+fn differenced(op: Op, lane: usize) -> [usize; 2] {
+    let (start, step) = match op {
+        Op::DdxFine => (lane & !1, 1),
+        Op::DdyFine => (lane & !2, 2),
+        Op::DdxCoarse => (lane & !3, 1),
+        Op::DdyCoarse => (lane & !3, 2),
+        _ => unreachable!("{op:?} is not a derivative"),
+    };
+    [start + step, start]
 }
 
 fn source_lane(op: Op, lane: usize, selector: usize, first: usize) -> usize {

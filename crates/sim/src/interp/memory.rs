@@ -1,6 +1,6 @@
 //! Loads, stores and atomics. Out of bounds, reads give zero and writes are dropped.
 
-use ir_core::dispatch::{BufferRange, Dispatch};
+use ir_core::dispatch::{BufferRange, Dispatch, ImageSlot};
 use ir_core::{ArrayId, AtomicOp, Imm, Op, Space, eval};
 
 use super::Error;
@@ -12,6 +12,22 @@ use crate::device::garbage;
 pub(super) fn unwritten(bytes: usize) -> Vec<u8> {
     let words = (0..bytes.div_ceil(4) as u32).flat_map(|word| garbage(word).to_le_bytes());
     words.take(bytes).collect()
+}
+
+/// What an atomic leaves in memory that held `old`. `data(i)` gives an element of its data.
+pub(super) fn atomic_result(
+    op: AtomicOp,
+    step: &Step,
+    program: &Program,
+    old: u64,
+    data: impl Fn(usize) -> u64,
+) -> u64 {
+    let (ty, controls) = (step.inst.ty, &program.env().float_controls);
+    match op.combiner() {
+        Some(op) => eval(op, ty, ty, [old, data(0), 0], controls),
+        None if op == AtomicOp::CompareExchange && old != data(1) => old,
+        None => data(0),
+    }
 }
 
 /// A run of bytes that accesses land in.
@@ -52,6 +68,7 @@ pub(super) struct Memory<'a, 'buffers> {
     program: &'a Program<'a>,
     pub(super) dispatch: &'a mut Dispatch<'buffers>,
     slots: Vec<Option<BufferRange>>,
+    pub(super) image_slots: Vec<ImageSlot>,
     shared: Vec<u8>,
     unwritten_shared: Vec<u8>,
 }
@@ -64,6 +81,7 @@ impl<'a, 'buffers> Memory<'a, 'buffers> {
         Ok(Self {
             program,
             slots: dispatch.slots(&program.shader.interface)?,
+            image_slots: dispatch.image_slots(&program.shader.interface)?,
             dispatch,
             shared: Vec::new(),
             unwritten_shared: unwritten(program.shared_bytes),
@@ -199,11 +217,8 @@ impl<'a, 'buffers> Memory<'a, 'buffers> {
         let data = |element| registers.get(step.args[2].element(element), lane);
         let new = match step.inst.imm {
             _ if step.inst.op == Op::Load => return Some(()),
-            Imm::Atomic(AtomicOp::CompareExchange, _) if old != data(1) => old,
-            Imm::Atomic(atomic, _) => atomic.combiner().map_or(data(0), |op| {
-                let (ty, controls) = (step.inst.ty, &self.program.env().float_controls);
-                eval(op, ty, ty, [old, data(0), 0], controls)
-            }),
+            _ if subgroup.helpers.has(lane) && region != Region::Private => return Some(()),
+            Imm::Atomic(op, _) => atomic_result(op, step, self.program, old, data),
             _ => data(element),
         };
         let bytes = self.writable(region, &mut subgroup.private)?;

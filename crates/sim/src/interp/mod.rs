@@ -6,6 +6,8 @@
 
 mod arithmetic;
 mod flow;
+mod graphics;
+mod images;
 mod lanes;
 mod memory;
 mod print;
@@ -14,11 +16,13 @@ mod subgroup;
 #[cfg(test)]
 mod tests;
 
+use fixed_function::Invocations;
 use ir_core::Shader;
 use ir_core::dispatch::{BindError, Dispatch, TimedOut};
 
 use crate::device::{StepLimit, StepLimitExceeded};
 use flow::Pause;
+use graphics::Batch;
 use memory::Memory;
 use program::Program;
 use subgroup::Subgroup;
@@ -50,6 +54,8 @@ pub enum Error {
     TimedOut(#[from] TimedOut),
     #[error("the shader accesses device address {0:#x}, which is in no buffer that allows it")]
     BadAddress(u64),
+    #[error("a compute shader cannot use {}", .0.name())]
+    NoDraw(ir_core::Op),
 }
 
 /// Runs a shader, with subgroups of the size that its function was built for.
@@ -58,22 +64,18 @@ pub fn run(shader: &Shader, dispatch: &mut Dispatch, options: &Options) -> Resul
     let mut subgroups: Vec<_> = (0..program.env().subgroups())
         .map(|index| Subgroup::new(&program, index))
         .collect();
-    let [width, height, depth] = dispatch.groups;
+    let draw = dispatch.checked_draw(&shader.interface)?;
+    let invocations = draw.map(|draw| Invocations::new(draw, &shader.interface.ports));
     let mut workgroup = Workgroup {
         id: [0; 3],
+        batch: None,
         memory: Memory::new(&program, dispatch)?,
+        options,
         outcome: Outcome::default(),
     };
-    if width == 0 || height == 0 {
-        return Ok(workgroup.outcome);
-    }
-    for z in 0..depth {
-        for y in 0..height {
-            for x in 0..width {
-                workgroup.id = [x, y, z];
-                workgroup.run(&mut subgroups, options)?;
-            }
-        }
+    match invocations {
+        Some(invocations) => workgroup.draw(invocations, &mut subgroups[..1])?,
+        None => workgroup.compute(&mut subgroups)?,
     }
     Ok(workgroup.outcome)
 }
@@ -81,15 +83,49 @@ pub fn run(shader: &Shader, dispatch: &mut Dispatch, options: &Options) -> Resul
 /// What the subgroups of the running workgroup share.
 struct Workgroup<'a, 'buffers> {
     id: [u32; 3],
+    /// In a draw, a workgroup is one subgroup.
+    batch: Option<Batch>,
     memory: Memory<'a, 'buffers>,
+    options: &'a Options,
     outcome: Outcome,
 }
 
 impl Workgroup<'_, '_> {
-    fn run(&mut self, subgroups: &mut [Subgroup], options: &Options) -> Result<(), Error> {
+    fn compute(&mut self, subgroups: &mut [Subgroup]) -> Result<(), Error> {
+        let [width, height, depth] = self.memory.dispatch.groups.map(u128::from);
+        for number in 0..width * height * depth {
+            let id = [
+                number % width,
+                number / width % height,
+                number / width / height,
+            ];
+            self.id = id.map(|id| id as u32);
+            for subgroup in &mut *subgroups {
+                subgroup.restart(subgroup.present());
+            }
+            self.run(subgroups)?;
+        }
+        Ok(())
+    }
+
+    fn draw(&mut self, invocations: Invocations, subgroups: &mut [Subgroup]) -> Result<(), Error> {
+        let firsts = (0..invocations.count()).step_by(subgroups[0].registers.width);
+        self.batch = Some(Batch::new(invocations));
+        for first in firsts {
+            if let Some(batch) = &mut self.batch {
+                batch.begin(first, &mut subgroups[0]);
+            }
+            self.run(subgroups)?;
+            if let Some(batch) = &self.batch {
+                batch.end(subgroups[0].helpers, self.memory.dispatch);
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, subgroups: &mut [Subgroup]) -> Result<(), Error> {
         let start = self.outcome.instructions;
         self.memory.begin_workgroup();
-        subgroups.iter_mut().for_each(Subgroup::restart);
         let mut pauses = vec![Pause::Yield; subgroups.len()];
         while pauses.iter().any(|&pause| pause != Pause::Done) {
             if !pauses.contains(&Pause::Yield) {
@@ -102,7 +138,7 @@ impl Workgroup<'_, '_> {
                 }
             }
             let executed = self.outcome.instructions - start;
-            options.step_limit.check(executed)?;
+            self.options.step_limit.check(executed)?;
             self.memory.dispatch.check_deadline()?;
         }
         Ok(())

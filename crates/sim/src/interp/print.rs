@@ -18,7 +18,7 @@ pub(super) fn execute(step: &Step, subgroup: &Subgroup, printed: &mut Vec<String
     let Some(template) = program.shader.debug.formats.get(step.inst.index()) else {
         return;
     };
-    for lane in subgroup.flow.active {
+    for lane in subgroup.flow.active.without(subgroup.helpers) {
         let operands = function.args(step.value).iter().flat_map(|&arg| {
             let (ty, row) = (function.ty(arg), program.rows[arg]);
             (0..ty.count()).map(move |i| (ty, subgroup.registers.get(row.element(i), lane)))

@@ -4,9 +4,11 @@
 //! shader's size. Only active lanes are ever written, so each lane is an ordinary sequential
 //! program, and intervals over the block order are safe.
 
+use fixed_function::ImageInstruction;
 use ir_core::{
     ArrayId, Block, EntityVec, Environment, Function, Inst, Shader, Space, Terminator, Type, Value,
 };
+use rustc_hash::FxHashMap;
 
 use crate::device::garbage;
 
@@ -49,6 +51,7 @@ pub(super) struct Program<'a> {
     pub(super) row_count: usize,
     pub(super) constants: Vec<(Row, u64)>,
     pub(super) blocks: EntityVec<Block, Run>,
+    pub(super) image_instructions: FxHashMap<Value, ImageInstruction>,
     /// Where each shared or private array starts in its space.
     pub(super) array_starts: EntityVec<ArrayId, usize>,
     pub(super) shared_bytes: usize,
@@ -58,12 +61,14 @@ pub(super) struct Program<'a> {
 impl<'a> Program<'a> {
     pub(super) fn new(shader: &'a Shader) -> Self {
         let function = &shader.function;
+        let image = |&value: &Value| Some((value, ImageInstruction::new(function, value)?));
         let mut program = Self {
             shader,
             rows: EntityVec::filled(Row(0), function.value_count()),
             row_count: 1,
             constants: Vec::new(),
             blocks: EntityVec::new(),
+            image_instructions: function.values().iter().filter_map(image).collect(),
             array_starts: EntityVec::new(),
             shared_bytes: 0,
             private_bytes: 0,

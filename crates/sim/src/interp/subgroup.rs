@@ -1,6 +1,6 @@
 //! The state of one subgroup, and the choice of what runs each instruction.
 
-use ir_core::{Op, Traits};
+use ir_core::{Imm, Op, Traits};
 
 use super::flow::Flow;
 use super::program::{Program, Row, Step};
@@ -20,6 +20,16 @@ impl Lanes {
 
     pub(super) fn is_empty(self) -> bool {
         self.0 == 0
+    }
+
+    pub(super) fn has(self, lane: usize) -> bool {
+        self.0 >> lane & 1 == 1
+    }
+
+    /// Those for which something holds.
+    #[inline]
+    pub(super) fn such_that(self, holds: impl Fn(usize) -> bool) -> Self {
+        Self(self.fold(0, |mask, lane| mask | u64::from(holds(lane)) << lane))
     }
 
     pub(super) fn without(self, other: Self) -> Self {
@@ -73,7 +83,7 @@ impl Registers {
 
     /// Those of `lanes` in which a bool holds.
     pub(super) fn holding(&self, row: Row, lanes: Lanes) -> Lanes {
-        Lanes(lanes.fold(0, |mask, lane| mask | self.get(row, lane) << lane))
+        lanes.such_that(|lane| self.get(row, lane) != 0)
     }
 }
 
@@ -85,6 +95,8 @@ pub(super) struct Subgroup<'a> {
     /// The private arrays of one lane after another.
     pub(super) private: Vec<u8>,
     pub(super) flow: Flow,
+    /// Fragments that run only for the sake of derivatives, and leave no trace in memory.
+    pub(super) helpers: Lanes,
 }
 
 impl<'a> Subgroup<'a> {
@@ -101,12 +113,13 @@ impl<'a> Subgroup<'a> {
             registers,
             private: super::memory::unwritten(program.private_bytes * width),
             flow: Flow::new(Lanes::NONE),
+            helpers: Lanes::NONE,
         }
     }
 
     /// Goes back to the start, for the next workgroup.
-    pub(super) fn restart(&mut self) {
-        self.flow = Flow::new(self.present());
+    pub(super) fn restart(&mut self, lanes: Lanes) {
+        self.flow = Flow::new(lanes);
     }
 
     /// The lanes that hold an invocation.
@@ -151,6 +164,22 @@ impl<'a> Subgroup<'a> {
                 workgroup.memory.buffer_size(slot)
             }),
             Op::Print => print::execute(step, self, &mut workgroup.outcome.printed),
+            Op::Input
+            | Op::Interpolate
+            | Op::InterpolateAt
+            | Op::SamplePosition
+            | Op::Output
+            | Op::Demote
+            | Op::IsHelper => {
+                let batch = workgroup
+                    .batch
+                    .as_mut()
+                    .ok_or(Error::NoDraw(step.inst.op))?;
+                batch.execute(step, self, workgroup.memory.dispatch);
+            }
+            _ if matches!(step.inst.imm, Imm::Image(_)) => {
+                workgroup.memory.execute_image(step, self)
+            }
             op if op.is(Traits::LANES) => lanes::execute(step, registers, active, controls),
             _ => {
                 for lane in active {

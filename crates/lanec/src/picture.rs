@@ -1,0 +1,98 @@
+//! PNG files. Their values are taken and given as they are stored, with no change of gamma.
+
+use std::io::Cursor;
+
+use fixed_function::texel;
+use ir_core::Numeric;
+use ir_core::dispatch::{Encoding, Format, Image};
+
+/// The most bytes that a PNG may unpack to.
+const MAX_BYTES: usize = 512 << 20;
+
+/// Decoded pixels.
+pub(crate) struct Picture {
+    pub(crate) size: [u32; 2],
+    channels: usize,
+    /// Bytes in each channel, which is big-endian.
+    depth: usize,
+    data: Vec<u8>,
+}
+
+/// The format whose values are those that `format` stores.
+fn stored(format: Format) -> Format {
+    match format.encoding {
+        Encoding::Srgb => Format::new(format.layout, Encoding::Unorm),
+        _ => format,
+    }
+}
+
+impl Picture {
+    pub(crate) fn decode(file: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
+        let mut decoder = png::Decoder::new(Cursor::new(file));
+        decoder.set_transformations(png::Transformations::EXPAND);
+        let mut reader = decoder.read_info()?;
+        let bytes = reader
+            .output_buffer_size()
+            .filter(|&bytes| bytes <= MAX_BYTES);
+        let mut data = vec![0; bytes.ok_or("it unpacks to more than 512 MiB")?];
+        let info = reader.next_frame(&mut data)?;
+        data.truncate(info.buffer_size());
+        Ok(Self {
+            size: [info.width, info.height],
+            channels: info.color_type.samples(),
+            depth: info.bit_depth as usize / 8,
+            data,
+        })
+    }
+
+    /// Appends its pixels in a format.
+    pub(crate) fn convert(&self, format: Format, bytes: &mut Vec<u8>) {
+        let most = (1 << (8 * self.depth)) - 1;
+        for pixel in self.data.chunks(self.channels * self.depth) {
+            let channel = |index: usize| {
+                let bytes = pixel[index * self.depth..][..self.depth].iter();
+                bytes.fold(0, |value, &byte| value << 8 | u32::from(byte))
+            };
+            let rgba = match self.channels {
+                1 => [channel(0), channel(0), channel(0), most],
+                2 => [0, 0, 0, 1].map(channel),
+                3 => [channel(0), channel(1), channel(2), most],
+                _ => [0, 1, 2, 3].map(channel),
+            };
+            let texel = match format.numeric() {
+                Numeric::Float => rgba.map(|value| (value as f32 / most as f32).to_bits()),
+                _ => rgba,
+            };
+            bytes.extend_from_slice(&texel::encode(stored(format), texel));
+        }
+    }
+}
+
+/// An 8-bit PNG of level 0, with the first sample of each texel. Slices and layers are stacked.
+pub(crate) fn encode(image: &Image, bytes: &[u8]) -> Result<Vec<u8>, png::EncodingError> {
+    let format = stored(image.format);
+    let encoding = match format.numeric() {
+        Numeric::Float => Encoding::Unorm,
+        _ => Encoding::Uint,
+    };
+    let rgba8 = Format::new(ir_core::dispatch::Layout::R8G8B8A8, encoding);
+    let mut pixels = Vec::new();
+    for samples in bytes[..image.level_start(1)].chunks(format.bytes() * image.samples as usize) {
+        let mut texel = texel::decode(format, samples);
+        if format.channels() == 1 {
+            texel = [texel[0], texel[0], texel[0], 0];
+        }
+        if format.channels() < 4 {
+            texel[3] = 1f32.to_bits();
+        }
+        pixels.extend_from_slice(&texel::encode(rgba8, texel));
+    }
+    let [width, height, depth] = image.extent;
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, width, height * depth * image.layers);
+    encoder.set_color(png::ColorType::Rgba);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(&pixels)?;
+    writer.finish()?;
+    Ok(file)
+}

@@ -1,0 +1,72 @@
+//! Turns a shader file into SPIR-V. Its extension says what language it is in.
+
+mod glsl;
+mod wgsl;
+
+use std::path::{Path, PathBuf};
+
+use ir_core::Stage;
+use spirv_in::{SpecKey, SpecValue};
+
+use crate::error::Result;
+use crate::files;
+use crate::target::Module;
+
+/// What makes one shader of a file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Choices {
+    pub(crate) entry: Option<String>,
+    /// Specialization constants, or WGSL's overrides.
+    pub(crate) constants: Vec<(SpecKey, SpecValue)>,
+    /// GLSL macros, as `NAME` or `NAME=VALUE`.
+    pub(crate) defines: Vec<String>,
+    /// Where GLSL's `#include` looks.
+    pub(crate) includes: Vec<PathBuf>,
+    /// The stage of GLSL whose name does not say.
+    pub(crate) stage: Option<Stage>,
+    /// Leaves out WGSL's clamping of array indices, so that a stray one shows.
+    pub(crate) unclamped: bool,
+}
+
+impl Choices {
+    /// These choices, with `later` ones on top.
+    pub(crate) fn then(mut self, later: &Self) -> Self {
+        self.constants.extend_from_slice(&later.constants);
+        self.defines.extend_from_slice(&later.defines);
+        self.includes.extend_from_slice(&later.includes);
+        Self {
+            entry: later.entry.clone().or(self.entry),
+            stage: later.stage.or(self.stage),
+            unclamped: later.unclamped,
+            ..self
+        }
+    }
+}
+
+/// Whether a file in a directory is a shader. A source that lies beside its SPIR-V is not.
+pub(crate) fn is_shader(path: &Path) -> bool {
+    let built = || path.with_extension("spv").exists() || path.with_added_extension("spv").exists();
+    match files::extension(path).as_str() {
+        "spv" => true,
+        "wgsl" => !built(),
+        _ => glsl::stage(path).is_some() && !built(),
+    }
+}
+
+pub(crate) fn load(path: &Path, choices: &Choices) -> Result<Module> {
+    let mut options = spirv_in::Options {
+        entry: choices.entry.clone(),
+        specialization: choices.constants.clone(),
+        ..spirv_in::Options::default()
+    };
+    let spirv = match files::extension(path).as_str() {
+        "wgsl" => {
+            options.specialization.clear();
+            wgsl::translate(path, choices)?
+        }
+        "glsl" => glsl::compile(path, choices)?,
+        _ if glsl::stage(path).is_some() => glsl::compile(path, choices)?,
+        _ => files::read(path, files::MAX_FILE_BYTES)?,
+    };
+    Ok(Module { spirv, options })
+}

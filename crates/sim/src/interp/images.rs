@@ -1,0 +1,57 @@
+//! Image ops: the texture unit says what each comes to, and this touches the memory.
+
+use fixed_function::{Effect, Texel, texel};
+
+use super::memory::{Memory, atomic_result};
+use super::program::Step;
+use super::subgroup::Subgroup;
+
+impl Memory<'_, '_> {
+    pub(super) fn execute_image(&mut self, step: &Step, subgroup: &mut Subgroup) {
+        let program = subgroup.program;
+        let instruction = &program.image_instructions[&step.value];
+        for lane in subgroup.flow.active {
+            let operand = |index: usize, lane| {
+                let (value, element) = instruction.scalars()[index];
+                let row = program.rows[value].element(element);
+                subgroup.registers.get(row, lane) as u32
+            };
+            let buffer = |index: usize| self.dispatch.buffers[index].bytes.get();
+            let effect = instruction.execute(&self.image_slots, buffer, operand, lane);
+            let result = self.apply(step, effect, subgroup, lane);
+            for (element, &bits) in result.iter().take(step.inst.ty.count()).enumerate() {
+                let row = step.result.element(element);
+                subgroup.registers.set(row, lane, bits.into());
+            }
+        }
+    }
+
+    fn apply(&mut self, step: &Step, effect: Effect, subgroup: &Subgroup, lane: usize) -> Texel {
+        let buffers = &mut self.dispatch.buffers;
+        match effect {
+            Effect::Result(texel) => return texel,
+            Effect::Load(place, format) => {
+                return texel::decode(format, &buffers[place.buffer].bytes.get()[place.offset..]);
+            }
+            Effect::Missed => {}
+            _ if subgroup.helpers.has(lane) => {}
+            Effect::Store(place, texel) => {
+                if let Some(bytes) = buffers[place.buffer].bytes.get_mut() {
+                    bytes[place.offset..][..texel.len()].copy_from_slice(&texel);
+                }
+            }
+            Effect::Atomic(place, op, data) => {
+                let bytes = buffers[place.buffer].bytes.get_mut();
+                if let Some(word) = bytes.and_then(|bytes| bytes[place.offset..].first_chunk_mut())
+                {
+                    let old = u32::from_le_bytes(*word);
+                    let data = |element: usize| data[element].into();
+                    let new = atomic_result(op, step, subgroup.program, old.into(), data);
+                    *word = (new as u32).to_le_bytes();
+                    return [old; 4];
+                }
+            }
+        }
+        [0; 4]
+    }
+}
