@@ -238,6 +238,14 @@ impl<Op> Function<Op> {
         (&mut inst.op, results, operands)
     }
 
+    /// Visits every operand and phi input, for changing in place.
+    pub fn for_each_read_mut(&mut self, mut visit: impl FnMut(&mut Operand)) {
+        let operands = self.insts.iter().map(Inst::operand_range);
+        for range in operands.chain(self.phis.iter().map(Phi::input_range)) {
+            self.pool[range].iter_mut().for_each(&mut visit);
+        }
+    }
+
     /// Replaces an instruction, keeping its place and source location.
     pub fn replace(&mut self, inst: InstId, op: Op, results: &[Operand], operands: &[Operand]) {
         let loc = self.inst(inst).loc;
