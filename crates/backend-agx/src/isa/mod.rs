@@ -48,6 +48,8 @@ pub const WAIT_SLOTS: usize = 2;
 pub const SLOT_CAPACITY: u8 = 8;
 /// The modifier bits that make an access bypass the caches that cores do not share.
 pub const COHERENT: u32 = 3;
+/// The bit of an [`IntCondition`] or a [`FloatCondition`] that inverts it.
+pub const INVERTED: u32 = 8;
 
 #[cfg(test)]
 mod tests;

@@ -21,6 +21,21 @@ pub enum Kind {
     SamplerState,
 }
 
+impl Kind {
+    /// Every kind, in the order of their declaration.
+    pub const ALL: [Self; 9] = [
+        Self::None,
+        Self::Register,
+        Self::Uniform,
+        Self::Immediate,
+        Self::SignedImmediate,
+        Self::Minifloat,
+        Self::Coefficient,
+        Self::TextureState,
+        Self::SamplerState,
+    ];
+}
+
 /// The width of an operand, or of each of its elements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Size {

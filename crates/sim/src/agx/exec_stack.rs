@@ -1,13 +1,12 @@
 //! Conditions, and the nesting counter that decides which lanes run.
 
-use backend_agx::isa::{FloatCondition, IntCondition, Modifier, Operand, Size};
+use backend_agx::isa::{FloatCondition, INVERTED, IntCondition, Modifier, Operand, Size};
 
 use super::Fault;
 use super::registers::mask_where;
 use super::simd_group::Step;
 
 const COUNTER: Operand = Operand::register(0, Size::Half);
-const INVERTED: u32 = 8;
 const SIGNED: u32 = 4;
 
 impl Step<'_, '_> {

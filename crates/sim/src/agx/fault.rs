@@ -2,7 +2,9 @@
 
 use backend_agx::isa::DecodeError;
 
-use crate::device::{MemoryFault, StepLimitExceeded};
+use ir_core::dispatch::{BindError, TimedOut};
+
+use crate::device::{BadAddress, MemoryFault, StepLimitExceeded};
 
 /// Why code could not be launched, or did not finish.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +27,12 @@ pub enum Error {
     },
     #[error(transparent)]
     StepLimit(#[from] StepLimitExceeded),
+    #[error(transparent)]
+    TimedOut(#[from] TimedOut),
+    #[error(transparent)]
+    Bind(#[from] BindError),
+    #[error(transparent)]
+    BadAddress(#[from] BadAddress),
 }
 
 /// A rule that one instruction breaks. Registers are numbered in halves.

@@ -2,6 +2,7 @@
 
 use backend_agx::isa::{LANES, UNIFORM_HALVES};
 use backend_agx::limits;
+use ir_core::dispatch::Dispatch;
 
 use super::Error;
 use super::memory::garbage_bytes;
@@ -19,6 +20,8 @@ pub struct Code<'a> {
     pub bytes: &'a [u8],
     /// The register halves that the launch declares.
     pub registers: u32,
+    /// The most that `stack_adjust` may ask for.
+    pub stack_words: u32,
 }
 
 /// Compute code from any compiler, with what its launch declares.
@@ -28,15 +31,18 @@ pub struct Kernel<'a> {
     pub preamble: Option<Code<'a>>,
     pub workgroup_size: [u32; 3],
     pub threadgroup_bytes: u32,
-    /// The most that `stack_adjust` may ask for.
-    pub stack_words: u32,
+    /// How many bytes after each allocation a load may read. They hold garbage.
+    pub slack: u64,
+    /// Whether the preamble's loads from unmapped memory give zero.
+    pub soft_faults: bool,
 }
 
 impl Kernel<'_> {
-    /// Runs the preamble and then `groups` workgroups, with `uniforms` loaded from half 0 on.
+    /// Runs the preamble and then the dispatch's workgroups, with `uniforms` loaded from half 0 on.
+    /// Memory is the caller's business: the dispatch gives only the grid and the deadline.
     pub fn launch(
         &self,
-        groups: [u32; 3],
+        dispatch: &Dispatch,
         uniforms: &[u16],
         memory: &mut DeviceMemory,
         limit: StepLimit,
@@ -64,22 +70,25 @@ impl Kernel<'_> {
             memory,
             uniforms: &mut file,
             threadgroup_memory: Vec::new(),
-            stack_words: self.stack_words,
+            stack_words: 0,
+            slack: self.slack,
             size: self.workgroup_size,
             position: [0; 3],
+            soft_faults: self.soft_faults,
             visibility: Visibility::default(),
         };
         let mut report = Report::default();
         if let Some(code) = self.preamble {
-            report += workgroup.run(&Program::new(code, Role::Preamble)?, 1, limit)?;
+            report += workgroup.run(&Program::new(code, Role::Preamble)?, 1, dispatch, limit)?;
         }
+        workgroup.soft_faults = false;
         let fresh_memory = garbage_bytes(self.threadgroup_bytes as usize);
-        for z in 0..groups[2] {
-            for y in 0..groups[1] {
-                for x in 0..groups[0] {
+        for z in 0..dispatch.groups[2] {
+            for y in 0..dispatch.groups[1] {
+                for x in 0..dispatch.groups[0] {
                     workgroup.position = [x, y, z];
                     workgroup.threadgroup_memory.clone_from(&fresh_memory);
-                    report += workgroup.run(&main, threads, limit)?;
+                    report += workgroup.run(&main, threads, dispatch, limit)?;
                 }
             }
         }
@@ -88,11 +97,18 @@ impl Kernel<'_> {
 }
 
 impl Workgroup<'_> {
-    fn run(&mut self, program: &Program, threads: u32, limit: StepLimit) -> Result<Report, Error> {
+    fn run(
+        &mut self,
+        program: &Program,
+        threads: u32,
+        dispatch: &Dispatch,
+        limit: StepLimit,
+    ) -> Result<Report, Error> {
         let lanes = LANES as u32;
         let mut groups: Vec<_> = (0..threads.div_ceil(lanes))
             .map(|index| SimdGroup::new(program, index, threads - index * lanes))
             .collect();
+        self.stack_words = program.stack_words;
         self.visibility = Visibility::new(program.has_barrier);
         loop {
             let mut report = Report::default();
@@ -100,6 +116,7 @@ impl Workgroup<'_> {
                 group.run(program, self, TIME_SLICE)?;
                 report += group.registers.report;
             }
+            dispatch.check_deadline()?;
             limit.check(report.instructions)?;
             if groups.iter().all(|group| group.status == Status::Stopped) {
                 return Ok(report);

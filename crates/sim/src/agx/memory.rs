@@ -5,7 +5,7 @@ use backend_agx::isa::{AtomicOp, Format, Kind, LANES, Modifier, Opcode, Operand,
 use super::Fault;
 use super::registers::{Lanes, lanes_in};
 use super::simd_group::Step;
-use crate::device::garbage;
+use crate::device::{MemoryFault, garbage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Space {
@@ -132,7 +132,15 @@ impl Step<'_, '_> {
                     self.workgroup
                         .visibility
                         .check_load(address, self.group.index)?;
-                    self.workgroup.memory.read(address, target.element_bytes)?
+                    match self.workgroup.memory.read(address, target.element_bytes) {
+                        Err(MemoryFault::PastEnd { offset, length, .. })
+                            if offset < length as u64 + self.workgroup.slack =>
+                        {
+                            &[0xa5; 4][..target.element_bytes]
+                        }
+                        Err(_) if self.workgroup.soft_faults => &[],
+                        bytes => bytes?,
+                    }
                 } else {
                     self.local_bytes(&target, lane, address)?
                 });

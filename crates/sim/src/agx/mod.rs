@@ -3,6 +3,7 @@
 //! Registers, uniforms, threadgroup memory and the stack start as garbage. Breaking a rule, or
 //! relying on behaviour that no reference establishes, is a [`Fault`].
 
+mod driver;
 mod exec_stack;
 mod fault;
 mod float;
@@ -15,6 +16,7 @@ mod registers;
 mod simd_group;
 mod visibility;
 
+pub use driver::run;
 pub use fault::{Error, Fault};
 pub use kernel::{Code, Kernel};
 

@@ -17,6 +17,7 @@ pub(super) enum Role {
 pub(super) struct Program {
     instructions: Vec<(Range<usize>, Instruction)>,
     pub(super) registers: u32,
+    pub(super) stack_words: u32,
     pub(super) has_barrier: bool,
 }
 
@@ -35,6 +36,7 @@ impl Program {
         let program = Self {
             has_barrier: opcodes().any(|opcode| opcode == Opcode::Barrier),
             registers: code.registers,
+            stack_words: code.stack_words,
             instructions,
         };
         for index in 0..program.instructions.len() {

@@ -17,6 +17,8 @@ pub(super) struct Workgroup<'a> {
     pub(super) uniforms: &'a mut [u16; UNIFORM_HALVES],
     pub(super) threadgroup_memory: Vec<u8>,
     pub(super) stack_words: u32,
+    pub(super) slack: u64,
+    pub(super) soft_faults: bool,
     pub(super) size: [u32; 3],
     pub(super) position: [u32; 3],
     pub(super) visibility: Visibility,

@@ -86,14 +86,21 @@ fn run(body: &[Instruction]) -> Result<Vec<u32>, Fault> {
         main: Code {
             bytes: &bytes,
             registers: 32,
+            stack_words: 4,
         },
         preamble: None,
         workgroup_size: [THREADS, 1, 1],
         threadgroup_bytes: 0,
-        stack_words: 4,
+        slack: 0,
+        soft_faults: false,
     };
     let uniforms = [0, 16, 32, 48].map(|shift| (address >> shift) as u16);
-    match kernel.launch([1; 3], &uniforms, &mut memory, StepLimit::default()) {
+    match kernel.launch(
+        &ir_core::dispatch::Dispatch::new([1; 3]),
+        &uniforms,
+        &mut memory,
+        StepLimit::default(),
+    ) {
         Ok(_) => {
             let bytes = memory.release(address).unwrap();
             Ok(bytes

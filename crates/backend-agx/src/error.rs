@@ -1,0 +1,82 @@
+//! Why a shader does not compile.
+
+use ir_core::{DebugInfo, SourceLoc};
+
+use crate::isa::EncodeError;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The module is invalid, or beyond what the front end reads.
+    #[error(transparent)]
+    Spirv(#[from] spirv_in::Error),
+    /// The shader needs something that the hardware lacks.
+    #[error("unsupported on g13g: {feature}{}", .place.as_ref().map_or(String::new(), |place| format!(" (from {place})")))]
+    Unsupported {
+        feature: Unsupported,
+        /// The source file and line, if the shader carries them.
+        place: Option<String>,
+    },
+    #[error(transparent)]
+    OverLimit(#[from] Limit),
+    /// A fault in the compiler itself.
+    #[error("internal error: {0}")]
+    Internal(String),
+}
+
+/// A feature that the G13G lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unsupported {
+    #[error("f64 arithmetic")]
+    F64,
+    #[error("{0}-bit atomics")]
+    Atomic(u32),
+    #[error("a memory access that is not aligned to the size of its elements")]
+    Misaligned,
+    #[error("{0}")]
+    FloatMode(&'static str),
+    #[error("the operation {0}")]
+    Op(&'static str),
+}
+
+/// The shader needs more of something than the hardware has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the shader needs {needed} {resource}, and g13g allows {allowed}")]
+pub struct Limit {
+    pub resource: &'static str,
+    pub needed: u32,
+    pub allowed: u32,
+}
+
+impl Limit {
+    pub(crate) fn check(resource: &'static str, needed: u32, allowed: u32) -> Result<(), Self> {
+        if needed > allowed {
+            return Err(Self {
+                resource,
+                needed,
+                allowed,
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Error {
+    pub(crate) fn unsupported(feature: Unsupported, loc: SourceLoc, debug: &DebugInfo) -> Self {
+        let place = debug
+            .locate(loc)
+            .map(|(file, position)| format!("{}:{}", file.name.escape_debug(), position.line));
+        Self::Unsupported { feature, place }
+    }
+
+    pub(crate) fn internal(fault: impl std::error::Error) -> Self {
+        Self::Internal(fault.to_string())
+    }
+}
+
+impl From<EncodeError> for Error {
+    fn from(fault: EncodeError) -> Self {
+        Self::internal(fault)
+    }
+}

@@ -1,0 +1,274 @@
+//! Puts registers into instructions, and turns the allocator's copies and spills into more.
+
+use machine_ir::{Class, Reg, SourceLoc};
+use regalloc::{Allocation, Location, Placed, Slot, Step};
+
+use super::{Line, Role};
+use crate::isa::{
+    Flags, Format, Instruction, IntCondition, Kind, MAX_SOURCES, Modifier, Opcode, Operand, Size,
+};
+use crate::machine::{Function, Nesting, Op, Place, Source, size_of_class};
+use crate::registers::{COUNTER, Registers, SHUFFLE_INDEX};
+use crate::stack::Stack;
+
+struct Expander {
+    lines: Vec<Line>,
+    loc: SourceLoc,
+    stack: Stack,
+    /// Whether the shuffle index must be cleared before any lane becomes inactive.
+    index_is_set: bool,
+}
+
+pub(crate) fn expand(
+    function: &Function,
+    allocation: &Allocation,
+    registers: &Registers,
+    stack: Stack,
+) -> Vec<Line> {
+    let mut expander = Expander {
+        lines: Vec::with_capacity(function.insts().len() * 5 / 4 + 8),
+        loc: SourceLoc::NONE,
+        stack,
+        index_is_set: false,
+    };
+    if stack.words() > 0 {
+        expander.push(Instruction::new(
+            Opcode::StackAdjust,
+            Operand::NONE,
+            &[signed(stack.words())],
+        ));
+    }
+    match registers.reserved {
+        0 => {}
+        1 => expander.push(load_literal(COUNTER, 0)),
+        _ => expander.push(load_literal(
+            Operand::register(COUNTER.value, Size::Word),
+            0,
+        )),
+    }
+    for &step in function.blocks().flat_map(|block| allocation.steps(block)) {
+        match step {
+            Step::Inst(placement) => expander.instruction(&allocation.placed(function, placement)),
+            Step::Move { class, to, from } => {
+                expander.copy(register(to, class), register(from, class))
+            }
+            Step::Swap { class, a, b } => expander.swap(register(a, class), register(b, class)),
+            Step::Constant {
+                class,
+                to,
+                bits,
+                modifiers,
+            } => match Source::of_constant(bits, modifiers).place {
+                Place::Encoded(Kind::Uniform, half) => expander.copy(
+                    register(to, class),
+                    Operand::uniform(half, size_of_class(class)),
+                ),
+                _ => expander.push(load_literal(register(to, class), bits)),
+            },
+            Step::Spill { class, to, from } => {
+                expander.spill(Opcode::StackStore, register(from, class), to)
+            }
+            Step::Reload { class, to, from } => {
+                expander.spill(Opcode::StackLoad, register(to, class), from)
+            }
+        }
+    }
+    expander.lines
+}
+
+pub(super) fn load_literal(dest: Operand, bits: u32) -> Instruction {
+    let opcode = if dest.size == Size::Half {
+        Opcode::Ldimm16
+    } else {
+        Opcode::Ldimm32
+    };
+    Instruction::new(opcode.with(Modifier::Literal, bits), dest, &[])
+}
+
+fn signed(value: u32) -> Operand {
+    Operand::new(Kind::SignedImmediate, value, Size::Half)
+}
+
+fn register(reg: Reg, class: Class) -> Operand {
+    Operand::register(reg.0.into(), size_of_class(class))
+}
+
+/// The words of a 64-bit operand, or a narrower one as it is: only adds are wider.
+fn pieces(operand: Operand) -> impl Iterator<Item = Operand> {
+    let piece = Operand {
+        size: operand.size.min(Size::Word),
+        ..operand
+    };
+    (0..operand.size.halves().div_ceil(2)).map(move |index| piece.element(index))
+}
+
+/// Fills `out` with the hardware operands for a list in which each group is one vector.
+#[inline]
+fn resolve(operands: &[machine_ir::Operand], locations: &[Location], out: &mut [Operand]) -> usize {
+    let mut count = 0;
+    for (operand, location) in operands.iter().zip(locations) {
+        if operand.follows() {
+            let vector: &mut Operand = &mut out[count - 1];
+            vector.count += u8::from(vector.size != Size::Double);
+            continue;
+        }
+        let source = Source::of(operand);
+        let (kind, value) = match (location.reg(), source.place) {
+            (Some(reg), Place::Value(_, offset)) => (Kind::Register, (reg.0 + offset).into()),
+            (Some(reg), _) => (Kind::Register, reg.0.into()),
+            (None, Place::Encoded(kind, value)) => (kind, value),
+            (None, place) => unreachable!("{place:?} has no register"),
+        };
+        out[count] = Operand::new(kind, value, source.size).with(source.flags);
+        count += 1;
+    }
+    count
+}
+
+impl Expander {
+    fn push(&mut self, instruction: Instruction) {
+        self.lines.push(Line::plain(instruction, self.loc));
+    }
+
+    /// Adds a line that changes which lanes are active.
+    fn push_exec(&mut self, line: Line) {
+        if std::mem::take(&mut self.index_is_set) {
+            self.push(load_literal(SHUFFLE_INDEX, 0));
+        }
+        self.lines.push(line);
+    }
+
+    fn push_if(&mut self, instruction: Instruction) {
+        self.push_exec(Line {
+            role: Role::If,
+            instruction,
+            loc: self.loc,
+        });
+    }
+
+    fn instruction(&mut self, placed: &Placed<Op>) {
+        self.loc = placed.inst.loc;
+        let Some(operation) = placed.inst.op.operation() else {
+            if let Op::Nesting(nesting) = placed.inst.op {
+                self.push_exec(Line::nesting(nesting, self.loc));
+            }
+            return;
+        };
+        let mut instruction = Instruction::bare(operation);
+        resolve(
+            placed.results,
+            placed.result_locations,
+            std::slice::from_mut(&mut instruction.dest),
+        );
+        let count = resolve(
+            placed.operands,
+            placed.operand_locations,
+            &mut instruction.sources,
+        );
+        match placed.inst.op {
+            Op::If(_) => self.push_if(instruction),
+            Op::Guarded(_) => {
+                let below = Opcode::IfInt
+                    .with(Modifier::Nest, 1u32)
+                    .with(Modifier::IntCondition, IntCondition::UnsignedLess);
+                self.push_if(Instruction::new(
+                    below,
+                    Operand::NONE,
+                    &instruction.sources[count - 2..count],
+                ));
+                instruction.sources[count - 2..MAX_SOURCES].fill(Operand::NONE);
+                self.push(instruction);
+                self.push_exec(Line::nesting(Nesting::EndIf, self.loc));
+            }
+            Op::MaskedShuffle { low_bits, .. } => self.masked_shuffle(instruction, low_bits),
+            _ => self.push(match operation.opcode {
+                Opcode::Mov if instruction.dest == instruction.sources[0] => return,
+                Opcode::Load => {
+                    // An address is loaded as two words.
+                    instruction.dest.count = operation.get(Modifier::Mask).count_ones() as u8;
+                    instruction
+                }
+                Opcode::UniformStore => {
+                    let [data, uniform, ..] = instruction.sources;
+                    let halves = Operand::register(data.value, Size::Half)
+                        .repeated(data.halves().len() as u8);
+                    Instruction::new(operation, uniform, &[halves])
+                }
+                _ => instruction,
+            }),
+        }
+    }
+
+    fn masked_shuffle(&mut self, mut shuffle: Instruction, low_bits: Option<u8>) {
+        let index = std::mem::replace(&mut shuffle.sources[1], SHUFFLE_INDEX);
+        self.push(match low_bits {
+            None => Instruction::new(Opcode::Mov, SHUFFLE_INDEX, &[index]),
+            Some(bits) => {
+                let sources = [
+                    index,
+                    Operand::immediate(bits.into()),
+                    Operand::immediate(0),
+                ];
+                Instruction::new(
+                    Opcode::Bfeil.with(Modifier::FieldWidth, 2u32),
+                    SHUFFLE_INDEX,
+                    &sources,
+                )
+            }
+        });
+        self.push(shuffle);
+        self.index_is_set = true;
+    }
+
+    fn copy(&mut self, to: Operand, from: Operand) {
+        if from.kind == Kind::Register && from.size == Size::Double {
+            return self.push(Instruction::new(
+                Opcode::Iadd,
+                to,
+                &[from, Operand::immediate(0)],
+            ));
+        }
+        for (to, from) in pieces(to).zip(pieces(from)) {
+            self.push(Instruction::new(Opcode::Mov, to, &[from]));
+        }
+    }
+
+    fn swap(&mut self, a: Operand, b: Operand) {
+        if a.size == Size::Half && a.value / 2 == b.value / 2 {
+            let word = Operand::register(a.value & !1, Size::Word);
+            return self.push(Instruction::new(
+                Opcode::Extr,
+                word,
+                &[word, word, Operand::immediate(16)],
+            ));
+        }
+        for (a, b) in pieces(a).zip(pieces(b)) {
+            for dest in [a, b, a] {
+                self.push(Instruction::new(Opcode::Xor, dest, &[a, b]));
+            }
+        }
+    }
+
+    fn spill(&mut self, opcode: Opcode, register: Operand, slot: Slot) {
+        let (format, size) = if register.size == Size::Half {
+            (Format::I16, Size::Half)
+        } else {
+            (Format::I32, Size::Word)
+        };
+        let count = register.size.halves().div_ceil(2);
+        let data = Operand {
+            size,
+            flags: Flags::empty(),
+            ..register
+        }
+        .repeated(count as u8);
+        let operation = opcode
+            .with(Modifier::Format, format)
+            .with(Modifier::Mask, (1u32 << count) - 1);
+        let offset = signed(self.stack.spill_start + 2 * slot.0);
+        self.push(match opcode {
+            Opcode::StackLoad => Instruction::new(operation, data, &[offset]),
+            _ => Instruction::new(operation, Operand::NONE, &[data, offset]),
+        });
+    }
+}

@@ -1,0 +1,321 @@
+//! Float arithmetic, with its source modifiers, saturation and conversions.
+
+use ir_core::{Inst, Op, Type, Value, float};
+
+use super::bits::Extension;
+use super::condition::Condition;
+use super::{Selector, part_size};
+use crate::error::Unsupported;
+use crate::isa::{self, Flags, FloatCondition, Modifier, Opcode, Rounding, Size};
+use crate::machine::Source;
+
+/// Where and how a float instruction delivers its result.
+#[derive(Clone, Copy)]
+struct Delivery {
+    size: Size,
+    saturate: bool,
+}
+
+/// The cheapest source for a float constant. Only the 32-bit instructions `widen` a half.
+fn constant(ty: Type, bits: u64, widen: bool) -> Source {
+    let value = float::decode(ty, bits);
+    let half = float::encode(Type::I16, value);
+    match isa::Operand::minifloat(value as f32) {
+        Some(immediate) => immediate.into(),
+        None if widen && float::decode(Type::I16, half) == value => {
+            Source::literal(half as u32, Size::Half)
+        }
+        None => Source::literal(bits as u32, part_size(ty)),
+    }
+}
+
+fn number(value: f64) -> Source {
+    constant(Type::I32, float::encode(Type::I32, value), true)
+}
+
+fn unary_opcode(op: Op) -> Option<Opcode> {
+    Some(match op {
+        Op::FFloor => Opcode::Floor,
+        Op::FCeil => Opcode::Ceil,
+        Op::FTrunc => Opcode::Trunc,
+        Op::FRound => Opcode::RoundEven,
+        Op::FRcp => Opcode::Rcp,
+        Op::FRsqrt => Opcode::Rsqrt,
+        Op::FExp2 => Opcode::Exp2,
+        Op::FLog2 => Opcode::Log2,
+        _ => return None,
+    })
+}
+
+/// Whether [`Selector::arithmetic`] selects the op.
+fn is_arithmetic(op: Op) -> bool {
+    matches!(
+        op,
+        Op::FAdd | Op::FSub | Op::FMul | Op::FFma | Op::FSqrt | Op::FSinTurns
+    ) || unary_opcode(op).is_some()
+}
+
+impl Selector<'_> {
+    /// A float source that absorbs negations, absolute values and, for an instruction that can
+    /// `widen` a half, conversions from f16.
+    pub(super) fn float(&self, value: Value, widen: bool) -> Source {
+        self.signed_float(value, Flags::empty(), widen)
+    }
+
+    fn signed_float(&self, mut value: Value, mut flags: Flags, widen: bool) -> Source {
+        loop {
+            let inst = &self.ir[value];
+            match inst.op {
+                Op::FNeg if flags.contains(Flags::ABS) => {}
+                Op::FNeg => flags.toggle(Flags::NEG),
+                Op::FAbs => flags.insert(Flags::ABS),
+                Op::FConvert if widen && inst.ty == Type::I32 => {}
+                Op::Const => {
+                    let sign_if = |flag| u64::from(flags.contains(flag)) * inst.ty.sign_bit();
+                    let bits =
+                        inst.bits().unwrap_or(0) & !sign_if(Flags::ABS) ^ sign_if(Flags::NEG);
+                    return constant(inst.ty, bits, widen);
+                }
+                _ => return self.part(value, 0).with(flags),
+            }
+            value = inst.args[0];
+        }
+    }
+
+    pub(super) fn select_float(
+        &mut self,
+        value: Value,
+        inst: &Inst,
+    ) -> Result<Source, Unsupported> {
+        let ([x, y, _], size) = (inst.args, part_size(inst.ty));
+        if inst.ty == Type::I64 || self.ir.ty(x) == Type::I64 {
+            return Err(Unsupported::F64);
+        }
+        let sign = inst.ty.sign_bit() as u32;
+        Ok(match inst.op {
+            Op::FEq | Op::FNe | Op::FLt | Op::FLe => self.select_truth(value),
+            // These keep every other bit, which arithmetic would not.
+            Op::FNeg => self.emit(
+                Opcode::Xor,
+                size,
+                [self.part(x, 0), Source::literal(sign, size)],
+            ),
+            Op::FAbs => self.emit(
+                Opcode::And,
+                size,
+                [self.part(x, 0), Source::literal(sign - 1, size)],
+            ),
+            Op::FMin | Op::FMax => self.select_float_extreme(inst.op, x, y),
+            Op::FToS | Op::FToU => self.select_float_to_integer(inst),
+            Op::FSaturate | Op::FConvert => self.select_delivery(inst),
+            op if is_arithmetic(op) => self.arithmetic(
+                inst,
+                Delivery {
+                    size,
+                    saturate: false,
+                },
+            ),
+            op => return Err(Unsupported::Op(op.name())),
+        })
+    }
+
+    /// Saturation and narrowing are free in the instruction that makes their operand.
+    fn select_delivery(&mut self, inst: &Inst) -> Source {
+        let mut delivery = Delivery {
+            size: part_size(inst.ty),
+            saturate: inst.op == Op::FSaturate,
+        };
+        let mut x = inst.args[0];
+        if let Some([unclamped, ..]) = self
+            .ir
+            .matches(x, Op::FSaturate)
+            .filter(|_| self.is_absorbable(x))
+        {
+            (x, delivery.saturate) = (unclamped, true);
+        }
+        let maker = &self.ir[x];
+        if is_arithmetic(maker.op) && self.is_absorbable(x) && delivery.size <= part_size(maker.ty)
+        {
+            return self.arithmetic(maker, delivery);
+        }
+        self.deliver(Opcode::Fadd, delivery, [self.float(x, true), number(-0.0)])
+    }
+
+    fn deliver<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        delivery: Delivery,
+        sources: [Source; N],
+    ) -> Source {
+        self.emit(
+            opcode.with(Modifier::Saturate, delivery.saturate),
+            delivery.size,
+            sources,
+        )
+    }
+
+    fn arithmetic(&mut self, inst: &Inst, delivery: Delivery) -> Source {
+        let [x, y, z] = inst.args;
+        let wide = inst.ty == Type::I32;
+        let sized = |word, half| if wide { word } else { half };
+        let source = |value| self.float(value, wide);
+        match inst.op {
+            Op::FAdd => self.deliver(
+                sized(Opcode::Fadd, Opcode::Hadd),
+                delivery,
+                [x, y].map(source),
+            ),
+            Op::FMul => self.deliver(
+                sized(Opcode::Fmul, Opcode::Hmul),
+                delivery,
+                [x, y].map(source),
+            ),
+            Op::FFma => self.deliver(
+                sized(Opcode::Ffma, Opcode::Hfma),
+                delivery,
+                [x, y, z].map(source),
+            ),
+            Op::FSub => {
+                let sources = [source(x), self.signed_float(y, Flags::NEG, wide)];
+                self.deliver(sized(Opcode::Fadd, Opcode::Hadd), delivery, sources)
+            }
+            Op::FSqrt => {
+                let x = source(x);
+                let reciprocal = self.emit(Opcode::RsqrtForSqrt, Size::Word, [x]);
+                self.deliver(Opcode::Fmul, delivery, [x, reciprocal])
+            }
+            Op::FSinTurns => {
+                let turns = source(x);
+                let whole = self.emit(Opcode::Floor, Size::Word, [turns]);
+                let fraction = self.emit(Opcode::Fadd, Size::Word, [turns, whole.with(Flags::NEG)]);
+                let quarters = self.emit(Opcode::Fmul, Size::Word, [fraction, number(4.0)]);
+                let folded = self.emit(Opcode::SineFold, Size::Word, [quarters]);
+                let ratio = self.emit(Opcode::SineRatio, Size::Word, [folded]);
+                self.deliver(Opcode::Fmul, delivery, [ratio, folded])
+            }
+            op => self.deliver(
+                unary_opcode(op).expect("an arithmetic op"),
+                delivery,
+                [source(x)],
+            ),
+        }
+    }
+
+    fn select_float_extreme(&mut self, op: Op, x: Value, y: Value) -> Source {
+        let code = if op == Op::FMin {
+            FloatCondition::LessOrNanSecond
+        } else {
+            FloatCondition::GreaterOrNanSecond
+        };
+        let [a, b] = [x, y].map(|value| self.part(value, 0));
+        // A select passes a denormal on, where arithmetic would flush it.
+        let compared = |value, part: Source| match part.constant().map(|_| self.float(value, false))
+        {
+            Some(constant) => constant,
+            None => part,
+        };
+        let chosen = self.choose(Condition::float(code, compared(x, a), compared(y, b)), a, b);
+        let must_flush = self.ir.env.float_controls[Type::I32].denormals == float::Denormals::Flush;
+        match must_flush && chosen.size == Size::Word {
+            true => self.emit(Opcode::Fadd, Size::Word, [chosen, number(-0.0)]),
+            false => chosen,
+        }
+    }
+
+    fn select_float_to_integer(&mut self, inst: &Inst) -> Source {
+        let size = part_size(inst.ty);
+        let opcode = match (inst.op, size) {
+            (Op::FToS, Size::Half) => Opcode::FloatToS16,
+            (Op::FToS, _) => Opcode::FloatToS32,
+            (_, Size::Half) => Opcode::FloatToU16,
+            _ => Opcode::FloatToU32,
+        };
+        let (x, rounding) = match self.ir[inst.args[0]] {
+            Inst {
+                op: Op::FRound,
+                args: [x, ..],
+                ..
+            } => (x, Rounding::NearestEven),
+            Inst {
+                op: Op::FTrunc,
+                args: [x, ..],
+                ..
+            } => (x, Rounding::TowardZero),
+            _ => (inst.args[0], Rounding::TowardZero),
+        };
+        let x = self
+            .ir
+            .matches(x, Op::FConvert)
+            .filter(|_| self.ir.ty(x) == Type::I32)
+            .map_or(x, |[half, ..]| half);
+        self.emit(
+            opcode.with(Modifier::Rounding, rounding),
+            size,
+            [self.part(x, 0)],
+        )
+    }
+
+    pub(super) fn select_integer_to_float(&mut self, inst: &Inst) -> Result<Source, Unsupported> {
+        if inst.ty == Type::I64 {
+            return Err(Unsupported::F64);
+        }
+        let (x, signed) = (inst.args[0], inst.op == Op::SToF);
+        let maker = &self.ir[x];
+        let (opcode, source) = match (maker.op, maker.ty) {
+            (_, Type::I8) => (
+                if signed {
+                    Opcode::S8ToFloat
+                } else {
+                    Opcode::U8ToFloat
+                },
+                self.clean_byte(x, Size::Half),
+            ),
+            (Op::SExt, _) if signed && self.ir.ty(maker.args[0]) == Type::I8 => (
+                Opcode::S8ToFloat,
+                self.clean_byte(maker.args[0], Size::Half),
+            ),
+            (Op::SBitField, _) if signed && self.is_absorbable(x) && self.is_inner_byte(maker) => (
+                Opcode::S8ToFloat,
+                self.field(maker.args[0], maker.args[1], 8, Size::Half),
+            ),
+            _ => {
+                let source = match self.integer(
+                    x,
+                    if signed {
+                        Extension::Either
+                    } else {
+                        Extension::Zero
+                    },
+                ) {
+                    source if source.constant().is_some() => self.part(x, 0),
+                    source => source,
+                };
+                let is_signed = source.flags.contains(Flags::SIGN_EXTEND)
+                    || signed && source.size == part_size(maker.ty);
+                let opcode = match (source.size, is_signed) {
+                    (Size::Half, false) => Opcode::U16ToFloat,
+                    (Size::Half, true) => Opcode::S16ToFloat,
+                    (_, false) => Opcode::U32ToFloat,
+                    (_, true) => Opcode::S32ToFloat,
+                };
+                (
+                    opcode,
+                    Source {
+                        flags: Flags::empty(),
+                        ..source
+                    },
+                )
+            }
+        };
+        Ok(self.emit(
+            opcode.with(Modifier::Rounding, Rounding::NearestEven),
+            part_size(inst.ty),
+            [source],
+        ))
+    }
+
+    /// Whether a bit field is eight bits that lie within their word.
+    fn is_inner_byte(&self, field: &Inst) -> bool {
+        self.constant_operand(field, 2) == Some(8) && self.ir.facts(field.args[1]).max <= 24
+    }
+}

@@ -1,0 +1,95 @@
+//! Hands out the uniform file, and moves literals into it.
+//!
+//! From half 0 on it holds the start of the argument block, what the preamble computes, and the
+//! literals.
+
+use machine_ir::InstId;
+use rustc_hash::FxHashMap;
+
+use crate::isa::{Kind, Size, UNIFORM_HALVES};
+use crate::machine::{Function, Place, Source};
+
+/// How much more an instruction counts for each loop around it.
+pub(crate) fn weight(loop_depth: u8) -> u32 {
+    1 << (2 * loop_depth.min(6))
+}
+
+/// The literal that an instruction could read from a uniform.
+fn promotable(operand: &machine_ir::Operand) -> Option<(u32, Size)> {
+    let source = Source::of(operand);
+    match source.place {
+        Place::Literal(bits) if !source.refuses_uniform => Some((bits, source.size)),
+        _ => None,
+    }
+}
+
+/// The literals that code reads, each with the weight of its uses.
+pub(crate) struct Literals(FxHashMap<(u32, Size), u32>);
+
+impl Literals {
+    pub(crate) fn of(function: &Function, weight_of_block: impl Fn(usize) -> u32) -> Self {
+        let mut weights = FxHashMap::<_, u32>::default();
+        for block in function.blocks() {
+            let operands = function
+                .block_insts(block)
+                .iter()
+                .flat_map(|inst| function.operands(inst));
+            for literal in operands.filter_map(promotable) {
+                let total = weights.entry(literal).or_default();
+                *total = total.saturating_add(weight_of_block(block.index()));
+            }
+        }
+        Self(weights)
+    }
+
+    /// The halves that they would all fill.
+    pub(crate) fn halves(&self) -> u32 {
+        self.0.keys().map(|(_, size)| size.halves()).sum()
+    }
+
+    /// Gives the most used ones uniforms from the even half `first` on, and the rest registers.
+    /// Returns the contents of those uniforms.
+    pub(crate) fn place<'a>(
+        self,
+        first: u32,
+        functions: impl Iterator<Item = &'a mut Function>,
+    ) -> Vec<u16> {
+        let mut ranked: Vec<_> = self.0.into_iter().collect();
+        ranked.sort_unstable_by_key(|&((bits, size), weight)| {
+            (std::cmp::Reverse(weight / size.halves()), bits, size)
+        });
+        let mut room = UNIFORM_HALVES as u32 - first;
+        ranked.retain(|&((_, size), _)| {
+            room.checked_sub(size.halves())
+                .map(|left| room = left)
+                .is_some()
+        });
+        ranked.sort_by_key(|&((_, size), _)| std::cmp::Reverse(size));
+
+        let mut contents = Vec::new();
+        let mut places = FxHashMap::default();
+        for (literal @ (bits, size), _) in ranked {
+            places.insert(literal, first + contents.len() as u32);
+            contents.extend((0..size.halves()).map(|half| (bits >> (16 * half)) as u16));
+        }
+        for function in functions {
+            for inst in 0..function.insts().len() {
+                for operand in function.parts_mut(InstId::new(inst)).2 {
+                    let Some(literal) = promotable(operand) else {
+                        continue;
+                    };
+                    let source = Source::of(operand);
+                    *operand = match places.get(&literal) {
+                        Some(&half) => Source {
+                            place: Place::Encoded(Kind::Uniform, half),
+                            ..source
+                        }
+                        .into(),
+                        None => source.without_uniform().into(),
+                    };
+                }
+            }
+        }
+        contents
+    }
+}
