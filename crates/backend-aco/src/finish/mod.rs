@@ -33,7 +33,7 @@ pub use elf::{code_object, graphics_object};
 pub(crate) use kernel::program_fields;
 pub use kernel::{Argument, ArgumentKind, FloatMode, Kernel, StartState};
 
-use crate::isa::{Illegal, Inst, Isa, Kind, Op, Operand, Workgroup};
+use crate::isa::{Format, Illegal, Inst, Isa, Kind, Op, Operand, Span, Workgroup};
 
 /// What [`finish`] needs to know besides the instructions.
 #[derive(Clone, Copy, Debug, Default)]
@@ -218,8 +218,10 @@ fn add_hints(isa: Isa, code: &[Inst]) -> Vec<Inst> {
                 origin: inst.origin,
                 ..Inst::control(Op::s_clause, run.len() as u16 - 1)
             });
+            out.extend_from_slice(run);
+        } else {
+            out.push(*inst);
         }
-        out.extend_from_slice(run);
         rest = after;
     }
     out
@@ -243,22 +245,28 @@ fn validate(isa: Isa, code: &[Inst]) -> Result<(), Error> {
 }
 
 fn statistics(isa: Isa, code: &[Inst], dwords: usize, settings: &Settings) -> Statistics {
-    let mut named = registers::Registers::default();
-    let mut instructions = 0;
-    let mut uses_flat = false;
+    let (mut sgprs, mut vgpr_end) = (settings.min_sgprs as usize, 0);
+    let (mut instructions, mut uses_flat_scratch) = (0, false);
+    let (sgpr_limit, first_vgpr) = (
+        Operand::sgpr(isa.max_sgprs() as u16),
+        Operand::vgpr(0).code().into(),
+    );
     for inst in code {
         instructions += u32::from(inst.op != Op::label);
-        uses_flat |= inst.op.format() == crate::isa::Format::Flat;
-        inst.for_each_read(isa, |span| named.insert(span));
-        inst.for_each_write(isa, |span| named.insert(span));
+        uses_flat_scratch |= matches!(inst.op.format(), Format::Flat | Format::Scratch);
+        let mut name = |span: Span| {
+            vgpr_end = vgpr_end.max(span.codes().end);
+            sgprs = sgprs.max(if span.first < sgpr_limit {
+                span.codes().end
+            } else {
+                0
+            });
+        };
+        inst.for_each_read(isa, &mut name);
+        inst.for_each_write(isa, &mut name);
     }
-    let uses_flat_scratch = uses_flat || named.contains(Operand::FLAT_SCRATCH);
-    let sgprs = named
-        .end_within(Operand::sgpr(0), isa.max_sgprs())
-        .max(settings.min_sgprs);
-    let used_sgprs = sgprs + isa.extra_sgprs(uses_flat_scratch);
-    let used_vgprs = named
-        .end_within(Operand::vgpr(0), Isa::MAX_VGPRS)
+    let used_sgprs = sgprs as u32 + isa.extra_sgprs(uses_flat_scratch);
+    let used_vgprs = (vgpr_end.saturating_sub(first_vgpr) as u32)
         .max(settings.min_vgprs)
         .max(1);
     Statistics {

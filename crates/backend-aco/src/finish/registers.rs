@@ -51,10 +51,6 @@ impl Registers {
         self.0[code % Operand::CODES / 64] >> (code % 64) & 1 != 0
     }
 
-    pub(super) fn contains(&self, register: Operand) -> bool {
-        self.has_code(register.code().into())
-    }
-
     #[inline]
     pub(super) fn overlaps(&self, span: Span) -> bool {
         span.codes().any(|code| self.has_code(code))
@@ -66,12 +62,5 @@ impl Registers {
             .zip(other.0)
             .for_each(|(word, more)| *word |= more);
         self
-    }
-
-    /// Of the `count` registers from `first`, how many lie up to and including the set's last.
-    pub(super) fn end_within(&self, first: Operand, count: u32) -> u32 {
-        (0..count)
-            .rfind(|&at| self.contains(first.offset(at as u16)))
-            .map_or(0, |last| last + 1)
     }
 }

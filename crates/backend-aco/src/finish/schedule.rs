@@ -5,7 +5,7 @@
 //! are masks over the preceding few instructions, which makes each step a few bit operations.
 
 use super::pairing::pair;
-use super::timing::{Unit, forwarded_mask, memory_latency, timing};
+use super::timing::{Unit, forwarded_mask, timing};
 use crate::isa::{Format, Inst, Isa, Op, Operand, Span, Wave};
 
 /// How far past the oldest unscheduled instruction the scheduler looks.
@@ -59,7 +59,7 @@ struct Node {
     users: u32,
     /// The cycle at which its operands are ready, as far as they have been scheduled.
     ready: u32,
-    latency: u16,
+    latency: u8,
     issue: u8,
     /// It may move up.
     is_alu: bool,
@@ -92,11 +92,7 @@ fn dependencies(isa: Isa, code: &[Inst]) -> Vec<Node> {
     for (inst, now) in code.iter().zip(1u32..) {
         let timing = timing(isa, inst);
         let mut node = Node {
-            latency: if timing.unit == Unit::Other {
-                memory_latency(inst)
-            } else {
-                timing.latency.into()
-            },
+            latency: timing.latency,
             issue: timing.issue,
             is_alu: timing.unit != Unit::Other,
             parity: if has_pairs && isa.is_pairable(inst) {
@@ -174,12 +170,19 @@ impl Window {
     fn among(self, predecessors: u32, offset: u32) -> u32 {
         (u64::from(predecessors) << offset >> u32::BITS) as u32 & self.pending
     }
+}
+
+/// The places of a mask's set bits, lowest first.
+struct Bits(u32);
+
+impl Iterator for Bits {
+    type Item = u32;
 
     #[inline]
-    fn offsets(self) -> impl Iterator<Item = u32> {
-        let masks =
-            std::iter::successors(Some(self.pending), |mask| Some(mask & mask.wrapping_sub(1)));
-        masks.take_while(|&mask| mask != 0).map(u32::trailing_zeros)
+    fn next(&mut self) -> Option<u32> {
+        let lowest = (self.0 != 0).then(|| self.0.trailing_zeros())?;
+        self.0 &= self.0 - 1;
+        Some(lowest)
     }
 }
 
@@ -220,7 +223,7 @@ impl Scheduler<'_> {
         if head.ready <= self.cycle {
             return 0;
         }
-        for offset in window.offsets().skip(1) {
+        for offset in Bits(window.pending & !1) {
             let node = &self.nodes[window.head + offset as usize];
             if node.ready < best.0 && node.is_alu && window.among(node.after, offset) == 0 {
                 best = (node.ready, offset);
@@ -239,7 +242,7 @@ impl Scheduler<'_> {
             0 => return None,
             parity => parity ^ 0b11,
         };
-        window.offsets().find_map(|offset| {
+        Bits(window.pending).find_map(|offset| {
             let other = window.head + offset as usize;
             let node = &self.nodes[other];
             // Both halves read before either writes, so the second may overwrite the first's operand.
@@ -257,12 +260,7 @@ impl Scheduler<'_> {
     #[inline]
     fn release_users(&mut self, at: usize) {
         let Node { users, latency, .. } = self.nodes[at];
-        for offset in (Window {
-            head: at + 1,
-            pending: users,
-        })
-        .offsets()
-        {
+        for offset in Bits(users) {
             let ready = &mut self.nodes[at + 1 + offset as usize].ready;
             *ready = (*ready).max(self.cycle + u32::from(latency));
         }

@@ -23,54 +23,53 @@ pub(super) struct Timing {
     pub latency: u8,
 }
 
-#[inline]
-pub(super) fn timing(isa: Isa, inst: &Inst) -> Timing {
-    let info = inst.op.info();
-    let has_type = |wanted: fn(Type) -> bool| {
-        info.src
-            .iter()
-            .take(2)
-            .chain(info.dst.first())
-            .any(|&ty| wanted(ty))
+static TIMINGS: [Timing; Op::ALL.len()] = {
+    let mut table = [Timing {
+        unit: Unit::Other,
+        issue: 0,
+        latency: 0,
+    }; Op::ALL.len()];
+    let mut at = 0;
+    while at < table.len() {
+        table[at] = in_wave32(Op::ALL[at]);
+        at += 1;
+    }
+    table
+};
+
+const fn in_wave32(op: Op) -> Timing {
+    let info = op.info();
+    let [result, operand] = match (info.dst, info.src) {
+        ([result, ..], [operand, ..]) => [*result, *operand],
+        ([], [only, ..]) | ([only, ..], []) => [*only; 2],
+        ([], []) => [Type::B32; 2],
     };
     let (unit, issue, latency) = match info.format {
-        Format::Valu if has_type(|ty| ty == Type::F64) => (Unit::Vector, 16, 22),
+        Format::Valu if matches!([result, operand], [Type::F64, _] | [_, Type::F64]) => {
+            (Unit::Vector, 16, 22)
+        }
         Format::Valu if info.flags.contains(Flags::TRANSCENDENTAL) => (Unit::Transcendental, 1, 10),
-        Format::Valu if is_wide_multiply(inst.op) => (Unit::Vector, 4, 8),
-        Format::Valu if has_type(Type::is_64_bit) => (Unit::Vector, 2, 6),
+        Format::Valu if is_wide_multiply(op) => (Unit::Vector, 4, 8),
+        Format::Valu if result.is_64_bit() || operand.is_64_bit() => (Unit::Vector, 2, 6),
         format if format.is_valu() => (Unit::Vector, 1, 5),
-        format if format.is_salu() && has_type(Type::is_float) => {
-            return Timing {
-                unit: Unit::Scalar,
-                issue: 1,
-                latency: 4,
-            };
+        format if format.is_salu() && (result.is_float() || operand.is_float()) => {
+            (Unit::Scalar, 1, 4)
         }
-        format if format.is_salu() => {
-            return Timing {
-                unit: Unit::Scalar,
-                issue: 1,
-                latency: 2,
-            };
-        }
-        _ => {
-            return Timing {
-                unit: Unit::Other,
-                issue: u8::from(info.format != Format::Pseudo),
-                latency: 0,
-            };
-        }
+        format if format.is_salu() => (Unit::Scalar, 1, 2),
+        Format::Pseudo => (Unit::Other, 0, 0),
+        Format::ParamLoad => (Unit::Other, 1, 13),
+        Format::Ds | Format::Smem => (Unit::Other, 1, 30),
+        format if format.is_vmem() => (Unit::Other, 1, 250),
+        _ => (Unit::Other, 1, 0),
     };
-    // A wave64 issues its two halves one after the other.
-    let second_half = if isa.wave == Wave::W64 { issue } else { 0 };
     Timing {
         unit,
-        issue: issue + second_half,
+        issue,
         latency,
     }
 }
 
-fn is_wide_multiply(op: Op) -> bool {
+const fn is_wide_multiply(op: Op) -> bool {
     matches!(
         op,
         Op::v_mul_lo_u32
@@ -81,25 +80,26 @@ fn is_wide_multiply(op: Op) -> bool {
     )
 }
 
-/// The lane mask that an instruction gets from the one before it without a delay.
 #[inline]
-pub(super) fn forwarded_mask(inst: &Inst) -> Operand {
-    let has_mask = inst.op.info().src.get(2) == Some(&Type::Mask);
-    if inst.op == Op::v_dual {
-        Operand::VCC
-    } else if has_mask {
-        inst.src[2]
-    } else {
-        Operand::NONE
+pub(super) fn timing(isa: Isa, inst: &Inst) -> Timing {
+    let timing = TIMINGS[inst.op as usize];
+    // A wave64 issues its two halves one after the other.
+    let issues_twice =
+        isa.wave == Wave::W64 && matches!(timing.unit, Unit::Vector | Unit::Transcendental);
+    Timing {
+        issue: timing.issue << u8::from(issues_twice),
+        ..timing
     }
 }
 
-/// Roughly how many cycles a load takes.
-pub(super) fn memory_latency(inst: &Inst) -> u16 {
-    match inst.op.format() {
-        Format::ParamLoad => 13,
-        Format::Ds | Format::Smem => 30,
-        format if format.is_vmem() => 300,
-        _ => 0,
+/// The lane mask that an instruction gets from the one before it without a delay.
+#[inline]
+pub(super) fn forwarded_mask(inst: &Inst) -> Operand {
+    if inst.op == Op::v_dual {
+        Operand::VCC
+    } else if inst.op.reads_mask() {
+        inst.src[2]
+    } else {
+        Operand::NONE
     }
 }

@@ -74,6 +74,7 @@ impl Events {
     }
 
     /// The kinds that have a counter to themselves on gfx12.
+    #[inline]
     fn of_counter(counter: Counter) -> Self {
         match counter {
             Counter::Load => Self::LOAD | Self::SCRATCH_LOAD | Self::INVALIDATION,
@@ -86,6 +87,7 @@ impl Events {
     }
 
     /// The counters that count these kinds.
+    #[inline]
     fn counters(self, generation: Generation) -> impl Iterator<Item = Counter> {
         let own = Counter::ALL
             .into_iter()
@@ -93,11 +95,14 @@ impl Events {
         own.map(move |counter| counter.on(generation))
     }
 
+    /// The kinds that share a counter on a generation.
+    #[inline]
     fn counted_by(counter: Counter, generation: Generation) -> Self {
-        let sharing = Counter::ALL
-            .into_iter()
-            .filter(|other| other.on(generation) == counter);
-        sharing.map(Self::of_counter).collect()
+        let mut events = Self::empty();
+        for other in Counter::ALL {
+            events.set(Self::of_counter(other), other.on(generation) == counter);
+        }
+        events
     }
 }
 
@@ -125,6 +130,7 @@ struct Waits {
 
 impl Waits {
     /// How many operations on its counter came after the one that holds a lock.
+    #[inline]
     fn age(&self, lock: &Lock) -> i32 {
         self.issued[lock.counter as usize] - lock.serial
     }
@@ -157,6 +163,16 @@ impl Waits {
         (events & self.events)
             .counters(self.isa.generation())
             .for_each(|counter| wait.at_most(counter, 0));
+    }
+
+    #[inline]
+    fn may_need_wait(&self, inst: &Inst) -> bool {
+        let mut is_locked = self.events.intersects(Events::EXPORTS) || inst.op == Op::s_setpc_b64;
+        if !self.locks.is_empty() {
+            inst.for_each_read(self.isa, |span| is_locked |= self.locked.overlaps(span));
+            inst.for_each_write(self.isa, |span| is_locked |= self.locked.overlaps(span));
+        }
+        is_locked
     }
 
     fn needed_by(&self, inst: &Inst, event: Option<Events>) -> Wait {
@@ -220,14 +236,16 @@ impl Waits {
 
     fn apply(&mut self, wait: Wait) {
         let issued = self.issued;
+        self.locked = Registers::default();
         self.locks.retain(|lock| {
             let count = wait[lock.counter];
-            count == Wait::ANY || issued[lock.counter as usize] - lock.serial < count.into()
+            let stays =
+                count == Wait::ANY || issued[lock.counter as usize] - lock.serial < count.into();
+            if stays {
+                self.locked.insert(lock.span);
+            }
+            stays
         });
-        self.locked = Registers::default();
-        self.locks
-            .iter()
-            .for_each(|lock| self.locked.insert(lock.span));
         for counter in Counter::ALL
             .into_iter()
             .filter(|&counter| wait[counter] == 0)
@@ -378,7 +396,7 @@ impl Tracker for Waits {
         } else {
             Events::of(inst, self.isa.generation())
         };
-        if !self.locks.is_empty() || self.events.intersects(Events::EXPORTS) {
+        if self.may_need_wait(inst) {
             let wait = self.needed_by(inst, event);
             if wait != Wait::NONE {
                 self.wait(wait, inst.origin, out);

@@ -27,10 +27,12 @@ impl Field {
     /// Holds only zero.
     pub const ABSENT: Self = field(0, 0);
 
+    #[inline]
     pub const fn exists(self) -> bool {
         self.width != 0
     }
 
+    #[inline]
     pub const fn width(self) -> u32 {
         self.width as u32
     }

@@ -94,7 +94,7 @@ impl Isa {
     /// Whether `opsel` can pick the halves of a vector opcode's 16-bit operands and result.
     pub fn has_opsel(self, op: Op) -> bool {
         let info = op.info();
-        let has_halves = info.src.iter().chain(info.dst).any(|ty| ty.is_16_bit());
+        let has_halves = info.shape.halves != 0;
         match self.generation() {
             Generation::Gfx8 => false,
             _ if info.format == Format::Packed => info.src[0] != Type::B32,
@@ -136,7 +136,8 @@ impl Isa {
         require(self.has(inst.op), Illegal::Opcode)?;
         if let Some([x, y]) = inst.halves() {
             self.check(&x).and(self.check(&y))?;
-            return require(self.can_pair(&x, &y), Illegal::Pairing);
+            require(self.share_ports(&x, &y), Illegal::Pairing)?;
+            return require(!self.overwrites_operand(&x, &y), Illegal::Overlap);
         }
         self.check_registers(inst)?;
         require(
@@ -208,9 +209,7 @@ impl Isa {
             }
             _ if op.has(Flags::SCALAR_RESULT) => !inst.src[0].is_vgpr(),
             _ => {
-                info.src.get(2) != Some(&Type::Mask)
-                    || inst.src[2].is_scalar_register()
-                    || inst.src[2] == Operand::NULL
+                !op.reads_mask() || inst.src[2].is_scalar_register() || inst.src[2] == Operand::NULL
             }
         };
         let is_cmpx = op.has(Flags::WRITES_EXEC) && self.is_rdna();
@@ -354,7 +353,17 @@ impl Isa {
     }
 
     /// Whether `x` and `y`, in that order, encode as one VOPD pair. Neither may need the other's result.
+    #[inline]
     pub fn can_pair(self, x: &Inst, y: &Inst) -> bool {
+        self.share_ports(x, y) && !self.overwrites_operand(x, y)
+    }
+
+    /// On gfx12, Mesa does not let the first half's result be an operand of the second. LLVM does.
+    fn overwrites_operand(self, x: &Inst, y: &Inst) -> bool {
+        self.generation() == Generation::Gfx12 && y.src[..3].contains(&x.dst[0])
+    }
+
+    fn share_ports(self, x: &Inst, y: &Inst) -> bool {
         // Each operand position reads through one port of each VGPR bank; the third has two banks.
         let banks_differ = |at: usize, banks: u16| {
             !(x.src[at].is_vgpr()
@@ -369,11 +378,7 @@ impl Isa {
         let is_new_scalar = |&at: &usize| {
             operands[at].uses_constant_bus() && !operands[..at].contains(&operands[at])
         };
-        // On gfx12 the first half's result can reach the second's operands.
-        let is_overwritten =
-            self.generation() == Generation::Gfx12 && y.src[..3].contains(&x.dst[0]);
         (x.dst[0].code() ^ y.dst[0].code()) & 1 == 1
-            && !is_overwritten
             && (are_moves || banks_differ(0, 4))
             && banks_differ(1, 4)
             && banks_differ(2, 2)

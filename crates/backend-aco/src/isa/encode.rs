@@ -137,10 +137,13 @@ impl Isa {
             Encoding::Vop2 => {
                 has_vgpr
                     && (info.dst.len() == 1 || inst.dst[1] == Operand::VCC)
-                    && (info.src.get(2) != Some(&Type::Mask) || inst.src[2] == Operand::VCC)
+                    && (!inst.op.reads_mask() || inst.src[2] == Operand::VCC)
             }
             _ => false,
         };
+        if !operands_fit {
+            return None;
+        }
         let is_true16 = generation >= Generation::Gfx11;
         let halves = if is_true16 {
             half_operands(inst)
@@ -159,7 +162,7 @@ impl Isa {
                     }
                 && halves.is_some_and(|halves| mods.opsel & !halves == 0)
                 && (!inst.op.has(Flags::TIED) || mods.opsel >> 2 & 1 == mods.opsel >> 3);
-        (operands_fit && mods_fit && halves.is_some()).then_some(encoding)
+        (mods_fit && halves.is_some()).then_some(encoding)
     }
 
     /// Where a comparison's short encoding puts its result.
@@ -175,15 +178,20 @@ impl Isa {
 /// The `opsel` bits of 16-bit VGPR operands, unless one is too high for a short encoding to name.
 #[inline]
 fn half_operands(inst: &Inst) -> Option<u8> {
-    let info = inst.op.info();
-    let operands = info.src.iter().zip(inst.src).zip([1, 2, 4]);
-    let result = info.dst.iter().zip(inst.dst).zip([Valu::RESULT_HIGH]);
-    let mut halves = operands
-        .chain(result)
-        .filter(|((ty, operand), _)| ty.is_16_bit() && operand.is_vgpr());
-    halves.try_fold(0, |all, ((_, operand), bit)| {
-        (operand < Operand::vgpr(HIGH_HALF as u16)).then_some(all | bit)
-    })
+    let all = inst.op.info().shape.halves;
+    if all == 0 {
+        return Some(0);
+    }
+    let mut halves = 0;
+    for (at, operand) in [inst.src[0], inst.src[1], inst.src[2], inst.dst[0]]
+        .into_iter()
+        .enumerate()
+    {
+        if all >> at & 1 != 0 && operand.is_vgpr() {
+            halves |= (operand < Operand::vgpr(HIGH_HALF as u16)).then_some(1 << at)?;
+        }
+    }
+    Some(halves)
 }
 
 /// gfx11 swaps the codes of M0 and the null register. This converts either way.

@@ -116,7 +116,9 @@ impl Inst {
 
     #[inline]
     pub fn has_literal(&self) -> bool {
-        self.src.contains(&Operand::LITERAL)
+        self.src
+            .iter()
+            .fold(false, |has, &operand| has | (operand == Operand::LITERAL))
     }
 
     /// The type of an operand, as it bears on constants. A lane mask is `B32` or `B64`.
@@ -227,8 +229,26 @@ impl Inst {
 
     /// Calls `visit` on each run of registers that the instruction reads, with implicit ones. Left
     /// out are a vector instruction's use of EXEC as its mask, and [`Inst::keeps_part_of_result`].
-    #[inline]
+    #[inline(always)]
     pub fn for_each_read(&self, isa: Isa, mut visit: impl FnMut(Span)) {
+        let info = self.op.info();
+        if !info.shape.is_narrow[isa.wave as usize] {
+            return self.for_each_wide_read(isa, visit);
+        }
+        for &operand in self
+            .src
+            .iter()
+            .take(info.src.len())
+            .filter(|operand| operand.is_register())
+        {
+            visit(Span::new(operand, 1));
+        }
+        if info.flags.contains(Flags::READS_SCC) {
+            visit(Span::new(Operand::SCC, 1));
+        }
+    }
+
+    fn for_each_wide_read(&self, isa: Isa, mut visit: impl FnMut(Span)) {
         let info = self.op.info();
         let count = if info.format == Format::Image {
             self.src.len()
@@ -259,19 +279,23 @@ impl Inst {
     }
 
     /// Calls `visit` on each run of registers that the instruction writes, with implicit ones.
-    #[inline]
+    #[inline(always)]
     pub fn for_each_write(&self, isa: Isa, mut visit: impl FnMut(Span)) {
         let info = self.op.info();
-        for index in 0..info.dst.len() {
-            if self.dst[index].is_register() {
+        if info.shape.is_narrow[isa.wave as usize] {
+            for result in self.dst.into_iter().filter(|result| result.is_register()) {
+                visit(Span::new(result, 1));
+            }
+        } else {
+            for index in (0..info.dst.len()).filter(|&index| self.dst[index].is_register()) {
                 visit(self.dst_span(index, isa.wave));
+            }
+            if info.flags.contains(Flags::WRITES_EXEC) {
+                visit(self.exec_span(isa.wave));
             }
         }
         if info.flags.contains(Flags::WRITES_SCC) {
             visit(Span::new(Operand::SCC, 1));
-        }
-        if info.flags.contains(Flags::WRITES_EXEC) {
-            visit(self.exec_span(isa.wave));
         }
     }
 
@@ -322,6 +346,7 @@ impl Op {
     }
 
     /// Which operand is always the literal.
+    #[inline]
     pub fn embedded_literal(self) -> Option<usize> {
         self.has(Flags::EMBEDS_LITERAL).then(|| match self {
             Op::s_setreg_imm32_b32 => 0,
@@ -331,9 +356,10 @@ impl Op {
     }
 
     /// Whether its 16-bit result leaves the register's other half alone. If not, that half is zeroed.
+    #[inline]
     pub fn keeps_other_half(self, generation: Generation) -> bool {
         let info = self.info();
-        let is_half = info.format.is_valu() && info.dst.first().is_some_and(|ty| ty.is_16_bit());
+        let is_half = info.shape.halves & Valu::RESULT_HIGH != 0 && info.format.is_valu();
         self.has(Flags::MERGES)
             || match generation {
                 _ if !is_half || self.has(Flags::SCALAR_RESULT) => false,

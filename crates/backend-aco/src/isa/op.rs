@@ -51,11 +51,13 @@ pub enum Format {
 
 impl Format {
     /// Whether the scalar ALU computes it.
+    #[inline]
     pub const fn is_salu(self) -> bool {
         matches!(self, Self::Sop1 | Self::Sop2 | Self::Sopk | Self::Sopc)
     }
 
     /// Whether the vector ALU computes it.
+    #[inline]
     pub const fn is_valu(self) -> bool {
         matches!(
             self,
@@ -64,6 +66,7 @@ impl Format {
     }
 
     /// Whether it goes through the vector memory pipeline.
+    #[inline]
     pub const fn is_vmem(self) -> bool {
         matches!(
             self,
@@ -99,6 +102,7 @@ pub enum Type {
 
 impl Type {
     /// How many registers it takes; 1 for [`Type::Varying`].
+    #[inline]
     pub const fn dwords(self, wave: Wave) -> u8 {
         match self {
             Self::B64 | Self::I64 | Self::F64 => 2,
@@ -111,14 +115,17 @@ impl Type {
         }
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::PackedF16)
     }
 
+    #[inline]
     pub const fn is_16_bit(self) -> bool {
         matches!(self, Self::B16 | Self::I16 | Self::F16)
     }
 
+    #[inline]
     pub const fn is_64_bit(self) -> bool {
         matches!(self, Self::B64 | Self::I64 | Self::F64)
     }
@@ -274,8 +281,49 @@ pub struct Info {
     pub src: &'static [Type],
     /// The name of the [`Op`] variant.
     pub name: &'static str,
+    pub(super) shape: Shape,
     pub(super) numbers: [u16; COLUMNS],
     pub(super) other_names: &'static [(Generation, Generation, &'static str)],
+}
+
+/// What follows from a row's types and flags, worked out once.
+#[derive(Debug)]
+pub(super) struct Shape {
+    /// For each wave size: every operand and result is one register, and only SCC is implicit.
+    pub is_narrow: [bool; 2],
+    /// The `opsel` bits of its 16-bit operands and result.
+    pub halves: u8,
+    /// Its third operand is a lane mask.
+    pub reads_mask: bool,
+}
+
+impl Shape {
+    pub(super) const fn new(format: Format, flags: Flags, dst: &[Type], src: &[Type]) -> Self {
+        let implicit = Flags::READS_EXEC
+            .union(Flags::WRITES_EXEC)
+            .union(Flags::READS_VCC)
+            .union(Flags::READS_M0);
+        let is_plain =
+            !flags.intersects(implicit) && !format.is_vmem() && !matches!(format, Format::Ds);
+        let mut shape = Self {
+            is_narrow: [is_plain; 2],
+            halves: 0,
+            reads_mask: matches!(src, [_, _, Type::Mask]),
+        };
+        let mut at = 0;
+        while at < src.len() + dst.len() {
+            let (ty, bit) = if at < src.len() {
+                (src[at], at)
+            } else {
+                (dst[at - src.len()], 3)
+            };
+            shape.is_narrow[0] &= ty.dwords(Wave::W32) == 1;
+            shape.is_narrow[1] &= ty.dwords(Wave::W64) == 1;
+            shape.halves |= (ty.is_16_bit() as u8) << bit;
+            at += 1;
+        }
+        shape
+    }
 }
 
 macro_rules! opcodes {
@@ -304,6 +352,7 @@ macro_rules! opcodes {
             dst: &[$(Type::$dst),*],
             src: &[$(Type::$src),*],
             name: stringify!($name),
+            shape: Shape::new(Format::$format, Flags::empty()$($(.union(Flags::$flag))*)?, &[$(Type::$dst),*], &[$(Type::$src),*]),
             numbers: [$($number),*],
             other_names: &[$((Generation::$from, Generation::$to, $other)),*],
         },)*)*];
@@ -362,7 +411,7 @@ const REVERSED: [(Op, Op); 6] = [
 
 impl Op {
     #[inline]
-    pub fn info(self) -> &'static Info {
+    pub const fn info(self) -> &'static Info {
         &INFOS[self as usize]
     }
 
@@ -380,6 +429,12 @@ impl Op {
     #[inline]
     pub fn has(self, flags: Flags) -> bool {
         self.info().flags.intersects(flags)
+    }
+
+    /// Whether its third operand is a lane mask.
+    #[inline]
+    pub fn reads_mask(self) -> bool {
+        self.info().shape.reads_mask
     }
 
     /// Its name in LLVM's assembler for a generation.

@@ -42,6 +42,7 @@ const FLOATS: [[u64; 9]; 3] = [
 ];
 
 /// The float constants as an operand of this type reads them. 16-bit integers see single precision.
+#[inline]
 fn floats(ty: Type) -> &'static [u64; 9] {
     match ty {
         Type::F16 | Type::PackedF16 => &FLOATS[0],
@@ -51,6 +52,7 @@ fn floats(ty: Type) -> &'static [u64; 9] {
 }
 
 /// How many of a `u64`'s high bits an operand of this type lacks.
+#[inline]
 fn unused_bits(ty: Type) -> u32 {
     match ty {
         _ if ty.is_16_bit() => 48,
@@ -83,20 +85,24 @@ impl Operand {
     /// One more than the greatest [`code`](Self::code).
     pub const CODES: usize = 512;
 
+    #[inline]
     pub const fn sgpr(index: u16) -> Self {
         Self(index)
     }
 
+    #[inline]
     pub const fn vgpr(index: u16) -> Self {
         Self(FIRST_VGPR + index)
     }
 
     /// A trap temporary, as gfx9 and later number them.
+    #[inline]
     pub const fn ttmp(index: u16) -> Self {
         Self(108 + index)
     }
 
     /// An integer from -16 to 64.
+    #[inline]
     pub const fn int(value: i32) -> Self {
         debug_assert!(-16 <= value && value <= 64);
         Self(if value < 0 {
@@ -106,51 +112,62 @@ impl Operand {
         } as u16)
     }
 
+    #[inline]
     pub const fn from_code(code: u16) -> Self {
         Self(code)
     }
 
+    #[inline]
     pub const fn code(self) -> u16 {
         self.0
     }
 
     /// The register `count` places on.
+    #[inline]
     pub const fn offset(self, count: u16) -> Self {
         Self(self.0 + count)
     }
 
+    #[inline]
     pub const fn is_some(self) -> bool {
         self.0 != Self::NONE.0
     }
 
+    #[inline]
     pub const fn is_vgpr(self) -> bool {
         self.0 >= FIRST_VGPR
     }
 
     /// Whether it is an SGPR, VCC, a trap temporary, M0 or EXEC.
+    #[inline]
     pub const fn is_scalar_register(self) -> bool {
         self.0 < Self::ZERO.0 && self.0 != Self::NULL.0
     }
 
     /// Whether it is a vector or scalar register, or SCC.
+    #[inline]
     pub const fn is_register(self) -> bool {
-        self.is_vgpr() || self.is_scalar_register() || self.0 == Self::SCC.0
+        self.is_vgpr() | self.is_scalar_register() | (self.0 == Self::SCC.0)
     }
 
+    #[inline]
     pub const fn is_inline_constant(self) -> bool {
         matches!(self.0, 128..=208 | FIRST_FLOAT..=248)
     }
 
     /// Whether it is an inline constant or the literal.
+    #[inline]
     pub const fn is_constant(self) -> bool {
         self.is_inline_constant() || self.0 == Self::LITERAL.0
     }
 
     /// Whether a vector instruction that reads it uses one of its few scalar inputs.
+    #[inline]
     pub const fn uses_constant_bus(self) -> bool {
         !self.is_vgpr() && !self.is_inline_constant() && self.is_some() && self.0 != Self::NULL.0
     }
 
+    #[inline]
     pub const fn vgpr_index(self) -> Option<u16> {
         self.0.checked_sub(FIRST_VGPR)
     }
@@ -159,6 +176,7 @@ impl Operand {
     ///
     /// For a packed type, `bits` is both halves as they are before `opsel`. A 64-bit lane mask
     /// should be asked for as `B64`.
+    #[inline]
     pub fn inline(bits: u64, ty: Type) -> Option<Self> {
         let unused = unused_bits(ty);
         let signed = (bits << unused) as i64 >> unused;
@@ -190,6 +208,7 @@ impl Operand {
     ///
     /// A double's literal is its high half. Generations disagree on how 64-bit integers extend
     /// theirs, so only those below 2^31 have one.
+    #[inline]
     pub fn literal_for(bits: u64, ty: Type) -> Option<u32> {
         match ty {
             Type::F64 => (bits as u32 == 0).then_some((bits >> 32) as u32),

@@ -6,7 +6,7 @@
 //! those of the long encoding, whose range says which short encoding the opcode also has.
 
 use super::op::{Atomic::*, Condition::*, Element::*, Kind::*};
-use super::op::{Flags, Format, Info, Kind, NO, Type, opcodes};
+use super::op::{Flags, Format, Info, Kind, NO, Shape, Type, opcodes};
 use super::target::Generation;
 
 opcodes! {
@@ -527,7 +527,7 @@ opcodes! {
         v_ceil_f64             [0x158 0x158 0x158 0x198 0x198 0x198 0x198 0x198] (F64) <- (F64);
         v_rndne_f64            [0x159 0x159 0x159 0x199 0x199 0x199 0x199 0x199] (F64) <- (F64);
         v_floor_f64            [0x15a 0x15a 0x15a 0x19a 0x19a 0x19a 0x19a 0x19a] (F64) <- (F64);
-        v_mov_b16              [NO    NO    NO    NO    NO    0x19c 0x19c NO]    (B16) <- (B16);
+        v_mov_b16              [NO    NO    NO    NO    NO    0x19c 0x19c 0x19c] (B16) <- (B16);
         v_fract_f32            [0x15b 0x15b 0x15b 0x1a0 0x1a0 0x1a0 0x1a0 0x1a0] (F32) <- (F32);
         v_trunc_f32            [0x15c 0x15c 0x15c 0x1a1 0x1a1 0x1a1 0x1a1 0x1a1] (F32) <- (F32);
         v_ceil_f32             [0x15d 0x15d 0x15d 0x1a2 0x1a2 0x1a2 0x1a2 0x1a2] (F32) <- (F32);
@@ -574,7 +574,7 @@ opcodes! {
         v_cos_f16              [0x18a 0x18a 0x18a 0x1e1 0x1e1 0x1e1 0x1e1 0x1e1] (F16) <- (F16) {TRANSCENDENTAL};
         v_sat_pk_u8_i16        [NO    0x18f 0x18f 0x1e2 0x1e2 0x1e2 0x1e2 0x1e2] (B16) <- (B32);
         v_swap_b32             [NO    0x191 0x191 0x1e5 0x1e5 0x1e5 0x1e5 0x1e5] (B32, B32) <- (B32, B32) {SHORT_ONLY};
-        v_swap_b16             [NO    NO    NO    NO    NO    0x1e6 0x1e6 NO]    (B16, B16) <- (B16, B16) {SHORT_ONLY};
+        v_swap_b16             [NO    NO    NO    NO    NO    0x1e6 0x1e6 0x1e6] (B16, B16) <- (B16, B16) {SHORT_ONLY};
         v_permlane64_b32       [NO    NO    NO    NO    NO    0x1e7 0x1e7 0x1e7] (B32) <- (B32) {SHORT_ONLY};
         v_not_b16              [NO    NO    NO    NO    NO    0x1e9 0x1e9 0x1e9] (B16) <- (B16);
         v_cvt_i32_i16          [NO    NO    NO    NO    NO    0x1ea 0x1ea 0x1ea] (B32) <- (B16);

@@ -36,11 +36,13 @@ pub enum Wave {
 }
 
 impl Wave {
+    #[inline]
     pub const fn lanes(self) -> u32 {
         32 << self as u32
     }
 
     /// How many SGPRs a lane mask takes.
+    #[inline]
     pub const fn mask_dwords(self) -> u8 {
         1 + self as u8
     }
@@ -138,6 +140,7 @@ chips! {
 }
 
 impl Target {
+    #[inline]
     const fn chip(self) -> &'static Chip {
         &CHIPS[self as usize]
     }
@@ -157,6 +160,7 @@ impl Target {
         self.chip().generation
     }
 
+    #[inline]
     pub const fn errata(self) -> Errata {
         self.chip().errata
     }

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use super::bits::{Field, bit, field};
 use super::inst::Inst;
 use super::mods::Mods;
+use super::op::Format;
 use super::operand::Operand;
 use super::table::Op;
 use super::target::Generation;
@@ -48,6 +49,7 @@ impl Counter {
     }
 
     /// The most that it counts. Waiting for this many is no wait.
+    #[inline]
     pub fn max(self, generation: Generation) -> u8 {
         match (self.on(generation), generation) {
             (Self::Export, _) => 7,
@@ -107,6 +109,9 @@ impl Wait {
 
     /// What an instruction waits for, if it is a counter wait.
     pub fn of(inst: &Inst, generation: Generation) -> Option<Self> {
+        if !matches!(inst.op.format(), Format::Sopp | Format::Sopk) {
+            return None;
+        }
         let imm = &[inst.mods.imm().into()];
         let mut wait = Self::NONE;
         let mut set = |counter: Counter, count: u32| {

@@ -3,7 +3,7 @@
 use super::Drain;
 use crate::finish::flow::Tracker;
 use crate::finish::registers::{GENERAL, Scalars, VCC, scalar_reads, scalar_writes, scalars};
-use crate::isa::{Flags, Format, Inst, Isa, Type, depctr};
+use crate::isa::{Flags, Format, Inst, Isa, depctr};
 
 /// VALUMaskWrite, on gfx11 in wave64: an ALU write to a lane mask that a vector instruction has
 /// read must be waited for at once.
@@ -44,7 +44,7 @@ impl Tracker for MaskWrites {
             self.unread.emit(inst.origin, out);
         }
         self.masks &= !writes;
-        if info.src.get(2) == Some(&Type::Mask) {
+        if inst.op.reads_mask() {
             self.masks |= scalars(inst.src_span(2, self.isa.wave));
         } else if info.format.is_valu() && inst.op.has(Flags::READS_VCC) {
             self.masks |= VCC;
