@@ -4,6 +4,7 @@ mod bench;
 mod campaign;
 mod check;
 mod tool;
+mod fuzz;
 
 use clap::Parser;
 
@@ -18,6 +19,8 @@ enum Task {
     Peer(peer::Options),
     /// Compares every target with the interpreter on generated shaders
     Campaign(campaign::Options),
+    /// Looks for damaged inputs that give neither a result nor an error
+    Fuzz(fuzz::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -26,5 +29,6 @@ fn main() -> anyhow::Result<()> {
         Task::Check(options) => check::run(&options),
         Task::Peer(options) => peer::run(&options),
         Task::Campaign(options) => campaign::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
     }
 }

@@ -20,7 +20,7 @@ use self::generate::generate;
 use self::program::Program;
 
 /// One chip of each instruction set.
-const TARGETS: [&str; 9] = [
+pub(crate) const TARGETS: [&str; 9] = [
     "interp", "cpu", "g13g", "gfx803", "gfx900", "gfx1010", "gfx1030", "gfx1100", "gfx1201",
 ];
 
@@ -103,7 +103,7 @@ fn try_seed(seed: u64, all: &[Settings]) -> Result<Vec<Failure>> {
 }
 
 /// A message less its numbers and quoted code, which tells one kind of failure from another.
-fn kind(message: &str) -> String {
+pub(crate) fn kind(message: &str) -> String {
     let unquoted = message
         .lines()
         .next()
