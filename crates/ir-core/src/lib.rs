@@ -16,6 +16,7 @@ mod facts;
 pub mod float;
 mod function;
 mod image;
+pub mod inspection;
 mod inst;
 mod interface;
 mod keyword;

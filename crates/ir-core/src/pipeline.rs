@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
+use crate::inspection::Inspection;
 use crate::{Function, VerifyError, verify};
 
 /// A pass broke the IR. This is a fault in the compiler, not in the shader.
@@ -33,6 +34,8 @@ pub struct Trace {
     pub dump_after: Vec<String>,
     /// The passes so far.
     pub records: Vec<PassRecord>,
+    /// Set it to an empty one to have it filled in.
+    pub inspection: Option<Inspection>,
 }
 
 /// Runs passes.
@@ -93,6 +96,7 @@ impl Pipeline<'_> {
         if let Some(Trace {
             dump_after,
             records,
+            ..
         }) = self.trace.as_deref_mut()
             && let Some(last) = records.last_mut()
             && dump_after

@@ -21,6 +21,7 @@
 mod builder;
 mod dead_code;
 mod function;
+mod inspect;
 mod layout;
 mod live_sets;
 mod liveness;

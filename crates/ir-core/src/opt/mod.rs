@@ -56,5 +56,8 @@ pub fn optimize(
     }
     pipeline.run("place", function, |f| placement::run(f, tuning))?;
     function.place_arrays();
+    if let Some(inspection) = pipeline.inspection() {
+        inspection.optimized = Some(function.clone());
+    }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use ir_core::{Block, Function, Imm, Scope, Terminator};
 
+use super::program::Step;
 use super::subgroup::{Lanes, Subgroup};
 use super::{Error, Workgroup};
 
@@ -80,22 +81,34 @@ impl Subgroup<'_> {
             let steps = &program.blocks[block].steps;
             while let Some(step) = steps.get(self.flow.step) {
                 self.flow.step += 1;
-                match step.inst.imm {
-                    Imm::Barrier(barrier) if barrier.execution >= Scope::Workgroup => {
-                        return Ok(Pause::Barrier);
-                    }
-                    Imm::Barrier(_) => {}
-                    _ => self.execute(step, workgroup)?,
+                let Imm::Barrier(barrier) = step.inst.imm else {
+                    self.execute(step, workgroup)?;
+                    continue;
+                };
+                if let Some(checker) = &mut workgroup.memory.checker {
+                    checker.fence(barrier, self);
+                }
+                if barrier.execution >= Scope::Workgroup {
+                    return Ok(Pause::Barrier);
                 }
             }
             workgroup.outcome.instructions += steps.len() as u64 + 1;
             self.set_phis(block);
             match program.function().terminator(block) {
-                Terminator::Return => return Ok(Pause::Done),
+                Terminator::Return => {
+                    self.flow.active = Lanes::NONE;
+                    return Ok(Pause::Done);
+                }
                 terminator => self.branch(terminator),
             }
         }
         Ok(Pause::Yield)
+    }
+
+    /// The step that it ran last, if that is in the block where it stands.
+    pub(super) fn last_step(&self) -> Option<&Step> {
+        let steps = &self.program.blocks[self.flow.block].steps;
+        steps.get(self.flow.step.checked_sub(1)?)
     }
 
     fn set_phis(&mut self, block: Block) {

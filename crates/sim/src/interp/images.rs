@@ -1,8 +1,13 @@
 //! Image ops: the texture unit says what each comes to, and this touches the memory.
 
-use fixed_function::{Effect, Texel, texel};
+use std::hash::BuildHasher;
 
-use super::memory::{Memory, atomic_result};
+use fixed_function::{Effect, Texel, texel};
+use ir_core::Space;
+use rustc_hash::FxBuildHasher;
+
+use super::check::{Checker, Reach, memory_name};
+use super::memory::{Memory, Region, atomic_result};
 use super::program::Step;
 use super::subgroup::Subgroup;
 
@@ -18,6 +23,10 @@ impl Memory<'_, '_> {
             };
             let buffer = |index: usize| self.dispatch.buffers[index].bytes.get();
             let effect = instruction.execute(&self.image_slots, buffer, operand, lane);
+            if let Some(checker) = &mut self.checker {
+                let slot = operand(0, lane).into();
+                check(checker, step, effect, subgroup, lane, slot);
+            }
             let result = self.apply(step, effect, subgroup, lane);
             for (element, &bits) in result.iter().take(step.inst.ty.count()).enumerate() {
                 let row = step.result.element(element);
@@ -54,4 +63,35 @@ impl Memory<'_, '_> {
         }
         [0; 4]
     }
+}
+
+/// A texel is checked as its first byte, which holds a digest of what is stored.
+fn check(
+    checker: &mut Checker,
+    step: &Step,
+    effect: Effect,
+    subgroup: &Subgroup,
+    lane: usize,
+    slot: u64,
+) {
+    let (place, bits) = match effect {
+        Effect::Result(_) => return,
+        Effect::Missed => (None, 0),
+        Effect::Load(place, _) | Effect::Atomic(place, ..) => (Some(place), 0),
+        Effect::Store(place, texel) => (Some(place), FxBuildHasher.hash_one(&*texel)),
+    };
+    let place = place.map(|place| (Region::Buffer(place.buffer), place.offset));
+    let reach = Reach {
+        lane,
+        place,
+        size: 1,
+        bits,
+    };
+    checker.access(step, subgroup, reach, || {
+        let name = memory_name(subgroup.program, Space::Buffer, slot);
+        format!(
+            "a texel {} {name}",
+            if place.is_some() { "of" } else { "outside" }
+        )
+    });
 }

@@ -4,7 +4,8 @@ use ir_core::dispatch::{BufferRange, Dispatch, ImageSlot};
 use ir_core::{ArrayId, AtomicOp, Imm, Op, Space, eval};
 
 use super::Error;
-use super::program::{Program, Step};
+use super::check::{Checker, Reach, memory_name};
+use super::program::{Program, Step, accessed_type};
 use super::subgroup::Subgroup;
 use crate::device::garbage;
 
@@ -71,6 +72,7 @@ pub(super) struct Memory<'a, 'buffers> {
     pub(super) image_slots: Vec<ImageSlot>,
     shared: Vec<u8>,
     unwritten_shared: Vec<u8>,
+    pub(super) checker: Option<Checker<'a>>,
 }
 
 impl<'a, 'buffers> Memory<'a, 'buffers> {
@@ -84,11 +86,15 @@ impl<'a, 'buffers> Memory<'a, 'buffers> {
             image_slots: dispatch.image_slots(&program.shader.interface)?,
             dispatch,
             shared: Vec::new(),
+            checker: None,
             unwritten_shared: unwritten(program.shared_bytes),
         })
     }
 
-    pub(super) fn begin_workgroup(&mut self) {
+    pub(super) fn begin_workgroup(&mut self, number: u64) {
+        if let Some(checker) = &mut self.checker {
+            checker.begin_workgroup(number);
+        }
         self.shared.clone_from(&self.unwritten_shared);
     }
 
@@ -170,10 +176,7 @@ impl<'a, 'buffers> Memory<'a, 'buffers> {
 
     pub(super) fn execute(&mut self, step: &Step, subgroup: &mut Subgroup) -> Result<(), Error> {
         let access = step.inst.access().expect("a memory op has an access");
-        let ty = match step.inst.op {
-            Op::Store => self.program.function().ty(step.inst.args[2]),
-            _ => step.inst.ty,
-        };
+        let ty = accessed_type(self.program.function(), &step.inst);
         let size = ty.element().bytes() as usize;
         for lane in subgroup.flow.active {
             let mut base = subgroup.registers.get(step.args[0], lane);
@@ -186,8 +189,32 @@ impl<'a, 'buffers> Memory<'a, 'buffers> {
             for element in 0..ty.count() {
                 let offset = offset.wrapping_add((element * size) as u32);
                 let place = window.locate(offset, size).map(|at| (window.region, at));
+                if let Some(checker) = &mut self.checker {
+                    let stored = (step.inst.op == Op::Store).then(|| step.args[2].element(element));
+                    let bits = stored.map_or(0, |row| subgroup.registers.get(row, lane));
+                    checker.access(
+                        step,
+                        subgroup,
+                        Reach {
+                            lane,
+                            place,
+                            size,
+                            bits,
+                        },
+                        || {
+                            let name = memory_name(self.program, access.space, base);
+                            match place {
+                                Some(_) => format!("byte {offset} of {name}"),
+                                None => format!(
+                                    "byte {} of {name}, which has {} bytes",
+                                    offset as i32, window.bytes
+                                ),
+                            }
+                        },
+                    );
+                }
                 let done = self.access(step, subgroup, (lane, element), place, size);
-                if done.is_none() && access.space == Space::Device {
+                if done.is_none() && access.space == Space::Device && self.checker.is_none() {
                     return Err(Error::BadAddress(base.wrapping_add(offset.into())));
                 }
             }

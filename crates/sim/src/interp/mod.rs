@@ -5,6 +5,7 @@
 //! that nothing has written holds garbage, as on a GPU.
 
 mod arithmetic;
+mod check;
 mod flow;
 mod graphics;
 mod images;
@@ -12,6 +13,7 @@ mod lanes;
 mod memory;
 mod print;
 mod program;
+mod races;
 mod subgroup;
 #[cfg(test)]
 mod tests;
@@ -21,6 +23,8 @@ use ir_core::Shader;
 use ir_core::dispatch::{BindError, Dispatch, TimedOut};
 
 use crate::device::{StepLimit, StepLimitExceeded};
+use check::Checker;
+pub use check::{Event, Fault, Finding, Invocation};
 use flow::Pause;
 use graphics::Batch;
 use memory::Memory;
@@ -32,6 +36,8 @@ use subgroup::Subgroup;
 pub struct Options {
     /// How long a workgroup may run.
     pub step_limit: StepLimit,
+    /// Whether to look for undefined behaviour, which takes time and memory.
+    pub check: bool,
 }
 
 /// What a run did, apart from changing memory.
@@ -41,6 +47,8 @@ pub struct Outcome {
     pub instructions: u64,
     /// What `debugPrintfEXT` printed, one entry for each invocation and call.
     pub printed: Vec<String>,
+    /// What [`Options::check`] found.
+    pub findings: Vec<Finding>,
 }
 
 /// Why a run stopped early.
@@ -66,6 +74,9 @@ pub fn run(shader: &Shader, dispatch: &mut Dispatch, options: &Options) -> Resul
         .collect();
     let draw = dispatch.checked_draw(&shader.interface)?;
     let invocations = draw.map(|draw| Invocations::new(draw, &shader.interface.ports));
+    let checker = options
+        .check
+        .then(|| Checker::new(&program, dispatch, invocations.clone()));
     let mut workgroup = Workgroup {
         id: [0; 3],
         batch: None,
@@ -73,11 +84,27 @@ pub fn run(shader: &Shader, dispatch: &mut Dispatch, options: &Options) -> Resul
         options,
         outcome: Outcome::default(),
     };
+    workgroup.memory.checker = checker;
     match invocations {
         Some(invocations) => workgroup.draw(invocations, &mut subgroups[..1])?,
         None => workgroup.compute(&mut subgroups)?,
     }
-    Ok(workgroup.outcome)
+    let findings = workgroup.memory.checker.map(|checker| checker.findings);
+    Ok(Outcome {
+        findings: findings.unwrap_or_default(),
+        ..workgroup.outcome
+    })
+}
+
+/// The position of an item in a grid, counting along x first.
+fn coordinates(number: u64, size: [u32; 3]) -> [u32; 3] {
+    let [width, height, _] = size.map(u64::from);
+    [
+        number % width,
+        number / width % height,
+        number / width / height,
+    ]
+    .map(|index| index as u32)
 }
 
 /// What the subgroups of the running workgroup share.
@@ -92,18 +119,17 @@ struct Workgroup<'a, 'buffers> {
 
 impl Workgroup<'_, '_> {
     fn compute(&mut self, subgroups: &mut [Subgroup]) -> Result<(), Error> {
-        let [width, height, depth] = self.memory.dispatch.groups.map(u128::from);
-        for number in 0..width * height * depth {
-            let id = [
-                number % width,
-                number / width % height,
-                number / width / height,
-            ];
-            self.id = id.map(|id| id as u32);
+        let groups = self.memory.dispatch.groups;
+        for number in 0..groups
+            .map(u64::from)
+            .into_iter()
+            .fold(1, u64::saturating_mul)
+        {
+            self.id = coordinates(number, groups);
             for subgroup in &mut *subgroups {
                 subgroup.restart(subgroup.present());
             }
-            self.run(subgroups)?;
+            self.run(number, subgroups)?;
         }
         Ok(())
     }
@@ -111,11 +137,11 @@ impl Workgroup<'_, '_> {
     fn draw(&mut self, invocations: Invocations, subgroups: &mut [Subgroup]) -> Result<(), Error> {
         let firsts = (0..invocations.count()).step_by(subgroups[0].registers.width);
         self.batch = Some(Batch::new(invocations));
-        for first in firsts {
+        for (number, first) in (0..).zip(firsts) {
             if let Some(batch) = &mut self.batch {
                 batch.begin(first, &mut subgroups[0]);
             }
-            self.run(subgroups)?;
+            self.run(number, subgroups)?;
             if let Some(batch) = &self.batch {
                 batch.end(subgroups[0].helpers, self.memory.dispatch);
             }
@@ -123,12 +149,15 @@ impl Workgroup<'_, '_> {
         Ok(())
     }
 
-    fn run(&mut self, subgroups: &mut [Subgroup]) -> Result<(), Error> {
+    fn run(&mut self, number: u64, subgroups: &mut [Subgroup]) -> Result<(), Error> {
         let start = self.outcome.instructions;
-        self.memory.begin_workgroup();
+        self.memory.begin_workgroup(number);
         let mut pauses = vec![Pause::Yield; subgroups.len()];
         while pauses.iter().any(|&pause| pause != Pause::Done) {
             if !pauses.contains(&Pause::Yield) {
+                if let Some(checker) = &mut self.memory.checker {
+                    checker.meet(subgroups);
+                }
                 let waiting = pauses.iter_mut().filter(|pause| **pause != Pause::Done);
                 waiting.for_each(|pause| *pause = Pause::Yield);
             }

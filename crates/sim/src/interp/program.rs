@@ -6,7 +6,8 @@
 
 use fixed_function::ImageInstruction;
 use ir_core::{
-    ArrayId, Block, EntityVec, Environment, Function, Inst, Shader, Space, Terminator, Type, Value,
+    ArrayId, Block, EntityVec, Environment, Function, Inst, Op, Shader, Space, Terminator, Type,
+    Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -54,6 +55,8 @@ pub(super) struct Program<'a> {
     pub(super) image_instructions: FxHashMap<Value, ImageInstruction>,
     /// Where each shared or private array starts in its space.
     pub(super) array_starts: EntityVec<ArrayId, usize>,
+    /// The fewest bytes that an access to memory which invocations share may touch.
+    pub(super) narrowest_access: usize,
     pub(super) shared_bytes: usize,
     pub(super) private_bytes: usize,
 }
@@ -70,6 +73,7 @@ impl<'a> Program<'a> {
             blocks: EntityVec::new(),
             image_instructions: function.values().iter().filter_map(image).collect(),
             array_starts: EntityVec::new(),
+            narrowest_access: narrowest_access(function),
             shared_bytes: 0,
             private_bytes: 0,
         };
@@ -159,6 +163,29 @@ impl<'a> Program<'a> {
             copies: copies.collect(),
         }
     }
+}
+
+/// The type of what a load, store or atomic moves.
+pub(super) fn accessed_type(function: &Function, inst: &Inst) -> Type {
+    match inst.op {
+        Op::Store => function.ty(inst.args[2]),
+        _ => inst.ty,
+    }
+}
+
+fn narrowest_access(function: &Function) -> usize {
+    let bytes = |inst: &Inst| match inst.access().map(|access| access.space) {
+        Some(Space::Buffer | Space::Device | Space::Shared) => {
+            accessed_type(function, inst).element().bytes()
+        }
+        _ if inst.op == Op::ImageStore => 1,
+        _ => 4,
+    };
+    let all = function
+        .values()
+        .iter()
+        .map(|&value| bytes(&function[value]));
+    all.fold(4, u32::min) as usize
 }
 
 /// The phis that a block's terminator sets. No edge is critical, so an `if` sets none.

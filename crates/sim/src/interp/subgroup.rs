@@ -4,7 +4,7 @@ use ir_core::{Imm, Op, Traits};
 
 use super::flow::Flow;
 use super::program::{Program, Row, Step};
-use super::{Error, Workgroup, arithmetic, lanes, print};
+use super::{Error, Workgroup, arithmetic, coordinates, lanes, print};
 
 /// A set of lanes, and an iterator over them from the lowest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -133,13 +133,10 @@ impl<'a> Subgroup<'a> {
     }
 
     fn local_id(&self, lane: usize) -> [u32; 3] {
-        let [width, height, _] = self.program.env().workgroup_size;
-        let index = self.local_index(lane);
-        [
-            index % width,
-            index / width % height,
-            index / width / height,
-        ]
+        coordinates(
+            self.local_index(lane).into(),
+            self.program.env().workgroup_size,
+        )
     }
 
     /// Runs any instruction but a barrier.

@@ -7,7 +7,7 @@ use ir_core::{
 use super::*;
 
 /// A shader of one workgroup that stores what `body` gives at each invocation's index.
-pub(super) fn shader(size: u32, lanes: u32, body: impl Fn(&mut Builder, Value) -> Value) -> Shader {
+fn shader(size: u32, lanes: u32, body: impl Fn(&mut Builder, Value) -> Value) -> Shader {
     let mut b = Builder::new(Environment::new([size, 1, 1], lanes));
     let index = b.local_index();
     let result = body(&mut b, index);
@@ -35,6 +35,7 @@ fn results(shader: &Shader) -> Result<Vec<u32>, Error> {
     let mut dispatch = Dispatch::new([1; 3]).bind(0, 0, Buffer::from(&mut bytes[..]));
     let options = Options {
         step_limit: StepLimit(1 << 18),
+        check: false,
     };
     run(shader, &mut dispatch, &options)?;
     let (words, _) = bytes.as_chunks();
