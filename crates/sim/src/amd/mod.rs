@@ -11,6 +11,7 @@ mod coherence;
 mod control;
 mod counters;
 mod descriptor;
+mod dispatch;
 mod error;
 mod hazards;
 mod launch;
@@ -24,6 +25,7 @@ mod tests;
 mod wave;
 
 pub use code_object::Kernel;
+pub use dispatch::run;
 pub use error::{Error, ExecutionError, Fault};
 pub use launch::Launch;
 pub use wave::{PRIVATE_APERTURE, SHARED_APERTURE};

@@ -1,0 +1,259 @@
+//! The pipeline, from SPIR-V to a code object.
+
+use ir_core::float::{Denormals, Rounding};
+use ir_core::{Environment, Pipeline, Shader, Space, Stage, Trace, Type};
+use rayon::prelude::*;
+
+use crate::arguments::ArgumentLayout;
+use crate::error::Error;
+use crate::finish::{self, Argument, ArgumentKind, FloatMode, Kernel};
+use crate::isa::{Isa, Workgroup};
+use crate::lower::{Frame, lower};
+use crate::machine::{SGPR, VGPR};
+use crate::options::Options;
+use crate::output::{Compiled, Launch, Statistics};
+use crate::registers::Registers;
+use crate::select::{self, Selection};
+use crate::tuning::tuning;
+
+const MAX_INVOCATIONS: u32 = 1024;
+/// What the oldest chip's field for the scratch of a wave64 allows.
+const MAX_SCRATCH_BYTES: u32 = (128 << 10) - 16;
+/// What a scalar load's offset field reaches.
+const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
+
+/// Compiles one shader.
+pub fn compile(spirv: &[u8], options: &Options) -> Result<Compiled, Error> {
+    compile_traced(spirv, options, None)
+}
+
+/// Compiles shaders on rayon's threads. The results are in the order of the input.
+pub fn compile_batch(
+    shaders: &[impl AsRef<[u8]> + Sync],
+    options: &Options,
+) -> Vec<Result<Compiled, Error>> {
+    shaders
+        .par_iter()
+        .with_max_len(1)
+        .map(|spirv| compile(spirv.as_ref(), options))
+        .collect()
+}
+
+/// Compiles one shader, and records the time and the output of each pass.
+pub fn compile_traced(
+    spirv: &[u8],
+    options: &Options,
+    trace: Option<&mut Trace>,
+) -> Result<Compiled, Error> {
+    let mut pipeline = Pipeline {
+        validate: options.validate,
+        trace,
+    };
+    let reader = spirv_in::Options {
+        subgroup_size: options.wave.lanes(),
+        ..options.spirv.clone()
+    };
+    let shader = pipeline.time("spirv-in", || spirv_in::translate(spirv, &reader))?;
+    pipeline
+        .check("spirv-in", &shader.function)
+        .map_err(Error::internal)?;
+    run(shader, options, &mut pipeline)
+}
+
+/// Compiles a shader that is already IR. Its subgroup size must be that of `options`.
+pub fn compile_shader(shader: Shader, options: &Options) -> Result<Compiled, Error> {
+    run(shader, options, &mut Pipeline::new(options.validate))
+}
+
+fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Compiled, Error> {
+    let Shader {
+        interface,
+        mut function,
+        debug,
+    } = shader;
+    let (isa, target) = (options.isa(), options.target);
+    let within = |what, needed, limit| match needed <= limit {
+        true => Ok(()),
+        false => Err(Error::TooLarge {
+            what,
+            needed,
+            limit,
+            target,
+        }),
+    };
+    if !target.supports(isa.wave) || function.env.subgroup_size != isa.wave.lanes() {
+        return Err(Error::Wave {
+            target,
+            wave: isa.wave,
+        });
+    }
+    if interface.stage != Stage::Compute {
+        return Err(Error::Unsupported {
+            what: format!("the {} stage", interface.stage),
+            target,
+        });
+    }
+    let float_mode = float_mode(&function.env).map_err(|what| Error::Unsupported {
+        what: what.into(),
+        target,
+    })?;
+    let arguments = ArgumentLayout::new(target, &interface);
+    within(
+        "invocations in a workgroup",
+        function.env.invocations(),
+        MAX_INVOCATIONS,
+    )?;
+    within("bytes of arguments", arguments.bytes, MAX_ARGUMENT_BYTES)?;
+
+    ir_core::optimize(&mut function, &tuning(isa, options.unchecked), pipeline)
+        .map_err(Error::internal)?;
+    let env = &function.env;
+    let (lds_bytes, private_bytes) = (
+        env.space_bytes(Space::Shared),
+        env.space_bytes(Space::Private),
+    );
+    within("bytes of shared memory", lds_bytes, Isa::MAX_LDS_BYTES)?;
+    within("bytes of private memory", private_bytes, MAX_SCRATCH_BYTES)?;
+    let workgroup = workgroup(isa, env.invocations(), lds_bytes);
+
+    let settings = select::Settings {
+        isa,
+        arguments: &arguments,
+        unchecked: options.unchecked,
+    };
+    let Selection {
+        function: mut code,
+        needs,
+    } = pipeline.time("select", || select::select(&function, settings))?;
+    pipeline.dump(&code);
+    pipeline.time("machine-value-numbering", || code.number_values());
+    pipeline.time("machine-dead-code", || code.remove_dead_code());
+    pipeline.dump(&code);
+
+    let mut registers = Registers {
+        isa,
+        workgroup,
+        needs,
+        force_spill: options.force_spill,
+    };
+    let live = pipeline.time("schedule", || {
+        code.schedule(|file, pressure| registers.room(file, pressure))
+    });
+    pipeline.dump(&code);
+    let allocation = pipeline
+        .time("allocate", || {
+            regalloc::allocate_with(&code, &live, &mut registers)
+        })
+        .map_err(Error::internal)?;
+    if options.validate {
+        regalloc::check(&code, &registers, &allocation).map_err(Error::internal)?;
+    }
+    let frame = Frame::new(isa, &needs, &allocation, private_bytes, lds_bytes > 0);
+    within(
+        "bytes of private memory",
+        frame.scratch_bytes,
+        MAX_SCRATCH_BYTES,
+    )?;
+    let insts = pipeline.time("lower-machine", || lower(&code, &allocation, &frame));
+    pipeline.dump(&finish::listing(isa, &insts));
+
+    let settings = finish::Settings {
+        constant_data: &env.constant_data(),
+        workgroup,
+        min_vgprs: needs.start_vgprs(isa),
+        min_sgprs: frame.start.sgprs(isa),
+        validate: options.validate,
+        ..finish::Settings::default()
+    };
+    let finished = finish::finish(isa, insts, &settings, pipeline)?;
+    let kernel = Kernel {
+        name: interface.entry.clone(),
+        workgroup_size: env.workgroup_size,
+        arguments: vec![Argument {
+            name: "arguments".into(),
+            offset: 0,
+            size: arguments.bytes,
+            kind: ArgumentKind::ByValue,
+        }],
+        kernarg_bytes: arguments.bytes,
+        scratch_bytes: frame.scratch_bytes,
+        start: frame.start,
+        local_id_dimensions: needs.local_id_axes.into(),
+        float_mode,
+        spilled_sgprs: allocation.usage(SGPR).slots,
+        spilled_vgprs: allocation.usage(VGPR).slots,
+    };
+    let code_object = pipeline.time("code-object", || finish::code_object(&finished, &kernel));
+    let statistics = statistics(&finished, &kernel);
+    let launch = Launch {
+        target,
+        wave: isa.wave,
+        kernel: kernel.name,
+        workgroup_size: kernel.workgroup_size,
+        arguments,
+    };
+    Ok(Compiled {
+        code_object,
+        interface,
+        launch,
+        statistics,
+        source: Some((finished, debug)),
+    })
+}
+
+/// A workgroup stays on one compute unit, where barriers need no cache operations, unless spreading
+/// over two lets more waves run or gives each more registers.
+fn workgroup(isa: Isa, invocations: u32, lds_bytes: u32) -> Workgroup {
+    let [single, double] = [false, true].map(|wgp_mode| Workgroup {
+        invocations,
+        lds_bytes,
+        wgp_mode,
+    });
+    let occupancy = |workgroup| isa.occupancy(isa.max_waves(), workgroup);
+    let registers = |workgroup| isa.vgprs_for_waves(isa.min_waves(workgroup));
+    if occupancy(double) > occupancy(single) || registers(double) > registers(single) {
+        double
+    } else {
+        single
+    }
+}
+
+/// f32 flushes denormals unless asked not to, which output modifiers and `v_mad` need.
+fn float_mode(env: &Environment) -> Result<FloatMode, &'static str> {
+    let [half, single, double] = [Type::I16, Type::I32, Type::I64].map(|ty| env.float_controls[ty]);
+    let shared = [half.denormals, double.denormals];
+    if shared.contains(&Denormals::Flush) && shared.contains(&Denormals::Preserve) {
+        return Err("flushing denormals in only one of f16 and f64");
+    }
+    Ok(FloatMode {
+        keep_denormals_32: single.denormals == Denormals::Preserve,
+        keep_denormals_16_64: !shared.contains(&Denormals::Flush),
+        round_to_zero_32: single.rounding == Rounding::TowardZero,
+        round_to_zero_16_64: [half.rounding, double.rounding].contains(&Rounding::TowardZero),
+    })
+}
+
+fn statistics(code: &finish::Code, kernel: &Kernel) -> Statistics {
+    let finish::Statistics {
+        instructions,
+        code_bytes,
+        vgprs,
+        sgprs,
+        used_vgprs,
+        used_sgprs,
+        waves,
+    } = code.statistics;
+    Statistics {
+        instructions,
+        code_bytes,
+        vgprs,
+        sgprs,
+        used_vgprs,
+        used_sgprs,
+        spills: kernel.spilled_sgprs + kernel.spilled_vgprs,
+        scratch_bytes: kernel.scratch_bytes,
+        lds_bytes: code.workgroup.lds_bytes,
+        waves,
+        wave_size: code.isa.wave.lanes(),
+    }
+}

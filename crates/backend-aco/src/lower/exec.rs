@@ -1,0 +1,224 @@
+//! Drops the EXEC writes that nothing reads, and merges the rest with their neighbours.
+//!
+//! This waits until after register allocation, which may put copies into an empty arm, and those
+//! need their lanes. Once a restore is gone, the save that fed it goes too.
+
+use machine_ir::{Flow, InstId, Kind, Opcode as _, Operand as Virtual, Value};
+use regalloc::{Allocation, Placed, Step};
+
+use super::{Lowering, result};
+use crate::isa::{Flags, Format, Inst, Isa, Op, Operand};
+use crate::machine::{Action, EXEC, Function, MaskOp, Opcode, VGPR};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    Kept,
+    Dropped,
+    /// A narrowing whose arm is empty: it goes straight to the other lanes.
+    Flipped,
+}
+
+pub(super) struct Plan {
+    fates: Vec<Fate>,
+    /// How often kept instructions read each value.
+    uses: Vec<u32>,
+}
+
+/// What a backward sweep knows of the code that follows.
+struct Ahead {
+    reads_exec: bool,
+    /// The next instruction, if it is an [`Action::Complement`].
+    complement: Option<InstId>,
+}
+
+fn is_exec(operand: &Virtual) -> bool {
+    operand.kind() == Kind::Physical(EXEC) && operand.class().file() != VGPR
+}
+
+fn reads_exec(opcode: &Opcode, operands: &[Virtual]) -> bool {
+    match opcode.action {
+        Action::Machine(Op::s_endpgm)
+        | Action::Inputs
+        | Action::WideConstant
+        | Action::Describe => false,
+        Action::Machine(op)
+            if op.format().is_salu() || matches!(op.format(), Format::Smem | Format::Sopp) =>
+        {
+            op.has(Flags::READS_EXEC) || operands.iter().any(is_exec)
+        }
+        _ => true,
+    }
+}
+
+impl Plan {
+    pub(super) fn new(function: &Function, allocation: &Allocation, isa: Isa) -> Self {
+        let mut plan = Self {
+            fates: vec![Fate::Kept; function.insts().len()],
+            uses: vec![0; function.value_count()],
+        };
+        let phis = function.blocks().flat_map(|block| function.phis(block));
+        let lists = function
+            .insts()
+            .iter()
+            .map(|inst| function.operands(inst))
+            .chain(phis.map(|phi| function.inputs(phi)));
+        for value in lists.flatten().filter_map(Virtual::value) {
+            plan.uses[value.index()] += 1;
+        }
+        // A loop's header is not yet known when its back edge is met, and is taken to need EXEC.
+        let mut needs_exec = vec![true; function.block_count()];
+        let mut ahead = Ahead {
+            reads_exec: false,
+            complement: None,
+        };
+        for block in function.blocks().rev() {
+            let succs = function.succs(block, Flow::Linear);
+            ahead.reads_exec = succs.iter().any(|succ| needs_exec[succ.index()]);
+            if !matches!(succs, [next] if next.index() == block.index() + 1 && function.preds(*next, Flow::Linear).len() == 1)
+            {
+                ahead.complement = None;
+            }
+            for step in allocation.steps(block).iter().rev() {
+                match step {
+                    Step::Inst(placement) => plan.visit(function, placement.inst, isa, &mut ahead),
+                    Step::Move { class, .. }
+                    | Step::Swap { class, .. }
+                    | Step::Constant { class, .. }
+                    | Step::Spill { class, .. }
+                    | Step::Reload { class, .. } => {
+                        ahead.reads_exec |= class.file() == VGPR;
+                        ahead.complement = None;
+                    }
+                }
+            }
+            needs_exec[block.index()] = ahead.reads_exec;
+        }
+        plan
+    }
+
+    fn visit(&mut self, function: &Function, id: InstId, isa: Isa, ahead: &mut Ahead) {
+        let inst = function.inst(id);
+        let (results, operands) = (function.results(inst), function.operands(inst));
+        let is_narrowing = matches!(inst.op.action, Action::Narrow { .. });
+        let writes_exec = is_narrowing || results.first().is_some_and(is_exec);
+        let is_needed = if writes_exec {
+            ahead.reads_exec
+        } else {
+            inst.op.effects().is_observable()
+        };
+        if !is_needed
+            && results
+                .iter()
+                .filter_map(Virtual::value)
+                .all(|value| self.uses(value) == 0)
+        {
+            return self.drop(function, id);
+        }
+        if is_narrowing && let Some(next) = ahead.complement {
+            let saved = results[0].value();
+            let is_own =
+                saved.is_none() || saved == function.operands(function.inst(next))[0].value();
+            let can_flip = isa.has(MaskOp::AndNotSaveExec.op(isa.wave))
+                || saved.is_none_or(|saved| self.uses(saved) == 1);
+            if is_own && can_flip {
+                self.drop(function, next);
+                self.fates[id.index()] = Fate::Flipped;
+            }
+        }
+        ahead.complement = (inst.op.action == Action::Complement).then_some(id);
+        ahead.reads_exec = reads_exec(&inst.op, operands) || ahead.reads_exec && !writes_exec;
+    }
+
+    fn drop(&mut self, function: &Function, id: InstId) {
+        if std::mem::replace(&mut self.fates[id.index()], Fate::Dropped) != Fate::Dropped {
+            for value in function
+                .operands(function.inst(id))
+                .iter()
+                .filter_map(Virtual::value)
+            {
+                self.uses[value.index()] -= 1;
+            }
+        }
+    }
+
+    pub(super) fn fate(&self, inst: InstId) -> Fate {
+        self.fates[inst.index()]
+    }
+
+    fn uses(&self, value: Value) -> u32 {
+        self.uses[value.index()]
+    }
+}
+
+impl Lowering<'_> {
+    /// The last instruction, if it makes `operand` for one reader alone.
+    fn sole_producer(&mut self, operand: &Virtual) -> Option<&mut Inst> {
+        let value = self
+            .latest
+            .filter(|&latest| operand.value() == Some(latest))?;
+        self.code.last_mut().filter(|_| self.plan.uses(value) == 1)
+    }
+
+    pub(super) fn narrow(&mut self, placed: &Placed<Opcode>, inverted: bool) {
+        let (isa, mask) = (self.isa, &placed.operands[0]);
+        let is_saved = placed.results[0]
+            .value()
+            .is_some_and(|saved| self.plan.uses(saved) > 0);
+        if !is_saved
+            && let Some(compare) = self.sole_producer(mask)
+            && let Some(op) = if inverted {
+                compare.op.inverted()
+            } else {
+                Some(compare.op)
+            }
+            .and_then(Op::writing_exec)
+            && compare.mods.valu().ext == crate::isa::Ext::None
+        {
+            let dst = if isa.is_rdna() {
+                Operand::EXEC
+            } else {
+                compare.dst[0]
+            };
+            (compare.op, compare.dst[0]) = (op, dst);
+            self.latest = None;
+            return;
+        }
+        let mut inst = match (is_saved, inverted) {
+            (true, false) => Inst::new(MaskOp::AndSaveExec.op(isa.wave), &[result(placed, 0)], &[]),
+            (true, true) => Inst::new(
+                MaskOp::AndNotSaveExec.op(isa.wave),
+                &[result(placed, 0)],
+                &[],
+            ),
+            (false, false) => {
+                Inst::new(MaskOp::And.op(isa.wave), &[Operand::EXEC], &[Operand::EXEC])
+            }
+            (false, true) => Inst::new(
+                MaskOp::AndNot.op(isa.wave),
+                &[Operand::EXEC],
+                &[Operand::EXEC],
+            ),
+        };
+        self.set_source(
+            &mut inst,
+            usize::from(!is_saved),
+            mask,
+            placed.operand_locations[0],
+        );
+        self.push(inst);
+    }
+
+    /// Lets the instruction that has just made a mask write it to EXEC, in place of a move.
+    pub(super) fn fold_into_latest(&mut self, op: Op, placed: &Placed<Opcode>) -> bool {
+        if op == MaskOp::Move.op(self.isa.wave)
+            && is_exec(&placed.results[0])
+            && let Some(producer) = self.sole_producer(&placed.operands[0])
+            && producer.op.format() == Format::Sop2
+        {
+            producer.dst[0] = Operand::EXEC;
+            self.latest = None;
+            return true;
+        }
+        false
+    }
+}

@@ -1,0 +1,256 @@
+//! From allocated SSA to one run of physical instructions.
+
+mod copies;
+mod exec;
+mod frame;
+mod subgroup;
+
+use machine_ir::{BlockId, Flow, Kind, Layout, Operand as Virtual, Reg, Value};
+use regalloc::{Allocation, Location, Placed, Step};
+
+use self::exec::{Fate, Plan};
+pub(crate) use self::frame::Frame;
+use crate::isa::{self, Format, Inst, Isa, Label, Op, Operand};
+use crate::machine::{Action, Function, MaskOp, Opcode, SGPR, tag};
+
+pub(crate) fn lower(function: &Function, allocation: &Allocation, frame: &Frame) -> Vec<Inst> {
+    let plan = Plan::new(function, allocation, frame.isa);
+    let is_dropped =
+        |step: &Step| matches!(step, Step::Inst(it) if plan.fate(it.inst) == Fate::Dropped);
+    let layout = Layout::new(function, |block| {
+        allocation.steps(block).iter().all(is_dropped)
+    });
+    let mut is_target = vec![false; function.block_count()];
+    for (block, next) in layout.blocks() {
+        let exit = Exit::of(function, &layout, block, next);
+        for target in exit.branch.into_iter().chain(exit.jump) {
+            is_target[target.index()] = true;
+        }
+    }
+    let mut lowering = Lowering {
+        isa: frame.isa,
+        frame,
+        plan: &plan,
+        code: Vec::with_capacity(function.insts().len() + function.block_count() + 16),
+        origin: u32::MAX,
+        next_label: function.block_count() as u32,
+        latest: None,
+    };
+    lowering.prologue();
+    for (block, next) in layout.blocks() {
+        if is_target[block.index()] {
+            lowering.push(Inst::labelled(Op::label, label(block)));
+        }
+        let exit = Exit::of(function, &layout, block, next);
+        for step in allocation.steps(block) {
+            match step {
+                Step::Inst(placement) => {
+                    let placed = allocation.placed(function, *placement);
+                    lowering.instruction(&placed, plan.fate(placement.inst), exit);
+                }
+                _ => lowering.copy(step),
+            }
+        }
+        if let Some(target) = exit.jump {
+            lowering.push(Inst::labelled(Op::s_branch, label(target)));
+        }
+    }
+    lowering.code
+}
+
+fn label(block: BlockId) -> Label {
+    Label(block.index() as u32)
+}
+
+/// The branches that end a block.
+#[derive(Clone, Copy)]
+struct Exit {
+    /// Where its conditional branch goes, unless both ways lead to one place.
+    branch: Option<BlockId>,
+    is_inverted: bool,
+    jump: Option<BlockId>,
+}
+
+impl Exit {
+    fn of(function: &Function, layout: &Layout, block: BlockId, next: Option<BlockId>) -> Self {
+        let succs = function.succs(block, Flow::Linear);
+        let [first, last] =
+            [succs.first(), succs.last()].map(|succ| succ.map(|&it| layout.destination(it)));
+        let is_inverted = last == next;
+        let (taken, otherwise) = if is_inverted {
+            (first, last)
+        } else {
+            (last, first)
+        };
+        Self {
+            branch: taken.filter(|_| first != last),
+            is_inverted,
+            jump: otherwise.filter(|_| otherwise != next),
+        }
+    }
+}
+
+struct Lowering<'a> {
+    isa: Isa,
+    frame: &'a Frame,
+    plan: &'a Plan,
+    code: Vec<Inst>,
+    origin: u32,
+    next_label: u32,
+    /// The value that the last instruction in `code` defines as its first result.
+    latest: Option<Value>,
+}
+
+fn register(file: machine_ir::File, reg: Reg) -> Operand {
+    if file == SGPR {
+        Operand::sgpr(reg.0.into())
+    } else {
+        Operand::vgpr(reg.0.into())
+    }
+}
+
+/// The register of an operand or a result, if it has one.
+fn physical(operand: &Virtual, location: Location) -> Operand {
+    match (location, operand.kind()) {
+        (Location::Reg(reg), _) | (_, Kind::Physical(reg)) => register(operand.class().file(), reg),
+        _ => Operand::NONE,
+    }
+}
+
+/// The first of each group, with its location.
+fn heads<'a>(
+    operands: &'a [Virtual],
+    locations: &'a [Location],
+) -> impl Iterator<Item = (&'a Virtual, Location)> {
+    operands
+        .iter()
+        .zip(locations.iter().copied())
+        .filter(|(operand, _)| !operand.follows())
+}
+
+fn result(placed: &Placed<Opcode>, index: usize) -> Operand {
+    physical(&placed.results[index], placed.result_locations[index])
+}
+
+fn operand(placed: &Placed<Opcode>, index: usize) -> Operand {
+    physical(&placed.operands[index], placed.operand_locations[index])
+}
+
+fn constant_bits(operand: &Virtual) -> u32 {
+    match operand.kind() {
+        Kind::Constant(bits) => bits,
+        _ => 0,
+    }
+}
+
+impl Lowering<'_> {
+    fn push(&mut self, inst: Inst) {
+        self.latest = None;
+        self.code.push(Inst {
+            origin: self.origin,
+            ..inst
+        });
+    }
+
+    fn emit(&mut self, op: Op, dst: &[Operand], src: &[Operand]) {
+        self.push(Inst::new(op, dst, src));
+    }
+
+    /// Emits an instruction in which [`Operand::LITERAL`] stands for `bits`, inline if it can be.
+    fn emit_with_constant(&mut self, op: Op, dst: &[Operand], src: &[Operand], bits: u32) {
+        let mut inst = Inst::new(op, dst, src);
+        if let Some(index) = src.iter().position(|&it| it == Operand::LITERAL) {
+            self.set_constant(&mut inst, index, bits as i32 as u64);
+        }
+        self.push(inst);
+    }
+
+    fn set_constant(&self, inst: &mut Inst, index: usize, bits: u64) {
+        let fits = inst.set_constant(index, bits, self.isa.wave);
+        assert!(
+            fits,
+            "selection leaves {:?} only constants that it can encode",
+            inst.op
+        );
+    }
+
+    fn set_source(&self, inst: &mut Inst, index: usize, operand: &Virtual, location: Location) {
+        match (operand.kind(), location, operand.modifiers()) {
+            (Kind::Constant(_), _, tag::SCRATCH) => inst.src[index] = self.frame.scratch_descriptor,
+            (Kind::Constant(bits), Location::None, tag::HIGH_HALF) => {
+                self.set_constant(inst, index, u64::from(bits) << 32)
+            }
+            (Kind::Constant(bits), Location::None, _) => {
+                self.set_constant(inst, index, bits as i32 as u64)
+            }
+            _ => inst.src[index] = physical(operand, location),
+        }
+    }
+
+    fn instruction(&mut self, placed: &Placed<Opcode>, fate: Fate, exit: Exit) {
+        self.origin = placed.inst.loc.index() as u32;
+        match placed.inst.op.action {
+            _ if fate == Fate::Dropped => {}
+            Action::Inputs => {}
+            Action::Machine(op) if op.kind() == isa::Kind::Branch => {
+                let op = op.inverted().filter(|_| exit.is_inverted).unwrap_or(op);
+                if let Some(target) = exit.branch {
+                    self.push(Inst::labelled(op, label(target)));
+                }
+            }
+            Action::Machine(op) => self.machine(op, placed),
+            Action::Narrow { inverted } => self.narrow(placed, inverted != (fate == Fate::Flipped)),
+            Action::Complement => self.machine(MaskOp::AndNot.op(self.isa.wave), placed),
+            Action::WideConstant => {
+                for (half, operand) in placed.operands.iter().enumerate() {
+                    self.load_constant(
+                        result(placed, 0).offset(half as u16),
+                        constant_bits(operand),
+                    );
+                }
+            }
+            Action::Describe => self.describe(placed),
+            Action::Reduce(reduction) => self.reduce(placed, reduction),
+            Action::WideShuffle => self.wide_shuffle(placed),
+        }
+    }
+
+    fn machine(&mut self, op: Op, placed: &Placed<Opcode>) {
+        if self.fold_into_latest(op, placed) {
+            return;
+        }
+        let info = op.info();
+        let mut inst = Inst::new(op, &[], &[]);
+        inst.mods = placed.inst.op.mods;
+        for (index, (result, location)) in heads(placed.results, placed.result_locations)
+            .take(info.dst.len())
+            .enumerate()
+        {
+            inst.dst[index] = physical(result, location);
+        }
+        let encoded = if info.format == Format::Image {
+            inst.src.len()
+        } else {
+            info.src.len()
+        };
+        for (index, (operand, location)) in heads(placed.operands, placed.operand_locations)
+            .take(encoded)
+            .enumerate()
+        {
+            self.set_source(&mut inst, index, operand, location);
+        }
+        self.push(inst);
+        self.latest = placed.results.first().and_then(Virtual::value);
+    }
+
+    fn describe(&mut self, placed: &Placed<Opcode>) {
+        let descriptor = result(placed, 0);
+        match placed.operands.len() {
+            2 => self.emit(Op::data_address, &[descriptor], &[]),
+            _ => self.emit(Op::s_mov_b64, &[descriptor], &[operand(placed, 2)]),
+        }
+        for (index, operand) in placed.operands[..2].iter().enumerate() {
+            self.load_constant(descriptor.offset(2 + index as u16), constant_bits(operand));
+        }
+    }
+}

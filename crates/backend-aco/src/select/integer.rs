@@ -1,0 +1,461 @@
+//! Integer arithmetic of 32 and 64 bits, and the three-operand instructions that absorb an operand.
+
+use ir_core::{Op as Ir, Type, Value};
+
+use super::Selector;
+use super::source::{Source, Word};
+use crate::isa::{Op, Valu};
+use crate::machine::{S1, SGPR};
+
+/// The scalar and vector opcodes of an op that is one instruction on both units.
+fn plain_ops(op: Ir) -> Option<[Op; 2]> {
+    Some(match op {
+        Ir::IMul => [Op::s_mul_i32, Op::v_mul_lo_u32],
+        Ir::UMulHigh => [Op::s_mul_hi_u32, Op::v_mul_hi_u32],
+        Ir::SMulHigh => [Op::s_mul_hi_i32, Op::v_mul_hi_i32],
+        Ir::UMin => [Op::s_min_u32, Op::v_min_u32],
+        Ir::UMax => [Op::s_max_u32, Op::v_max_u32],
+        Ir::SMin => [Op::s_min_i32, Op::v_min_i32],
+        Ir::SMax => [Op::s_max_i32, Op::v_max_i32],
+        Ir::And => [Op::s_and_b32, Op::v_and_b32],
+        Ir::Or => [Op::s_or_b32, Op::v_or_b32],
+        Ir::Xor => [Op::s_xor_b32, Op::v_xor_b32],
+        Ir::Not => [Op::s_not_b32, Op::v_not_b32],
+        Ir::Shl => [Op::s_lshl_b32, Op::v_lshlrev_b32],
+        Ir::UShr => [Op::s_lshr_b32, Op::v_lshrrev_b32],
+        Ir::SShr => [Op::s_ashr_i32, Op::v_ashrrev_i32],
+        Ir::BitReverse => [Op::s_brev_b32, Op::v_bfrev_b32],
+        Ir::FindLsb => [Op::s_ctz_i32_b32, Op::v_ctz_i32_b32],
+        _ => return None,
+    })
+}
+
+/// The opcodes that compute `outer(inner(a, b), c)`, best first, with their inner ops.
+fn fused_ops(outer: Ir) -> &'static [(Ir, Op)] {
+    match outer {
+        Ir::IAdd => &[
+            (Ir::Shl, Op::v_lshl_add_u32),
+            (Ir::Xor, Op::v_xad_u32),
+            (Ir::IAdd, Op::v_add3_u32),
+        ],
+        Ir::Or => &[
+            (Ir::Shl, Op::v_lshl_or_b32),
+            (Ir::And, Op::v_and_or_b32),
+            (Ir::Or, Op::v_or3_b32),
+        ],
+        Ir::Xor => &[(Ir::Xor, Op::v_xor3_b32)],
+        Ir::Shl => &[(Ir::IAdd, Op::v_add_lshl_u32)],
+        Ir::UMin => &[(Ir::UMin, Op::v_min3_u32), (Ir::UMax, Op::v_maxmin_u32)],
+        Ir::UMax => &[(Ir::UMax, Op::v_max3_u32), (Ir::UMin, Op::v_minmax_u32)],
+        Ir::SMin => &[(Ir::SMin, Op::v_min3_i32), (Ir::SMax, Op::v_maxmin_i32)],
+        Ir::SMax => &[(Ir::SMax, Op::v_max3_i32), (Ir::SMin, Op::v_minmax_i32)],
+        _ => &[],
+    }
+}
+
+/// The vector opcode that a subgroup reduction combines integers with.
+pub(super) fn vector_op(op: Ir) -> Option<Op> {
+    plain_ops(op).map(|[_, vector]| vector)
+}
+
+impl Selector<'_> {
+    pub(super) fn integer_op(&mut self, value: Value) -> Option<Source> {
+        let inst = &self.ir[value];
+        let is_scalar = self.survey.is_scalar(value);
+        if inst.ty == Type::I64 {
+            return self.wide_op(inst.op, is_scalar, [inst.args[0], inst.args[1]]);
+        }
+        if self.ir.ty(inst.args[0]) != Type::I32 {
+            return None;
+        }
+        if let Some((container, offset, count, signed)) = self.as_bit_field(value) {
+            return Some(self.bit_field(is_scalar, self.source(container), offset, count, signed));
+        }
+        let combined = if is_scalar {
+            self.combine_scalar(value)
+        } else {
+            self.combine_vector(value)
+        };
+        if combined.is_some() {
+            return combined;
+        }
+        let mut sources = [Source::from(0); 3];
+        let args = self.ir.args(value);
+        for (source, &arg) in sources.iter_mut().zip(args) {
+            *source = self.source(arg);
+        }
+        let [a, b, c] = sources;
+        Some(match (inst.op, is_scalar) {
+            (Ir::IAdd, true) => self.salu(Op::s_add_u32, &[a, b]),
+            (Ir::IAdd, false) => self.valu(self.vector_add(), &[a, b]),
+            (Ir::ISub, true) => self.salu(Op::s_sub_u32, &[a, b]),
+            (Ir::ISub, false) => self.valu(self.vector_subtract(), &[a, b]),
+            (Ir::IAbs, true) => self.salu(Op::s_abs_i32, &[a]),
+            (Ir::IAbs, false) => {
+                let negated = self.valu(self.vector_subtract(), &[0.into(), a]);
+                self.valu(Op::v_max_i32, &[a, negated])
+            }
+            (Ir::BitCount, true) => self.salu(Op::s_bcnt1_i32_b32, &[a]),
+            (Ir::BitCount, false) => self.valu(Op::v_bcnt_u32_b32, &[a, 0.into()]),
+            (Ir::FindMsb, _) => {
+                // "None" is all ones, which the `xor` spoils and the `or` with the sign restores.
+                let zeros = self.either(is_scalar, [Op::s_clz_i32_u32, Op::v_clz_i32_u32], &[a]);
+                let position = self.binary(is_scalar, Ir::Xor, zeros, 31.into());
+                if self.ir.facts(args[0]).min > 0 {
+                    return Some(position);
+                }
+                let sign = self.binary(is_scalar, Ir::SShr, zeros, 31.into());
+                self.binary(is_scalar, Ir::Or, position, sign)
+            }
+            (Ir::BitSelect, true) => {
+                let differences = self.binary(true, Ir::Xor, b, c);
+                let taken = self.binary(true, Ir::And, differences, a);
+                self.binary(true, Ir::Xor, taken, c)
+            }
+            (Ir::BitSelect, false) => self.valu(Op::v_bfi_b32, &sources),
+            (Ir::UBitField | Ir::SBitField, true) => {
+                let [offset, count] = [b, c].map(|it| self.scalar_and(it, 31));
+                let count = match count.word {
+                    Word::Const(count) => (count << 16).into(),
+                    _ => self.binary(true, Ir::Shl, count, 16.into()),
+                };
+                let control = self.binary(true, Ir::Or, offset, count);
+                self.salu(
+                    if inst.op == Ir::UBitField {
+                        Op::s_bfe_u32
+                    } else {
+                        Op::s_bfe_i32
+                    },
+                    &[a, control],
+                )
+            }
+            (Ir::UBitField, false) => self.valu(Op::v_bfe_u32, &sources),
+            (Ir::SBitField, false) => self.valu(Op::v_bfe_i32, &sources),
+            (Ir::UDot4, _) => self.valu_with(Op::v_dot4_u32_u8, Valu::PACKED, &sources),
+            (Ir::SDot4, _) if self.isa.has(Op::v_dot4_i32_i8) => {
+                self.valu_with(Op::v_dot4_i32_i8, Valu::PACKED, &sources)
+            }
+            (Ir::SDot4 | Ir::SUDot4, _) => {
+                // Here `neg` marks the signed operands.
+                let neg = if inst.op == Ir::SDot4 { 0b11 } else { 0b01 };
+                self.valu_with(
+                    Op::v_dot4_i32_iu8,
+                    Valu {
+                        neg,
+                        ..Valu::PACKED
+                    },
+                    &sources,
+                )
+            }
+            (op, _) if args.len() == 1 => self.either(is_scalar, plain_ops(op)?, &[a]),
+            (op, _) => plain_ops(op).map(|_| self.binary(is_scalar, op, a, b))?,
+        })
+    }
+
+    fn scalar_and(&mut self, source: Source, mask: u32) -> Source {
+        match source.word {
+            Word::Const(bits) => (bits & mask).into(),
+            _ => self.binary(true, Ir::And, source, mask.into()),
+        }
+    }
+
+    pub(super) fn either(
+        &mut self,
+        is_scalar: bool,
+        [scalar, vector]: [Op; 2],
+        sources: &[Source],
+    ) -> Source {
+        if is_scalar {
+            self.salu(scalar, sources)
+        } else {
+            self.valu(vector, sources)
+        }
+    }
+
+    /// A multiplication, minimum, maximum, shift or bitwise op.
+    pub(super) fn binary(&mut self, is_scalar: bool, op: Ir, a: Source, b: Source) -> Source {
+        let is_reversed = !is_scalar && matches!(op, Ir::Shl | Ir::UShr | Ir::SShr);
+        let ops = plain_ops(op).expect("the op is one instruction");
+        self.either(is_scalar, ops, &if is_reversed { [b, a] } else { [a, b] })
+    }
+
+    /// gfx8 has no vector addition without a carry.
+    pub(super) fn vector_add(&self) -> Op {
+        if self.isa.has(Op::v_add_nc_u32) {
+            Op::v_add_nc_u32
+        } else {
+            Op::v_add_co_u32
+        }
+    }
+
+    pub(super) fn vector_subtract(&self) -> Op {
+        if self.isa.has(Op::v_sub_nc_u32) {
+            Op::v_sub_nc_u32
+        } else {
+            Op::v_sub_co_u32
+        }
+    }
+
+    /// A sum of 32 or 64 bits, on the scalar unit if neither operand is in a VGPR.
+    pub(super) fn add(&mut self, a: Source, b: Source) -> Source {
+        let is_scalar = !a.is_vgpr() && !b.is_vgpr();
+        match a.high() {
+            Some(_) => self.wide_sum(Ir::IAdd, is_scalar, a, b),
+            None => self.either(is_scalar, [Op::s_add_u32, self.vector_add()], &[a, b]),
+        }
+    }
+
+    /// The value as `(container, offset, count, signed)`, if it is a field at a constant place.
+    fn as_bit_field(&self, value: Value) -> Option<(Value, u32, u32, bool)> {
+        let inst = &self.ir[value];
+        let [a, b, c] = inst.args;
+        let (container, offset, count) = match inst.op {
+            Ir::UBitField | Ir::SBitField => (a, self.constant(b)? % 32, self.constant(c)? % 32),
+            Ir::UShr | Ir::SShr => (a, self.constant(b)? % 32, 32),
+            Ir::And => {
+                let count = self
+                    .constant(b)
+                    .filter(|mask| mask.wrapping_add(1).is_power_of_two())?
+                    .count_ones();
+                let shifted = self
+                    .absorbable(a, Ir::UShr)
+                    .and_then(|[x, by, _]| Some((x, self.constant(by)? % 32)));
+                let (container, offset) = shifted.unwrap_or((a, 0));
+                (container, offset, count)
+            }
+            _ => return None,
+        };
+        let signed = matches!(inst.op, Ir::SBitField | Ir::SShr);
+        (count > 0).then_some((container, offset, count.min(32 - offset), signed))
+    }
+
+    /// The two ways round of a commutative op's operands.
+    fn orders(&self, value: Value) -> [[Value; 2]; 2] {
+        let [a, b, _] = self.ir[value].args;
+        [[a, b], [b, a]]
+    }
+
+    fn combine_scalar(&mut self, value: Value) -> Option<Source> {
+        const SHIFTED_ADDS: [Op; 4] = [
+            Op::s_lshl1_add_u32,
+            Op::s_lshl2_add_u32,
+            Op::s_lshl3_add_u32,
+            Op::s_lshl4_add_u32,
+        ];
+        let outer = self.ir[value].op;
+        if !matches!(outer, Ir::IAdd | Ir::And | Ir::Or) {
+            return None;
+        }
+        self.orders(value).into_iter().find_map(|[inner, other]| {
+            let (op, operands) = if outer == Ir::IAdd {
+                let [x, count, _] = self.absorbable(inner, Ir::Shl)?;
+                (
+                    *SHIFTED_ADDS.get(self.constant(count)?.checked_sub(1)? as usize)?,
+                    [x, other],
+                )
+            } else {
+                let op = if outer == Ir::And {
+                    Op::s_and_not1_b32
+                } else {
+                    Op::s_or_not1_b32
+                };
+                (op, [other, self.absorbable(inner, Ir::Not)?[0]])
+            };
+            self.isa
+                .has(op)
+                .then(|| self.salu(op, &operands.map(|operand| self.source(operand))))
+        })
+    }
+
+    fn combine_vector(&mut self, value: Value) -> Option<Source> {
+        let outer = self.ir[value].op;
+        let orders = self.orders(value);
+        let special = match outer {
+            Ir::IMul => return self.cheap_product(orders[0]),
+            Ir::UMulHigh if orders[0].iter().all(|&it| self.ir.facts(it).max < 1 << 24) => {
+                return Some(self.valu(Op::v_mul_hi_u32_u24, &orders[0].map(|it| self.source(it))));
+            }
+            Ir::IAdd => orders
+                .into_iter()
+                .find_map(|[inner, other]| self.accumulate(inner, other)),
+            Ir::ISub => self.with_carry(Op::v_sub_co_ci_u32, orders[0][0], orders[0][1]),
+            Ir::And | Ir::Or => orders.into_iter().find_map(|[inner, other]| {
+                let [mask, other] =
+                    [self.absorbable(inner, Ir::Not)?[0], other].map(|it| self.source(it));
+                let arms = if outer == Ir::And {
+                    [0.into(), other]
+                } else {
+                    [other, u32::MAX.into()]
+                };
+                self.try_valu(Op::v_bfi_b32, &[mask, arms[0], arms[1]])
+            }),
+            Ir::UMin | Ir::UMax | Ir::SMin | Ir::SMax => self.clamp(outer, orders[0]),
+            _ => None,
+        };
+        let orders = &orders[..if outer == Ir::Shl { 1 } else { 2 }];
+        let mut candidates = fused_ops(outer)
+            .iter()
+            .flat_map(|fused| orders.iter().map(move |order| (*fused, *order)));
+        special.or_else(|| {
+            candidates.find_map(|((inner_op, op), [inner, other])| {
+                let [a, b, _] = self.absorbable(inner, inner_op)?;
+                self.try_valu(op, &[a, b, other].map(|it| self.source(it)))
+            })
+        })
+    }
+
+    /// `min(max(x, low), high)` or `max(min(x, high), low)`, with constant bounds.
+    fn clamp(&mut self, outer: Ir, [inner, outer_bound]: [Value; 2]) -> Option<Source> {
+        let (inner_op, op, sign) = match outer {
+            Ir::UMin => (Ir::UMax, Op::v_med3_u32, 0),
+            Ir::UMax => (Ir::UMin, Op::v_med3_u32, 0),
+            Ir::SMin => (Ir::SMax, Op::v_med3_i32, 1 << 31),
+            _ => (Ir::SMin, Op::v_med3_i32, 1 << 31),
+        };
+        let [x, inner_bound, _] = self.absorbable(inner, inner_op)?;
+        let is_rising = self.constant(inner_bound)? ^ sign < self.constant(outer_bound)? ^ sign;
+        (is_rising == matches!(outer, Ir::UMin | Ir::SMin))
+            .then(|| self.valu(op, &[x, inner_bound, outer_bound].map(|it| self.source(it))))
+    }
+
+    /// Whether a 24-bit multiplication can read both factors: as signed, or else as unsigned.
+    fn as_24_bits(&self, factors: [Value; 2]) -> Option<bool> {
+        let is_unsigned =
+            |value: &Value| self.ir.facts(*value).max < 1 << 24 || self.ir[*value].op == Ir::AnyExt;
+        let is_signed = |value: &Value| {
+            let (inst, facts) = (&self.ir[*value], self.ir.facts(*value));
+            match inst.op {
+                Ir::SExt | Ir::AnyExt => true,
+                Ir::SBitField => self.constant(inst.args[2]).is_some_and(|count| count <= 24),
+                Ir::SShr => self
+                    .constant(inst.args[1])
+                    .is_some_and(|count| count % 32 >= 8),
+                _ => facts.max < 1 << 23 || facts.min >= u32::MAX << 23,
+            }
+        };
+        if factors.iter().all(is_unsigned) {
+            Some(false)
+        } else {
+            factors.iter().all(is_signed).then_some(true)
+        }
+    }
+
+    /// A product that avoids the slow `v_mul_lo_u32`.
+    fn cheap_product(&mut self, factors: [Value; 2]) -> Option<Source> {
+        let [a, b] = factors.map(|it| self.source(it));
+        if let Some(signed) = self.as_24_bits(factors) {
+            return Some(self.valu(
+                if signed {
+                    Op::v_mul_i32_i24
+                } else {
+                    Op::v_mul_u32_u24
+                },
+                &[a, b],
+            ));
+        }
+        let step = self.constant(factors[1])?.wrapping_sub(1);
+        self.try_valu(
+            Op::v_lshl_add_u32,
+            &[
+                a,
+                step.checked_ilog2()
+                    .filter(|_| step.is_power_of_two())?
+                    .into(),
+                a,
+            ],
+        )
+    }
+
+    /// `inner + other`, where the instruction for `inner` can add.
+    fn accumulate(&mut self, inner: Value, other: Value) -> Option<Source> {
+        let op = self.ir[inner].op;
+        let [a, b, _] = self.absorbable(inner, op)?;
+        let addend = self.source(other);
+        match op {
+            Ir::ZExt => self.with_carry(Op::v_add_co_ci_u32, other, inner),
+            Ir::BitCount => self.try_valu(Op::v_bcnt_u32_b32, &[self.source(a), addend]),
+            Ir::Shl if !self.isa.has(Op::v_lshl_add_u32) && self.ir.facts(a).max < 1 << 24 => {
+                let factor = 1 << self.constant(b).filter(|&count| count < 24)?;
+                self.try_valu(Op::v_mad_u32_u24, &[self.source(a), factor.into(), addend])
+            }
+            Ir::IMul => {
+                let [x, y] = [a, b].map(|it| self.source(it));
+                if let Some(signed) = self.as_24_bits([a, b]) {
+                    return self.try_valu(
+                        if signed {
+                            Op::v_mad_i32_i24
+                        } else {
+                            Op::v_mad_u32_u24
+                        },
+                        &[x, y, addend],
+                    );
+                }
+                // This is as slow as `v_mul_lo_u32`, so it serves a product that has no other use.
+                let is_worth_it =
+                    self.is_private(inner) && !self.survey.is_scalar(inner) && self.isa.is_rdna();
+                let addend = match addend.word {
+                    Word::Const(bits) => Source::wide_constant(bits as i32 as u64),
+                    word => Source::wide(word, Word::Undefined),
+                };
+                let product =
+                    is_worth_it.then(|| self.try_valu(Op::v_mad_u64_u32, &[x, y, addend]))??;
+                Some(product.word.into())
+            }
+            _ => None,
+        }
+    }
+
+    /// Adds or subtracts a divergent boolean as a carry.
+    fn with_carry(&mut self, op: Op, number: Value, bit: Value) -> Option<Source> {
+        let [condition, ..] = self.absorbable(bit, Ir::ZExt)?;
+        let (mask, number) = (self.mask(condition), self.source(number));
+        (self.ir.ty(condition) == Type::BOOL
+            && !mask.inverted
+            && number.is_vgpr()
+            && !self.survey.is_scalar(bit))
+        .then(|| self.valu(op, &[number, 0.into(), mask.word.into()]))
+    }
+
+    fn wide_op(&mut self, op: Ir, is_scalar: bool, args: [Value; 2]) -> Option<Source> {
+        let shifts = match op {
+            Ir::IAdd | Ir::ISub => {
+                return Some(self.wide_sum(
+                    op,
+                    is_scalar,
+                    self.source(args[0]),
+                    self.source(args[1]),
+                ));
+            }
+            Ir::Shl => [Op::s_lshl_b64, Op::v_lshlrev_b64],
+            Ir::UShr => [Op::s_lshr_b64, Op::v_lshrrev_b64],
+            Ir::SShr => [Op::s_ashr_i64, Op::v_ashrrev_i64],
+            _ => return None,
+        };
+        let [a, count] = args.map(|arg| self.source(arg));
+        Some(self.either(
+            is_scalar,
+            shifts,
+            &if is_scalar { [a, count] } else { [count, a] },
+        ))
+    }
+
+    fn wide_sum(&mut self, op: Ir, is_scalar: bool, a: Source, b: Source) -> Source {
+        let ops = match (op, is_scalar) {
+            (Ir::IAdd, true) => [Op::s_add_u32, Op::s_addc_u32],
+            (Ir::IAdd, false) => [Op::v_add_co_u32, Op::v_add_co_ci_u32],
+            (_, true) => [Op::s_sub_u32, Op::s_subb_u32],
+            (_, false) => [Op::v_sub_co_u32, Op::v_sub_co_ci_u32],
+        };
+        let ([a_low, a_high], [b_low, b_high]) = (a.halves(), b.halves());
+        if is_scalar {
+            let highs = [a_high, b_high].map(|high| self.move_to(SGPR, high.word).into());
+            let (low, carry) = self.salu_with_scc(ops[0], S1, &[a_low, b_low]);
+            return Source::wide(low, self.salu_reading(ops[1], &highs, Some(carry)).word);
+        }
+        let (low, carry) = self.valu_with_carry(ops[0], Valu::PLAIN, &[a_low, b_low]);
+        Source::wide(
+            low.word,
+            self.valu(ops[1], &[a_high, b_high, carry.into()]).word,
+        )
+    }
+}
