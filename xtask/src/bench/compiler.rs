@@ -108,13 +108,17 @@ fn text<'a>(report: &'a Map<String, Value>, key: &str) -> &'a str {
 }
 
 /// Reads AMD listings, with indented instructions, and AGX ones, with an offset and bytes first.
+/// A preamble comes before the label `main`.
 fn count_work(listing: &str) -> usize {
     let instruction = regex!(r"(?m)^(?: *[0-9a-f]+: +[0-9a-f]+ +|[ \t]+)([a-z]\w*)(?:[ \t.]|$)");
     let is_idle = regex!(
         r"^(s_(wait|nop|delay_alu|clause|code_end|setprio|(set_)?inst_prefetch|sendmsg)|wait$|trap$)"
     );
+    let main = listing
+        .split_once("\nmain:")
+        .map_or(listing, |(_, main)| main);
     instruction
-        .captures_iter(listing)
+        .captures_iter(main)
         .filter(|found| !is_idle.is_match(&found[1]))
         .count()
 }
