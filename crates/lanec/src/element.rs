@@ -1,6 +1,7 @@
 //! The types that the bytes of a buffer can be read as.
 
 use std::fmt;
+use std::str::FromStr;
 
 use ir_core::{Type, float};
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,14 @@ impl fmt::Display for Literal {
 impl fmt::Display for Element {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for Element {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        clap::ValueEnum::from_str(name, true)
     }
 }
 

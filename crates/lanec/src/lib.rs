@@ -7,10 +7,12 @@
 pub mod cli;
 mod element;
 mod error;
+mod explain;
 mod files;
 pub mod job;
 mod npy;
 mod picture;
+mod place;
 mod source;
 pub mod target;
 mod timing;

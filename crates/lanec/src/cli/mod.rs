@@ -2,13 +2,17 @@
 
 mod batch;
 mod compile;
+mod diff;
+mod explain;
 mod inputs;
 mod options;
+mod passes;
 mod report;
 mod run;
 mod targets;
+mod values;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -19,10 +23,18 @@ use clap::{CommandFactory, Parser};
 enum Command {
     /// Compile shaders to machine code
     Compile(compile::Args),
-    /// Run jobs, and check their results
-    Run(run::Args),
+    /// Run jobs or a shader, and check the results
+    Run(Box<run::Args>),
+    /// Show a shader's code with its source, and what its registers and branches cost
+    Explain(explain::Args),
+    /// Compare two saved outputs of --json
+    Diff(diff::Args),
+    /// Show the compiler's passes: their times, the code after one, or the control-flow graph
+    Passes(passes::Args),
     /// List the targets, and the products that they are in
     Targets,
+    /// Print a script that makes a shell complete these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Why a command ended before its items did.
@@ -43,7 +55,11 @@ pub fn main() -> ExitCode {
     let all_went_well = match Command::parse() {
         Command::Compile(args) => args.execute(),
         Command::Run(args) => args.execute(),
+        Command::Explain(args) => args.execute(),
+        Command::Diff(args) => args.execute(),
+        Command::Passes(args) => args.execute(),
         Command::Targets => targets::list(),
+        Command::Completions { shell } => completions(shell),
     };
     match all_went_well {
         Ok(true) => ExitCode::SUCCESS,
@@ -58,4 +74,11 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<bool, Stop> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "lanec", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(true)
 }

@@ -53,6 +53,7 @@ impl CodeOptions {
             validate: self.validate,
             force_spill: self.force_spill,
             optimize: self.optimize,
+            check: false,
         })
     }
 }
@@ -107,5 +108,30 @@ impl ShaderOptions {
         let settings = settings.requiring(job.subgroup_size());
         let settings = settings.ok_or_else(|| invalid_job!("it needs another subgroup size"))?;
         Ok((job.module()?, settings))
+    }
+}
+
+/// The arguments of a command that looks into one compilation.
+#[derive(clap::Args)]
+pub(super) struct OneShader {
+    /// A shader, or a job file
+    #[arg(value_name = "FILE")]
+    pub(super) path: PathBuf,
+    /// What to compile for; `lanec targets` lists them
+    #[arg(short, long, value_parser = target_parser(), ignore_case = true, hide_possible_values = true)]
+    target: Target,
+    #[command(flatten)]
+    shader: ShaderOptions,
+    #[command(flatten)]
+    code: CodeOptions,
+}
+
+impl OneShader {
+    pub(super) fn settings(&self) -> Result<Settings, Stop> {
+        self.code.settings(self.target)
+    }
+
+    pub(super) fn open(&self, settings: Settings) -> Result<(Module, Settings)> {
+        self.shader.open(&self.path, settings)
     }
 }

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use serde::{Deserialize, Serialize};
 
+use super::Stop;
 use super::inputs::Input;
+use crate::error::Result;
 use crate::target::{Figures, Target};
 
 /// The version of the lines of `--json`. Adding a key does not change it.
@@ -55,7 +58,7 @@ impl Status {
         (label, word, colour.on_default().bold())
     }
 
-    fn is_bad(self) -> bool {
+    pub(super) fn is_bad(self) -> bool {
         matches!(self, Self::Fail | Self::Error)
     }
 }
@@ -79,21 +82,22 @@ impl Item {
             text: String::new(),
         }
     }
+}
 
-    fn measurements(&self) -> String {
-        let count = |(key, unit, even_zero): (&str, &str, bool)| {
-            let count = self.figures.get(key)?.as_u64()?;
-            (even_zero || count > 0).then(|| format!("{count} {unit}"))
-        };
-        let mut parts: Vec<_> = SHOWN.into_iter().filter_map(count).collect();
-        let compile = self.figures.get("compile_ms");
-        let run = self.figures.get("run_ms").map(|times| &times["min"]);
-        for (verb, time) in [("compiled", compile), ("ran", run)] {
-            let time = time.and_then(serde_json::Value::as_f64);
-            parts.extend(time.map(|time| format!("{verb} in {time:.2} ms")));
-        }
-        parts.join(", ")
+/// The figures that people are shown.
+pub(super) fn measurements(figures: &Figures) -> String {
+    let count = |(key, unit, even_zero): (&str, &str, bool)| {
+        let count = figures.get(key)?.as_u64()?;
+        (even_zero || count > 0).then(|| format!("{count} {unit}"))
+    };
+    let mut parts: Vec<_> = SHOWN.into_iter().filter_map(count).collect();
+    let compile = figures.get("compile_ms");
+    let run = figures.get("run_ms").map(|times| &times["min"]);
+    for (verb, time) in [("compiled", compile), ("ran", run)] {
+        let time = time.and_then(serde_json::Value::as_f64);
+        parts.extend(time.map(|time| format!("{verb} in {time:.2} ms")));
     }
+    parts.join(", ")
 }
 
 /// One line of `--json`.
@@ -125,6 +129,20 @@ pub(super) fn plain(text: &str) -> String {
 /// Says something on standard error, if that is open.
 pub(super) fn note(message: impl Display) {
     let _ = writeln!(io::stderr(), "lanec: {}", plain(&message.to_string()));
+}
+
+/// Prints what a command made of one file, or else its error. Gives whether it went well.
+pub(super) fn show(path: &Path, text: Result<String>) -> Result<bool, Stop> {
+    match text {
+        Ok(text) => match io::stdout().write_all(plain(&text).as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(true),
+        },
+        Err(error) => {
+            note(format_args!("{}: {error}", path.display()));
+            Ok(false)
+        }
+    }
 }
 
 /// Prints items, and counts them.
@@ -163,7 +181,7 @@ impl Printer {
         }
         let (label, _, style) = item.status.appearance();
         let mut message = match item.detail.is_empty() {
-            true => item.measurements(),
+            true => measurements(&item.figures),
             false => item.detail.replace('\n', "\n      "),
         };
         let renamed = input

@@ -5,23 +5,39 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::inputs::{self, Input};
-use super::options::{CodeOptions, ShaderOptions, target_parser};
+use super::options::{CodeOptions, ShaderOptions, assignment, target_parser};
 use super::report::{Item, Printer, Status};
+use super::values::Shown;
 use super::{Stop, batch};
+use crate::element::Element;
 use crate::error::Result;
 use crate::files::{self, Outputs};
-use crate::job::{Job, RunOptions, Verdict};
-use crate::target::{Settings, Target};
+use crate::job::{Finished, Flags, Job, RunOptions, Verdict};
+use crate::source;
+use crate::target::{Figures, Settings, Target};
+
+/// How many elements of each result are shown unasked.
+const GLIMPSE: usize = 64;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Job files, and directories to search for them
-    #[arg(required = true, value_name = "JOB.json|DIR")]
+    /// Job files, directories to search for them, or a shader
+    #[arg(required = true, value_name = "JOB.json|DIR|SHADER")]
     paths: Vec<PathBuf>,
     /// What to run on; a GPU is simulated [default: cpu]
     #[arg(short, long, value_parser = target_parser(), ignore_case = true, hide_possible_values = true)]
     target: Option<Target>,
-    /// Write every buffer to DIR/JOB/BUFFER.bin
+    /// Run on the interpreter, and report stray accesses, data races, reads of uninitialized
+    /// shared memory and divergent barriers
+    #[arg(long)]
+    check: bool,
+    /// Print a buffer or image as numbers
+    #[arg(long, value_name = "NAME[:TYPE]")]
+    print: Vec<String>,
+    /// Write a buffer or image to a .npy, .png or raw file
+    #[arg(long, value_name = "NAME=FILE", value_parser = assignment)]
+    save: Vec<(String, String)>,
+    /// Write every buffer to DIR/JOB/NAME.bin, and every image to NAME.png too
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Print one line of JSON for each job
@@ -37,6 +53,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     timeout: Duration,
     #[command(flatten)]
+    flags: Flags,
+    #[command(flatten)]
     shader: ShaderOptions,
     #[command(flatten)]
     code: CodeOptions,
@@ -48,9 +66,24 @@ fn seconds(text: &str) -> Result<Duration, Box<dyn std::error::Error + Send + Sy
 
 impl Args {
     pub(super) fn execute(self) -> Result<bool, Stop> {
-        let target = self.target.unwrap_or(Target::Cpu);
-        let settings = self.code.settings(target)?;
+        let target = self.choose_target()?;
+        let settings = Settings {
+            check: self.check,
+            ..self.code.settings(target)?
+        };
         let inputs = inputs::find(&self.paths, "jobs", |path| files::extension(path) == "json");
+        if self.flags.are_given()
+            && !inputs
+                .iter()
+                .all(|input| source::has_shader_name(&input.path))
+        {
+            return Err(Stop::Usage(
+                "a job file gives its own buffers, groups and expectations".into(),
+            ));
+        }
+        if inputs.len() > 1 && !self.save.is_empty() {
+            return Err(Stop::Usage("--save takes one job; --out takes many".into()));
+        }
         let mut threads = batch::thread_count(self.threads);
         if target == Target::Cpu {
             // The threads share the workgroups of one job at a time.
@@ -59,42 +92,123 @@ impl Args {
             started.map_err(|error| Stop::Usage(format!("cannot start threads: {error}")))?;
             threads = 1;
         }
-        let printer = Printer::new(target, self.json, self.out.is_some());
+        let printer = Printer::new(target, self.json, self.writes_files());
         let work = |input: &Input| self.run(input, settings);
         Ok(batch::run(&inputs, threads, printer, work)?)
     }
 
+    fn choose_target(&self) -> Result<Target, Stop> {
+        match self.target {
+            None | Some(Target::Interp) if self.check => Ok(Target::Interp),
+            Some(_) if self.check => Err(Stop::Usage("--check runs on interp only".into())),
+            target => Ok(target.unwrap_or(Target::Cpu)),
+        }
+    }
+
+    fn writes_files(&self) -> bool {
+        self.out.is_some() || !self.save.is_empty()
+    }
+
     fn run(&self, input: &Input, settings: Settings) -> Result<Item> {
-        let job = Job::open(&input.path)?.choose(&self.shader.choices(settings.unchecked));
+        let choices = self.shader.choices(settings.unchecked || self.check);
+        let is_shader = source::has_shader_name(&input.path);
+        let job = match is_shader {
+            true => self.flags.job(&input.path, &choices)?,
+            false => Job::open(&input.path)?.choose(&choices),
+        };
+        let printed = self.print.iter().map(|request| {
+            let typed = request
+                .rsplit_once(':')
+                .and_then(|(key, ty)| Some((key, Some(ty.parse().ok()?))));
+            let (key, element): (_, Option<Element>) = typed.unwrap_or((request, None));
+            Ok((job.memory_name(key)?, element))
+        });
+        let printed: Vec<_> = printed.collect::<Result<_>>()?;
+        let saved = self
+            .save
+            .iter()
+            .map(|(key, file)| Ok((job.memory_name(key)?, file.into())));
+        let saved: Vec<_> = saved.collect::<Result<_>>()?;
         let options = RunOptions {
             repeat: self.repeat,
             timeout: Some(self.timeout).filter(|limit| !limit.is_zero()),
         };
         let finished = job.run(settings, &options)?;
+        self.outputs(&finished, input, saved)?
+            .commit(&job.inputs())?;
+        let glimpse = is_shader && printed.is_empty() && !self.writes_files() && !self.check;
+        let shown: Vec<_> = match glimpse {
+            true => finished
+                .results()
+                .map(|memory| Shown {
+                    memory,
+                    element: None,
+                    limit: GLIMPSE,
+                })
+                .collect(),
+            false => printed
+                .into_iter()
+                .filter_map(|(name, element)| {
+                    Some(Shown {
+                        memory: finished.memory(name)?,
+                        element,
+                        limit: usize::MAX,
+                    })
+                })
+                .collect(),
+        };
+        Ok(self.item(&finished, &shown))
+    }
+
+    fn outputs(
+        &self,
+        finished: &Finished,
+        input: &Input,
+        saved: Vec<(&str, PathBuf)>,
+    ) -> Result<Outputs> {
+        let mut outputs = Outputs::default();
         if let Some(out) = &self.out {
-            let mut outputs = Outputs::default();
             finished.save(&out.join(files::file_name(&input.name)), &mut outputs)?;
-            outputs.commit(&job.inputs())?;
         }
-        let (status, detail) = match finished.verdict {
+        for (name, path) in saved {
+            if let Some(memory) = finished.memory(name) {
+                outputs.add(path.clone(), &memory.encode(&path)?)?;
+            }
+        }
+        Ok(outputs)
+    }
+
+    fn item(&self, finished: &Finished, shown: &[Shown]) -> Item {
+        let (status, detail) = match &finished.verdict {
             Verdict::Pass => (Status::Pass, String::new()),
             Verdict::Fail(faults) => (Status::Fail, faults.join("\n")),
-            Verdict::Skip(reason) => (Status::Skip, reason),
+            Verdict::Skip(reason) => (Status::Skip, reason.clone()),
         };
-        let lines = finished
-            .printed
-            .iter()
-            .map(|line| line.trim_end_matches('\n'));
         let mut item = Item {
-            status,
             detail,
-            figures: finished.figures,
-            text: lines.flat_map(|line| [line, "\n"]).collect(),
+            figures: finished.figures.clone(),
+            ..Item::new(status)
         };
+        if !self.json {
+            let lines = finished
+                .printed
+                .iter()
+                .map(|line| line.trim_end_matches('\n'));
+            item.text.extend(lines.flat_map(|line| [line, "\n"]));
+            item.text.extend(shown.iter().map(Shown::text));
+            return item;
+        }
         if !finished.printed.is_empty() {
             item.figures
-                .insert("printed".into(), finished.printed.into());
+                .insert("printed".into(), finished.printed.clone().into());
         }
-        Ok(item)
+        if !self.print.is_empty() {
+            let values = shown
+                .iter()
+                .map(|shown| (shown.memory.name.clone(), shown.json()));
+            item.figures
+                .insert("values".into(), values.collect::<Figures>().into());
+        }
+        item
     }
 }

@@ -1,11 +1,10 @@
 //! Compares memory with what a job expects of it.
 
-use fixed_function::texel;
 use ir_core::dispatch::Image;
 
 use super::Job;
 use super::format::Expect;
-use super::images::channel_type;
+use super::images::{channel_type, channels};
 use crate::element::Element;
 use crate::error::{Result, invalid_job};
 
@@ -73,15 +72,10 @@ impl Expected {
     }
 
     fn elements<'a>(&self, bytes: &'a [u8]) -> Box<dyn Iterator<Item = u64> + 'a> {
-        let Some(Image { format, .. }) = self.image else {
-            return Box::new(self.element.split(bytes));
-        };
-        let texels = bytes
-            .chunks(format.bytes())
-            .map(move |bytes| texel::decode(format, bytes));
-        Box::new(
-            texels.flat_map(move |texel| texel.map(u64::from).into_iter().take(format.channels())),
-        )
+        match self.image {
+            Some(image) => Box::new(channels(image.format, bytes)),
+            None => Box::new(self.element.split(bytes)),
+        }
     }
 
     /// What to call an element.

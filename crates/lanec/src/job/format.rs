@@ -86,7 +86,7 @@ pub(super) struct BufferEntry {
     pub(super) expect: Option<Expect>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ImageEntry {
     pub(super) format: Option<Format>,

@@ -5,7 +5,7 @@ use ir_core::dispatch::{AddressMode, Encoding, Filter, Format, Image, Layout, Sa
 use ir_core::{Dim, Numeric};
 
 use super::Job;
-use super::contents::{Given, MAX_JOB_BYTES};
+use super::contents::{Contents, Given, MAX_JOB_BYTES};
 use super::expect::Expected;
 use super::format::ImageEntry;
 use super::memory::{Memory, Room};
@@ -23,6 +23,13 @@ pub(super) fn channel_type(format: Format) -> Element {
         Numeric::Signed => Element::I32,
         Numeric::Unsigned => Element::U32,
     }
+}
+
+/// The stored channels of each texel, as a shader reads them.
+pub(super) fn channels(format: Format, bytes: &[u8]) -> impl Iterator<Item = u64> {
+    let texels = bytes.chunks(format.bytes());
+    let decode = move |bytes| texel::decode(format, bytes).map(u64::from);
+    texels.flat_map(move |bytes| decode(bytes).into_iter().take(format.channels()))
 }
 
 /// Up to four values, padded with zeros.
@@ -143,7 +150,7 @@ impl Job {
                 bytes.extend_from_slice(&encode(what, format, channels)?);
             }
         } else if let Some(contents) = self.contents(what, given, None)? {
-            bytes = contents.bytes;
+            bytes = from_file(what, format, contents)?;
         } else {
             return Ok(None);
         }
@@ -161,6 +168,25 @@ fn encode(what: &str, format: Format, channels: &[Literal]) -> Result<texel::Enc
     let texel = four_words(channel_type(format), channels);
     let texel = texel.map_err(|why| invalid_job!("{what}: {why}"))?;
     Ok(texel::encode(format, texel))
+}
+
+/// An array of what a shader would read is converted. Any other file holds the stored bytes.
+fn from_file(what: &str, format: Format, contents: Contents) -> Result<Vec<u8>> {
+    match contents.element {
+        Some(element) if element == channel_type(format) => {
+            let convert = |channels: &[u8]| {
+                let mut words = element.split(channels);
+                let texel = std::array::from_fn(|_| words.next().unwrap_or(0) as u32);
+                texel::encode(format, texel).to_vec()
+            };
+            let texels = contents.bytes.chunks(4 * format.channels());
+            Ok(texels.flat_map(convert).collect())
+        }
+        Some(element) if element.is_float() && format.layout.widths()[0] != element.ty().bits() => {
+            Err(invalid_job!("{what} cannot be made of {element}"))
+        }
+        _ => Ok(contents.bytes),
+    }
 }
 
 fn filled(what: &str, image: &Image, channels: &[Literal]) -> Result<Vec<u8>> {

@@ -9,6 +9,7 @@ use super::Job;
 use super::contents::{Contents, MAX_JOB_BYTES};
 use super::expect::Expected;
 use super::format::BufferEntry;
+use super::images::{channel_type, channels};
 use crate::element::Element;
 use crate::error::{Error, Result, invalid_job};
 use crate::{files, npy, picture};
@@ -21,9 +22,9 @@ const ADDRESS_ALIGN: u64 = 16;
 #[derive(Debug)]
 pub(crate) struct Memory {
     pub(crate) name: String,
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) element: Option<Element>,
-    pub(crate) image: Option<Image>,
+    pub(super) bytes: Vec<u8>,
+    element: Option<Element>,
+    pub(super) image: Option<Image>,
     shape: Option<Vec<usize>>,
     pub(super) address: Option<u64>,
     pub(super) expected: Option<Expected>,
@@ -42,6 +43,23 @@ impl Memory {
         }
     }
 
+    /// Its elements, as the type asked for or else its own. Those of an image are its channels.
+    pub(crate) fn elements(
+        &self,
+        asked: Option<Element>,
+    ) -> (Element, Box<dyn Iterator<Item = u64> + '_>) {
+        match (asked.or(self.element), self.image) {
+            (None, Some(Image { format, .. })) => (
+                channel_type(format),
+                Box::new(channels(format, &self.bytes)),
+            ),
+            (element, _) => {
+                let element = element.unwrap_or_default();
+                (element, Box::new(element.split(&self.bytes)))
+            }
+        }
+    }
+
     /// Its contents as a file of the kind that `path` names: PNG, NumPy or raw.
     pub(crate) fn encode(&self, path: &Path) -> Result<Vec<u8>> {
         let unfit = |why: String| Error::Write(path.to_owned(), std::io::Error::other(why));
@@ -50,7 +68,23 @@ impl Memory {
                 picture::encode(image, &self.bytes).map_err(|error| unfit(error.to_string()))
             }
             ("png", None) => Err(unfit(format!("{:?} is not an image", self.name))),
-            ("npy", _) => {
+            ("npy", Some(image)) => {
+                let [width, height, depth] = image.extent;
+                let outer = [image.layers, depth].into_iter().filter(|&size| size > 1);
+                let sizes = outer.chain([
+                    height,
+                    width * image.samples,
+                    image.format.channels() as u32,
+                ]);
+                let header = npy::Header {
+                    element: channel_type(image.format),
+                    shape: sizes.map(|size| size as usize).collect(),
+                };
+                let words = channels(image.format, &self.bytes[..image.level_start(1)]);
+                let data: Vec<_> = words.flat_map(|word| (word as u32).to_le_bytes()).collect();
+                Ok(npy::encode(&header, &data))
+            }
+            ("npy", None) => {
                 let whole = |element: &Element| self.bytes.len().is_multiple_of(element.bytes());
                 let element = self.element.filter(whole).unwrap_or_default();
                 let count = self.bytes.len() / element.bytes();

@@ -3,6 +3,7 @@
 mod bind;
 mod contents;
 mod expect;
+mod flags;
 mod format;
 mod images;
 mod memory;
@@ -13,11 +14,13 @@ use std::path::{Path, PathBuf};
 use spirv_in::{SpecKey, SpecValue};
 
 use crate::element::Literal;
-use crate::error::{Result, invalid_job};
+use crate::error::{Error, Result, invalid_job};
 use crate::source::Choices;
 use crate::target::Module;
 use crate::{files, source};
+pub(crate) use flags::Flags;
 use format::{JobFile, Versioned};
+pub(crate) use memory::Memory;
 pub use run::{Finished, RunOptions, Verdict};
 
 /// The newest version of the format. Every earlier one stays readable.
@@ -28,6 +31,8 @@ const VERSION: u64 = 1;
 pub struct Job {
     file: JobFile,
     choices: Choices,
+    /// Its shader, if that has been read already.
+    module: Option<Module>,
     /// What its paths are relative to.
     directory: PathBuf,
 }
@@ -68,6 +73,7 @@ impl Job {
         Self {
             file,
             choices,
+            module: None,
             directory: directory.to_owned(),
         }
     }
@@ -79,7 +85,25 @@ impl Job {
 
     /// Reads its shader.
     pub fn module(&self) -> Result<Module> {
-        source::load(&self.path(&self.file.shader), &self.choices)
+        let load = || source::load(&self.path(&self.file.shader), &self.choices);
+        self.module.clone().map_or_else(load, Ok)
+    }
+
+    /// The name of the buffer or image that has this name, or is bound at `N` or `SET.N`.
+    pub(crate) fn memory_name(&self, key: &str) -> Result<&str> {
+        let names = || self.file.buffers.keys().chain(self.file.images.keys());
+        let bound = || {
+            let mut bindings = self.file.bindings.iter();
+            let entry = bindings.find(|b| Some((b.set, b.binding)) == flags::numbered(key))?;
+            entry.buffer.as_ref().or(entry.image.as_ref())
+        };
+        let found = names().find(|name| *name == key).or_else(bound);
+        found.map(String::as_str).ok_or_else(|| {
+            let names = names().cloned().collect::<Vec<_>>().join(", ");
+            Error::target(format!(
+                "there is no buffer or image {key:?}, only: {names}"
+            ))
+        })
     }
 
     /// Overrides what it chooses of its shader.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use cpu_time::{ProcessTime, ThreadTime};
+use ir_core::Interface;
 use ir_core::dispatch::TimedOut;
 use serde_json::json;
 
@@ -51,7 +52,9 @@ pub struct Finished {
     pub figures: Figures,
     /// What `debugPrintfEXT` printed.
     pub printed: Vec<String>,
-    pub(crate) memory: Vec<Memory>,
+    memory: Vec<Memory>,
+    /// The names of the memory that the shader may write.
+    written: Vec<String>,
 }
 
 impl Job {
@@ -63,6 +66,7 @@ impl Job {
                 figures: Figures::new(),
                 printed: Vec::new(),
                 memory: Vec::new(),
+                written: Vec::new(),
             });
         };
         let module = self.module()?;
@@ -73,7 +77,8 @@ impl Job {
         let checked = memory.iter().filter(|memory| memory.expected.is_some());
         let totals = json!({ "compile_ms": milliseconds(time), "checked": checked.count() });
         ran.figures.extend(figures(&totals));
-        let faults: Vec<_> = memory.iter().filter_map(Memory::fault).collect();
+        let mut faults = ran.faults;
+        faults.extend(memory.iter().filter_map(Memory::fault));
         Ok(Finished {
             verdict: match faults.is_empty() {
                 true => Verdict::Pass,
@@ -82,7 +87,18 @@ impl Job {
             figures: ran.figures,
             printed: ran.printed,
             memory,
+            written: self.written(code.interface()).cloned().collect(),
         })
+    }
+
+    fn written(&self, interface: &Interface) -> impl Iterator<Item = &String> {
+        let bound = self.file.bindings.iter().filter(|entry| {
+            let mut written = interface.bindings.iter().filter(|binding| binding.written);
+            written.any(|binding| (binding.set, binding.binding) == (entry.set, entry.binding))
+        });
+        let attachments = self.file.rectangle.iter().flat_map(|draw| &draw.outputs);
+        let bound = bound.flat_map(|entry| entry.buffer.iter().chain(&entry.image));
+        bound.chain(attachments.map(|output| &output.image))
     }
 
     /// Runs the code as often as asked, each time from the same contents.
@@ -138,8 +154,17 @@ impl Memory {
 impl Finished {
     /// The final contents of a buffer.
     pub fn contents(&self, name: &str) -> Option<&[u8]> {
-        let memory = self.memory.iter().find(|memory| memory.name == name)?;
-        Some(&memory.bytes)
+        Some(&self.memory(name)?.bytes)
+    }
+
+    pub(crate) fn memory(&self, name: &str) -> Option<&Memory> {
+        self.memory.iter().find(|memory| memory.name == name)
+    }
+
+    /// What the shader may have written.
+    pub(crate) fn results(&self) -> impl Iterator<Item = &Memory> {
+        let is_written = |memory: &&Memory| self.written.contains(&memory.name);
+        self.memory.iter().filter(is_written)
     }
 
     /// Adds a file in `directory` for each buffer, and two for each image.

@@ -53,6 +53,12 @@ pub(crate) fn is_shader(path: &Path) -> bool {
     }
 }
 
+/// Whether a file's extension is that of SPIR-V or of a source language.
+pub(crate) fn has_shader_name(path: &Path) -> bool {
+    ["spv", "wgsl", "glsl"].contains(&files::extension(path).as_str())
+        || glsl::stage(path).is_some()
+}
+
 pub(crate) fn load(path: &Path, choices: &Choices) -> Result<Module> {
     let mut options = spirv_in::Options {
         entry: choices.entry.clone(),

@@ -4,7 +4,7 @@ use ir_core::dispatch::Dispatch;
 use ir_core::{Interface, Trace};
 use sim::device::StepLimit;
 
-use super::{Compiled, Figures, Module, Ran, Settings, figures};
+use super::{Compiled, Figures, Module, Occupancy, Ran, Settings, figures};
 use crate::error::{Error, Result};
 
 pub(super) fn compile(
@@ -47,6 +47,10 @@ impl Compiled for backend_agx::Compiled {
             .into_iter()
             .filter_map(|(extension, program)| Some((extension, program?.code.clone())))
             .collect()
+    }
+
+    fn occupancy(&self) -> Option<Occupancy> {
+        Some(Occupancy::agx(self.statistics.gprs))
     }
 
     fn run(&self, dispatch: &mut Dispatch) -> Result<Ran> {

@@ -4,16 +4,18 @@ mod agx;
 mod amd;
 mod cpu;
 mod interp;
+mod occupancy;
 
 use std::fmt;
 use std::str::FromStr;
 
 use backend_aco::isa::{Target as Chip, Wave};
 use ir_core::dispatch::Dispatch;
-use ir_core::{Interface, Trace};
+use ir_core::{Interface, Shader, Trace};
 use serde::Serialize;
 
 use crate::error::Result;
+pub use occupancy::{Occupancy, Resource};
 
 /// Measurements by name.
 pub type Figures = serde_json::Map<String, serde_json::Value>;
@@ -56,6 +58,16 @@ impl Target {
         matches!(self, Self::Amd(_) | Self::Agx)
     }
 
+    /// What the units of its register files are called, in the back end's order.
+    pub(crate) fn register_files(self) -> &'static [&'static str] {
+        match self {
+            Self::Amd(_) => &["SGPRs", "VGPRs"],
+            Self::Agx => &["register halves"],
+            Self::Cpu => &["general registers", "vector registers"],
+            Self::Interp => &[],
+        }
+    }
+
     /// The subgroup sizes that it has, the default first.
     pub fn subgroup_sizes(self) -> &'static [u32] {
         match self {
@@ -94,6 +106,17 @@ pub struct Module {
     pub options: spirv_in::Options,
 }
 
+impl Module {
+    /// Runs the front end alone.
+    pub(crate) fn translate(&self, subgroup_size: u32) -> Result<Shader, spirv_in::Error> {
+        let options = spirv_in::Options {
+            subgroup_size,
+            ..self.options.clone()
+        };
+        spirv_in::translate(&self.spirv, &options)
+    }
+}
+
 /// How to compile.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -108,6 +131,8 @@ pub struct Settings {
     pub force_spill: bool,
     /// Optimises the IR before the interpreter runs it.
     pub optimize: bool,
+    /// Has the interpreter look for undefined behaviour.
+    pub check: bool,
 }
 
 impl Settings {
@@ -119,6 +144,7 @@ impl Settings {
             validate: false,
             force_spill: false,
             optimize: false,
+            check: false,
         }
     }
 
@@ -152,6 +178,8 @@ pub struct Ran {
     pub figures: Figures,
     /// What `debugPrintfEXT` printed.
     pub printed: Vec<String>,
+    /// What [`Settings::check`] found.
+    pub faults: Vec<String>,
 }
 
 impl From<sim::device::Report> for Ran {
@@ -185,6 +213,11 @@ pub trait Compiled {
     /// The code, as the contents of files by their extensions.
     fn files(&self) -> Vec<(&'static str, Vec<u8>)> {
         Vec::new()
+    }
+
+    /// What decides how many waves a GPU holds.
+    fn occupancy(&self) -> Option<Occupancy> {
+        None
     }
 
     /// Runs the code, on a simulator if it is for a GPU.
