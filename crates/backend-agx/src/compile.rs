@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::arguments::ArgumentLayout;
 use crate::error::{Error, Limit, Unsupported};
-use crate::finish::{Text, assemble, breaks, else_elision, exec_stack, expand, waits};
+use crate::finish::{Text, assemble, breaks, else_elision, exec_stack, expand, inspect, waits};
 use crate::isa::{LANES, UNIFORM_HALVES};
 use crate::limits::{MAX_INVOCATIONS, MAX_THREADGROUP_BYTES, resident_threads};
 use crate::machine::{Function, REGISTERS};
@@ -227,6 +227,7 @@ fn finish(
         function.schedule(|_, pressure| registers.allowance(pressure))
     });
     pipeline.dump(function);
+    function.inspect(&liveness, pipeline);
     let allocation = pipeline.time("regalloc", || {
         regalloc::allocate_with(function, &liveness, &mut registers)
     });
@@ -253,6 +254,7 @@ fn finish(
     }
     let (program, instructions) =
         pipeline.time("assemble", || assemble::assemble(&lines, debug))?;
+    pipeline.inspect_code(|| inspect::code_lines(&lines, &program.code));
     Ok(Finished {
         program,
         instructions,

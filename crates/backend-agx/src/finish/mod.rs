@@ -5,6 +5,7 @@ pub(crate) mod breaks;
 pub(crate) mod else_elision;
 pub(crate) mod exec_stack;
 pub(crate) mod expand;
+pub(crate) mod inspect;
 pub(crate) mod waits;
 
 use std::fmt;
