@@ -7,13 +7,27 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, e
 use super::descriptor::Descriptor;
 use super::error::Error;
 
-/// A kernel, with the image that a loader would put in device memory.
+/// What a loader would put in device memory.
+#[derive(Clone)]
+pub(super) struct Code {
+    pub image: Vec<u8>,
+    /// From the entry point to the end of its section.
+    pub code: std::ops::Range<usize>,
+}
+
+/// A compute kernel.
 #[derive(Clone)]
 pub struct Kernel {
     pub(super) descriptor: Descriptor,
     pub(super) image: Vec<u8>,
-    /// From the entry point to the end of its section.
+    /// As in [`Code`].
     pub(super) code: std::ops::Range<usize>,
+}
+
+type File<'a> = ElfFile64<'a, LittleEndian>;
+
+fn bad(reason: &str) -> Error {
+    Error::CodeObject(reason.to_owned())
 }
 
 /// The most bytes that the segments may span.
@@ -24,8 +38,7 @@ const OSABI_AMDHSA: u8 = 64;
 impl Kernel {
     /// Loads the kernel of that name, or with `None` the first one.
     pub fn load(code_object: &[u8], name: Option<&str>) -> Result<Self, Error> {
-        let bad = |reason: &str| Error::CodeObject(reason.to_owned());
-        let file = ElfFile64::<LittleEndian>::parse(code_object)?;
+        let file = File::parse(code_object)?;
         let header = file.elf_header();
         if header.e_machine.get(LittleEndian) != elf::EM_AMDGPU
             || header.e_ident.os_abi != OSABI_AMDHSA
@@ -54,18 +67,11 @@ impl Kernel {
         let descriptor = Descriptor::parse(bytes, target)?;
 
         let entry = address.wrapping_add_signed(descriptor.entry_offset);
-        let end = file
-            .sections()
-            .filter(|section| section.kind() == object::SectionKind::Text)
-            .map(|text| text.address()..text.address().saturating_add(text.size()))
-            .find(|text| text.contains(&entry) && text.end <= image.len() as u64)
-            .filter(|_| entry.is_multiple_of(ENTRY_ALIGNMENT))
-            .ok_or_else(|| bad("the entry point is misaligned or not in loaded code"))?
-            .end;
+        let Code { image, code } = Code::new(&file, image, entry)?;
         Ok(Self {
             descriptor,
             image,
-            code: entry as usize..end as usize,
+            code,
         })
     }
 
@@ -75,13 +81,35 @@ impl Kernel {
     }
 }
 
-fn load_segments(file: &ElfFile64<LittleEndian>) -> Result<Vec<u8>, Error> {
+impl Code {
+    /// Loads a graphics shader, prolog or epilog, whose file names its entry point.
+    pub(super) fn load_part(elf: &[u8]) -> Result<Self, Error> {
+        let file = File::parse(elf)?;
+        Self::new(&file, load_segments(&file)?, file.entry())
+    }
+
+    fn new(file: &File, image: Vec<u8>, entry: u64) -> Result<Self, Error> {
+        let text = file
+            .sections()
+            .filter(|section| section.kind() == object::SectionKind::Text)
+            .map(|text| text.address()..text.address().saturating_add(text.size()))
+            .find(|text| text.contains(&entry) && text.end <= image.len() as u64)
+            .filter(|_| entry.is_multiple_of(ENTRY_ALIGNMENT))
+            .ok_or_else(|| bad("the entry point is misaligned or not in loaded code"))?;
+        Ok(Self {
+            image,
+            code: entry as usize..text.end as usize,
+        })
+    }
+}
+
+fn load_segments(file: &File) -> Result<Vec<u8>, Error> {
     let mut image = Vec::new();
     for segment in file.segments() {
         let data = segment.data()?;
         let end = segment.address().saturating_add(segment.size());
         if end > MAX_IMAGE_BYTES || data.len() as u64 > segment.size() {
-            return Err(Error::CodeObject("a segment is too large".to_owned()));
+            return Err(bad("a segment is too large"));
         }
         image.resize(image.len().max(end as usize), 0);
         image[segment.address() as usize..][..data.len()].copy_from_slice(data);

@@ -6,7 +6,7 @@
 //! load of a word whose store came before such a point must find that store waited for, and every
 //! cache between the two waves bypassed or invalidated since. Loads that race are not checked.
 
-use backend_aco::isa::{Cache, Generation, Op};
+use backend_aco::isa::{Cache, Format, Generation, Inst, Kind, Op};
 use rustc_hash::FxHashMap;
 
 use super::counters::Space;
@@ -25,7 +25,7 @@ impl Caches {
     const ARRAY: Self = Self(0b010);
     const VECTOR: Self = Self(0b011);
     const SCALAR: Self = Self(0b100);
-    pub(super) const ALL: Self = Self(0b111);
+    const ALL: Self = Self(0b111);
 
     fn of_scope(cache: Cache) -> Self {
         match cache & Cache::SCOPE_SYSTEM {
@@ -36,7 +36,7 @@ impl Caches {
     }
 
     /// Those that a load with these cache bits misses on purpose.
-    pub(super) fn bypassed(generation: Generation, cache: Cache) -> Self {
+    fn bypassed(generation: Generation, cache: Cache) -> Self {
         match generation {
             Generation::Gfx12 => Self::of_scope(cache),
             _ if !cache.contains(Cache::GLC) => Self::NONE,
@@ -75,6 +75,11 @@ pub(super) struct Progress {
 }
 
 impl Progress {
+    /// Whether a store to device memory had completed.
+    pub(super) fn has_completed(self, store: u32) -> bool {
+        store <= self.device
+    }
+
     pub(super) fn of(wave: &Wave) -> Self {
         let issued = wave.knowledge.stores;
         let complete = |space| {
@@ -174,8 +179,23 @@ fn byte_mask(address: u64, size: usize) -> u8 {
 /// How a load reaches memory.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Path {
-    pub is_scalar: bool,
-    pub bypasses: Caches,
+    is_scalar: bool,
+    bypasses: Caches,
+}
+
+impl Path {
+    pub(super) fn of(inst: &Inst, generation: Generation) -> Self {
+        let is_atomic = matches!(inst.op.kind(), Kind::Atomic(_));
+        let cache = inst.mods.memory().cache | inst.mods.image().cache;
+        Self {
+            is_scalar: inst.op.format() == Format::Smem,
+            bypasses: if is_atomic {
+                Caches::ALL
+            } else {
+                Caches::bypassed(generation, cache)
+            },
+        }
+    }
 }
 
 const PAGE_WORDS: usize = 256;
@@ -266,7 +286,7 @@ impl History {
             (false, false) => Caches::VECTOR,
         };
         let store = write.offset;
-        if write.number > known.progress.device {
+        if !known.progress.has_completed(write.number) {
             return Err(Fault::MissingRelease { store });
         }
         let mut used = Caches(between.0 & !path.bypasses.0).indices();

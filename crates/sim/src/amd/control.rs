@@ -44,6 +44,13 @@ pub(super) fn execute(inst: &Inst, wave: &mut Wave, code_address: u64) -> Result
         Op::s_cbranch_vccnz => return branch(wave.mask(Operand::VCC) != 0),
         Op::s_cbranch_execz => return branch(wave.exec() == 0),
         Op::s_cbranch_execnz => return branch(wave.exec() != 0),
+        Op::s_setpc_b64 => {
+            let next = code_address + u64::from(wave.pc) + 4;
+            let distance = i32::try_from(wave.scalar64(inst.src[0]).wrapping_sub(next) as i64);
+            return distance
+                .map(Flow::Jump)
+                .map_err(|_| Fault::invalid("it jumps out of the code"));
+        }
         Op::s_endpgm => return Ok(Flow::End),
         Op::s_barrier => {
             return Ok(Flow::Barrier {

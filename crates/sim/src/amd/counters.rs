@@ -4,7 +4,7 @@
 //! registers. A wait retires only the events that it proves complete, however the hardware orders
 //! the rest. Touching a register that an event still holds is a fault.
 
-use backend_aco::isa::{Counter, Generation};
+use backend_aco::isa::{Counter, Generation, Isa, Span};
 
 use super::error::Fault;
 use super::program::Step;
@@ -14,11 +14,26 @@ use super::registers::Registers;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Queue {
     Memory,
+    /// Counted in order with [`Queue::Memory`], but its results may overtake that one's.
     Sampler,
     Lds,
-    Export,
+    ParameterLoads,
+    /// This and the next two are exports.
+    Colors,
+    Positions,
+    Parameters,
     /// Scalar loads, and flat accesses that reach LDS.
     Unordered,
+}
+
+impl Queue {
+    fn counted_as(self) -> usize {
+        (if self == Self::Sampler {
+            Self::Memory
+        } else {
+            self
+        }) as usize
+    }
 }
 
 /// The memory that a store writes.
@@ -46,7 +61,7 @@ pub(super) struct Event {
 
 #[derive(Clone)]
 pub(super) struct Counters {
-    generation: Generation,
+    isa: Isa,
     events: [Vec<Event>; Counter::ALL.len()],
     /// Every register that some event holds.
     held: Registers,
@@ -56,9 +71,9 @@ pub(super) struct Counters {
 }
 
 impl Counters {
-    pub(super) fn new(generation: Generation) -> Self {
+    pub(super) fn new(isa: Isa) -> Self {
         Self {
-            generation,
+            isa,
             events: Default::default(),
             held: Registers::default(),
             cycle: 0,
@@ -75,7 +90,7 @@ impl Counters {
             Counter::Shared => ("lgkmcnt", "dscnt"),
             Counter::Scalar => ("lgkmcnt", "kmcnt"),
         };
-        if self.generation < Generation::Gfx12 {
+        if self.isa.generation() < Generation::Gfx12 {
             earlier
         } else {
             gfx12
@@ -83,8 +98,8 @@ impl Counters {
     }
 
     pub(super) fn issue(&mut self, counter: Counter, event: Event) {
-        let counter = counter.on(self.generation);
-        let capacity = u32::from(counter.max(self.generation));
+        let counter = counter.on(self.isa.generation());
+        let capacity = u32::from(counter.max(self.isa.generation()));
         // A full counter stalls the wave. That proves nothing about unordered events, so the
         // oldest of those are folded into one.
         if self.events[counter as usize].len() >= capacity as usize {
@@ -109,7 +124,7 @@ impl Counters {
     /// While an event is incomplete, so are those behind it in its queue. It is therefore complete
     /// if they alone would reach the limit.
     pub(super) fn wait(&mut self, counter: Counter, limit: u32) {
-        let events = &mut self.events[counter.on(self.generation) as usize];
+        let events = &mut self.events[counter.on(self.isa.generation()) as usize];
         if events.len() <= limit as usize {
             return;
         }
@@ -118,11 +133,11 @@ impl Counters {
             .iter()
             .filter(|event| event.queue != Queue::Unordered)
         {
-            remaining[event.queue as usize] += 1;
+            remaining[event.queue.counted_as()] += 1;
         }
         let (mut ready, mut frees_registers) = (self.cycle, false);
         events.retain(|event| {
-            let behind = &mut remaining[event.queue as usize];
+            let behind = &mut remaining[event.queue.counted_as()];
             *behind = u32::saturating_sub(*behind, 1);
             if *behind >= limit {
                 ready = ready.max(event.ready);
@@ -144,30 +159,41 @@ impl Counters {
     #[inline]
     pub(super) fn check(&self, step: &Step, lanes: u64) -> Result<(), Fault> {
         if self.held.overlaps(&step.touches) {
-            return self.find_conflict(step, lanes);
+            let is_by_lane = self.isa.generation() < Generation::Gfx11 && !step.crosses_lanes;
+            return self.find_conflict(
+                [&step.reads, &step.writes],
+                step.queue,
+                is_by_lane.then_some(lanes),
+            );
         }
         Ok(())
     }
 
+    /// `queue` is the one that the writes arrive in, if they are late. With `lanes`, the other lanes
+    /// of a VGPR are not touched.
     #[cold]
-    fn find_conflict(&self, step: &Step, lanes: u64) -> Result<(), Fault> {
-        let is_by_lane = self.generation < Generation::Gfx11 && !step.crosses_lanes;
+    pub(super) fn find_conflict(
+        &self,
+        [reads, writes]: [&Registers; 2],
+        queue: Option<Queue>,
+        lanes: Option<u64>,
+    ) -> Result<(), Fault> {
         for counter in Counter::ALL {
             for event in &self.events[counter as usize] {
                 // Results of one queue land in order, but for gfx12's vector memory.
-                let lands_later = step.queue == Some(event.queue)
+                let lands_later = queue == Some(event.queue)
                     && event.queue != Queue::Unordered
-                    && (self.generation < Generation::Gfx12 || event.queue == Queue::Lds);
+                    && (self.isa.generation() < Generation::Gfx12 || event.queue == Queue::Lds);
                 let touched = match (event.only_reads, lands_later) {
-                    (true, _) => &step.writes,
-                    (false, true) => &step.reads,
-                    (false, false) => &step.touches,
+                    (true, _) => *writes,
+                    (false, true) => *reads,
+                    (false, false) => reads.union(writes),
                 };
-                let conflict = event.registers.intersection(touched).first();
-                let is_apart = is_by_lane && event.lanes & lanes == 0;
+                let conflict = event.registers.intersection(&touched).first();
+                let is_apart = lanes.is_some_and(|lanes| event.lanes & lanes == 0);
                 if let Some(register) = conflict.filter(|at| !(at.is_vgpr() && is_apart)) {
                     return Err(Fault::MissingWait {
-                        register: format!("{register:?}"),
+                        register: self.isa.display_span(Span::new(register, 1)).to_string(),
                         by: event.offset,
                         counter: self.name(counter),
                     });

@@ -15,6 +15,10 @@ pub enum Error {
     Descriptor(String),
     #[error("cannot launch: {0}")]
     Launch(String),
+    #[error("{0}")]
+    Exports(&'static str),
+    #[error(transparent)]
+    Link(#[from] backend_aco::graphics::LinkError),
     #[error(transparent)]
     Execution(Box<ExecutionError>),
     #[error(transparent)]
@@ -61,7 +65,7 @@ pub enum Fault {
     #[error("lane {lane}: {fault}")]
     VectorMemory { lane: usize, fault: MemoryFault },
     #[error(transparent)]
-    ScalarMemory(#[from] MemoryFault),
+    Memory(#[from] MemoryFault),
     #[error("lane {lane} writes at {address:#x}, outside the {limit} bytes of LDS that it may use")]
     LdsLimit {
         lane: usize,
@@ -89,6 +93,22 @@ pub enum Fault {
 }
 
 impl Fault {
+    pub(super) fn check_registers(
+        file: &'static str,
+        needed: u32,
+        allocated: u32,
+    ) -> Result<(), Self> {
+        if needed > allocated {
+            Err(Self::RegisterLimit {
+                file,
+                needed,
+                allocated,
+            })
+        } else {
+            Ok(())
+        }
+    }
+
     pub(super) fn invalid(reason: impl ToString) -> Self {
         Self::Invalid(reason.to_string())
     }

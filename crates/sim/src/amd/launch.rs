@@ -11,10 +11,10 @@ use super::code_object::Kernel;
 use super::descriptor::{Descriptor, UserData};
 use super::error::Error;
 use super::machine::Machine;
-use super::memory::{Memory, unwritten};
+use super::memory::Memory;
 use super::program::Program;
 use super::wave::{PRIVATE_APERTURE, SHARED_APERTURE, Wave};
-use crate::device::{DeviceMemory, Protection, Report, StepLimit};
+use crate::device::{DeviceMemory, Protection, Report, StepLimit, unwritten};
 
 /// What a dispatch packet says.
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +85,7 @@ impl Scratch {
     }
 
     /// A buffer descriptor that interleaves the dwords of a wave's lanes, before gfx11.
-    fn descriptor(&self, isa: Isa) -> [u32; 4] {
+    pub(super) fn descriptor(&self, isa: Isa) -> [u32; 4] {
         const SWIZZLE: u32 = 1 << 31;
         const ADD_LANE: u32 = 1 << 23;
         let index_stride = (isa.wave.lanes().ilog2() - 3) << 21;

@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
-use backend_aco::isa::{Counter, Wait};
+use backend_aco::isa::{Counter, Format, Wait};
 use ir_core::dispatch::TimedOut;
 
 use super::alu::{Rows, lanes};
 use super::coherence::Progress;
 use super::control::{self, Flow};
 use super::error::{Error, ExecutionError, Fault};
+use super::graphics::{self, Differences};
 use super::hazards::Hazards;
 use super::memory::Memory;
 use super::program::{Action, Program, Step};
@@ -28,6 +29,8 @@ pub(super) struct Machine<'a> {
     rows: Box<Rows>,
     waves_started: u32,
     pub report: Report,
+    /// What a fragment shader interpolates.
+    pub parameters: Vec<[Differences; 4]>,
 }
 
 /// A wave and how far it has got.
@@ -58,14 +61,16 @@ impl<'a> Machine<'a> {
             rows: Box::default(),
             waves_started: 0,
             report: Report::default(),
+            parameters: Vec::new(),
         }
     }
 
+    /// Returns the waves as they ended.
     pub(super) fn run_workgroup(
         &mut self,
         workgroup: [u32; 3],
         waves: impl Iterator<Item = Wave>,
-    ) -> Result<(), Error> {
+    ) -> Result<Vec<Wave>, Error> {
         self.memory.start_workgroup(self.waves_started + 1);
         let mut runners = Vec::new();
         for mut wave in waves {
@@ -102,7 +107,7 @@ impl<'a> Machine<'a> {
             .iter()
             .map(|runner| runner.wave.counters.stall_cycles)
             .sum::<u64>();
-        Ok(())
+        Ok(runners.into_iter().map(|runner| runner.wave).collect())
     }
 
     fn locate(&self, fault: Fault, wave: &Wave, workgroup: [u32; 3], index: usize) -> Error {
@@ -126,6 +131,10 @@ impl<'a> Machine<'a> {
             runner.is_blocked = false;
             let wave = &mut runner.wave;
             let step = program.step(wave.pc, wave.float_mode)?;
+            if step.format == Format::InterpInRegister {
+                wave.counters
+                    .wait(Counter::Export, step.inst.mods.valu().opsel_hi.into());
+            }
             wave.counters.check(step, wave.exec())?;
             runner.hazards.check(step, program.isa)?;
             wave.counters.cycle += step.cycles;
@@ -150,6 +159,9 @@ impl<'a> Machine<'a> {
             }
             Action::ScalarLoad => self.memory.scalar_load(step, wave)?,
             Action::VectorMemory => self.memory.vector_access(step, wave)?,
+            Action::Image => self.memory.image_access(step, wave)?,
+            Action::Interpolate => graphics::interpolate(step, wave, &self.parameters)?,
+            Action::Export => graphics::export(step, wave),
             Action::Invalidate(caches) => wave.knowledge.invalidate(*caches),
             Action::Wait(wait) => {
                 for counter in Counter::ALL

@@ -19,6 +19,9 @@ pub(super) enum Action {
     CrossLane,
     ScalarLoad,
     VectorMemory,
+    Image,
+    Interpolate,
+    Export,
     Invalidate(Caches),
     Wait(Wait),
     Control,
@@ -130,7 +133,7 @@ impl Program {
             reads,
             writes,
             touches,
-            queue: queue(inst.op, self.isa),
+            queue: queue(inst.op),
             crosses_lanes: is_dpp || lanes::handles(inst.op),
             is_transcendental: inst.op.has(Flags::TRANSCENDENTAL),
             cycles: match (self.isa.is_rdna(), format.is_valu()) {
@@ -167,6 +170,9 @@ impl Program {
             Format::Valu | Format::Packed | Format::Dual => lanewise()?,
             format if format.is_salu() && has_float => lanewise()?,
             Format::Smem => Action::ScalarLoad,
+            Format::Image => Action::Image,
+            Format::Export => Action::Export,
+            Format::Interp | Format::InterpInRegister | Format::ParamLoad => Action::Interpolate,
             Format::Ds | Format::Buffer | Format::Flat | Format::Global | Format::Scratch => {
                 Action::VectorMemory
             }
@@ -175,18 +181,7 @@ impl Program {
     }
 
     fn check_register_limits(&self, touched: &Registers) -> Result<(), Fault> {
-        let check = |file, needed, allocated| {
-            if needed > allocated {
-                Err(Fault::RegisterLimit {
-                    file,
-                    needed,
-                    allocated,
-                })
-            } else {
-                Ok(())
-            }
-        };
-        check("VGPR", touched.vgprs_needed(), self.settings.vgprs)?;
+        Fault::check_registers("VGPR", touched.vgprs_needed(), self.settings.vgprs)?;
         if self.isa.is_rdna() {
             return Ok(());
         }
@@ -200,16 +195,16 @@ impl Program {
             [false, true] => 2,
             [false, false] => 0,
         };
-        check("SGPR", named + extra, self.settings.sgprs)
+        Fault::check_registers("SGPR", named + extra, self.settings.sgprs)
     }
 }
 
-fn queue(op: Op, isa: Isa) -> Option<Queue> {
+fn queue(op: Op) -> Option<Queue> {
     match op.format() {
         Format::Smem => Some(Queue::Unordered),
         Format::Ds => Some(Queue::Lds),
-        Format::Export | Format::ParamLoad => Some(Queue::Export),
-        Format::Image if isa.is_rdna() && op.has(Flags::SAMPLER) => Some(Queue::Sampler),
+        Format::ParamLoad => Some(Queue::ParameterLoads),
+        Format::Image if op.has(Flags::SAMPLER) => Some(Queue::Sampler),
         format => format.is_vmem().then_some(Queue::Memory),
     }
 }

@@ -20,6 +20,15 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    /// Graphics stages have the same fields, but for the WGP mode. They have no workgroups to share
+    /// memory in.
+    pub(super) fn of_graphics(isa: Isa, rsrc1: u32) -> Self {
+        Self {
+            wgp_mode: false,
+            ..Self::of_kernel(isa, rsrc1)
+        }
+    }
+
     pub(super) fn of_kernel(isa: Isa, rsrc1: u32) -> Self {
         let is_gfx12 = isa.generation() == Generation::Gfx12;
         let vgpr_block = if isa.wave == Wave::W32 { 8 } else { 4 };

@@ -5,6 +5,9 @@ use backend_aco::isa::{Isa, Operand, Wave as WaveSize};
 use super::bits::{join, low_bits, split};
 use super::coherence::Knowledge;
 use super::counters::Counters;
+use super::error::{Error, Fault};
+use super::graphics::Exported;
+use super::registers::Registers;
 use super::settings::{FloatMode, Settings};
 use crate::device::garbage;
 
@@ -33,6 +36,9 @@ pub(super) struct Wave {
     pub scratch: std::ops::Range<u64>,
     pub counters: Counters,
     pub knowledge: Knowledge,
+    pub exports: Vec<Exported>,
+    /// The number of its last store to the attribute ring, or 0.
+    pub last_ring_store: u32,
 }
 
 impl Wave {
@@ -40,7 +46,9 @@ impl Wave {
     pub(super) fn new(isa: Isa, settings: &Settings) -> Self {
         let vgpr = |index: u32| std::array::from_fn(|lane| garbage(128 + index * 64 + lane as u32));
         let mut sgprs = std::array::from_fn(|index| garbage(index as u32));
-        sgprs[usize::from(Operand::EXEC_HI.code())] = 0;
+        if isa.wave == WaveSize::W32 {
+            sgprs[usize::from(Operand::EXEC_HI.code())] = 0;
+        }
         Self {
             isa,
             id: 0,
@@ -51,13 +59,33 @@ impl Wave {
             float_mode: settings.float_mode,
             flat_scratch: join(garbage(0), garbage(1)),
             scratch: 0..0,
-            counters: Counters::new(isa.generation()),
+            counters: Counters::new(isa),
             knowledge: Knowledge::default(),
+            exports: Vec::new(),
+            last_ring_store: 0,
         }
     }
 
     pub(super) fn lanes(&self) -> usize {
         self.isa.wave.lanes() as usize
+    }
+
+    /// Sets one lane of a VGPR that the hardware fills when the wave starts.
+    pub(super) fn set_input(&mut self, vgpr: usize, lane: usize, value: u32) -> Result<(), Error> {
+        let Some(lanes) = self.vgprs.get_mut(vgpr) else {
+            return Err(Error::Launch(format!(
+                "the wave starts with a value in v{vgpr}, which it does not have"
+            )));
+        };
+        lanes[lane] = value;
+        Ok(())
+    }
+
+    /// Checks VGPRs that an instruction turns out to read only when it runs.
+    pub(super) fn check_late_operands(&self, vgprs: &Registers) -> Result<(), Fault> {
+        Fault::check_registers("VGPR", vgprs.vgprs_needed(), self.vgprs.len() as u32)?;
+        self.counters
+            .find_conflict([vgprs, &Registers::default()], None, Some(self.exec()))
     }
 
     /// A scalar register or status bit. An absent operand reads as zero.

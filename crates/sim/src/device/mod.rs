@@ -54,3 +54,11 @@ pub struct StepLimitExceeded(pub u64);
 pub fn garbage(position: u32) -> u32 {
     0xdead_0001 ^ (position.wrapping_mul(0x9e37_79b9) >> 16 & 0xfffe)
 }
+
+/// Bytes of [`garbage`].
+pub fn unwritten(bytes: usize) -> Vec<u8> {
+    (0..)
+        .flat_map(|position| garbage(position).to_le_bytes())
+        .take(bytes)
+        .collect()
+}

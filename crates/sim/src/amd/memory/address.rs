@@ -106,6 +106,10 @@ impl Addressing {
         Ok(addressing)
     }
 
+    pub(super) fn is_for_ring(&self) -> bool {
+        matches!(self.kind, Base::Buffer { descriptor, .. } if descriptor.is_for_ring())
+    }
+
     #[inline]
     pub(super) fn of_lane(&self, wave: &Wave, lane: usize) -> LaneAddress {
         let word = |at: u16| wave.lane(self.address.offset(at), lane);

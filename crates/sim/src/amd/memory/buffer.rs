@@ -107,6 +107,11 @@ impl BufferDescriptor {
         self.adds_lane && self.swizzle.is_some()
     }
 
+    /// Whether it interleaves whole parameters, as the attribute ring does.
+    pub(super) fn is_for_ring(&self) -> bool {
+        matches!(self.swizzle, Some((16, _)))
+    }
+
     /// The address of `size` bytes, unless they are out of range.
     #[inline]
     pub(super) fn address(

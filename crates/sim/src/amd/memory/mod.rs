@@ -3,6 +3,8 @@
 mod address;
 mod atomic;
 mod buffer;
+mod image;
+mod texel_buffer;
 
 use backend_aco::isa::{
     Atomic, Counter, Element, Format, Generation, Inst, Isa, Kind, Op, Operand,
@@ -12,17 +14,17 @@ use self::address::{Addressing, LaneAddress, Place};
 use self::buffer::BufferDescriptor;
 use super::alu::merge_half;
 use super::bits::{ones, sign_extend, split};
-use super::coherence::{Caches, History, Path, Write};
+use super::coherence::{History, Path, Write};
 use super::counters::{Event, Queue, Space};
 use super::error::Fault;
 use super::program::Step;
 use super::settings::Settings;
 use super::wave::Wave;
-use crate::device::{DeviceMemory, MemoryFault, garbage};
+use crate::device::{DeviceMemory, MemoryFault, unwritten};
 
 /// Rough latencies in cycles, for the estimate of stalls.
 const SCALAR_LATENCY: u64 = 60;
-const LDS_LATENCY: u64 = 40;
+pub(super) const LDS_LATENCY: u64 = 40;
 const VECTOR_LATENCY: u64 = 320;
 
 /// LDS is handed out in multiples of this many bytes.
@@ -107,14 +109,6 @@ fn from_bytes(bytes: &[u8]) -> u64 {
     }
 }
 
-/// Bytes of garbage.
-pub(super) fn unwritten(bytes: usize) -> Vec<u8> {
-    (0..)
-        .flat_map(|position| garbage(position).to_le_bytes())
-        .take(bytes)
-        .collect()
-}
-
 impl<'a> Memory<'a> {
     pub(super) fn new(
         device: &'a mut DeviceMemory,
@@ -148,10 +142,7 @@ impl<'a> Memory<'a> {
             return Err(Fault::Unsupported("this instruction"));
         };
         let (transfer, modifiers) = (Transfer::of(element), inst.mods.memory());
-        let path = Path {
-            is_scalar: true,
-            bypasses: Caches::bypassed(generation, modifiers.cache),
-        };
+        let path = Path::of(inst, generation);
         let is_buffer = inst.src_span(0, wave.isa.wave).dwords == 4;
         let buffer =
             is_buffer.then(|| BufferDescriptor::for_scalars(wave.scalars(inst.src[0]), generation));
@@ -204,14 +195,7 @@ impl<'a> Memory<'a> {
                 if is_pair { 0 } else { modifiers.offset },
                 self.hidden_scratch_base,
             )?,
-            path: Path {
-                is_scalar: false,
-                bypasses: if is_atomic {
-                    Caches::ALL
-                } else {
-                    Caches::bypassed(generation, modifiers.cache)
-                },
-            },
+            path: Path::of(inst, generation),
             write: Write::next(wave, is_atomic),
             lds_limit: bound.min(self.lds.len() as u32),
             reached_lds: step.format == Format::Ds,
@@ -219,8 +203,8 @@ impl<'a> Memory<'a> {
             reached_scratch: false,
         };
         match kind {
-            Kind::Load(Element::Texels(_)) | Kind::Store(Element::Texels(_)) => {
-                return Err(Fault::Unsupported("texel buffers"));
+            Kind::Load(Element::Texels(channels)) | Kind::Store(Element::Texels(channels)) => {
+                self.transfer_texels(inst, wave, &mut access, channels)?;
             }
             Kind::Load(element) | Kind::Store(element) => {
                 self.transfer(inst, wave, &mut access, element)?
@@ -499,6 +483,9 @@ impl Access {
         let stores = !matches!(step.inst.op.kind(), Kind::Load(_));
         wave.knowledge.stores += u32::from(stores);
         let number = wave.knowledge.stores;
+        if stores && self.addressing.is_for_ring() {
+            wave.last_ring_store = number;
+        }
         if self.reached_lds {
             issue_lds(step, wave, stores.then_some((Space::Lds, number)));
         }
@@ -541,7 +528,8 @@ pub(super) fn issue_lds(step: &Step, wave: &mut Wave, store: Option<(Space, u32)
     wave.counters.issue(Counter::Shared, event);
 }
 
-fn event(
+/// The event of an instruction that issues now.
+pub(super) fn event(
     step: &Step,
     wave: &Wave,
     queue: Queue,

@@ -2,7 +2,19 @@
 //!
 //! Each test lists, in plain Rust, the results that a kernel in `kernels/` writes for one case.
 
+/// The files with this extension, one for each generation and wave size.
+macro_rules! fixtures {
+    ($extension:literal) => {
+        fixtures!($extension: "gfx803-64" "gfx900-64" "gfx1010-32" "gfx1010-64" "gfx1030-32"
+            "gfx1030-64" "gfx1100-32" "gfx1100-64" "gfx1201-32" "gfx1201-64")
+    };
+    ($extension:literal: $($name:literal)*) => {
+        [$(include_bytes!(concat!("kernels/", $name, $extension)).as_slice()),*]
+    };
+}
+
 mod float;
+mod graphics;
 mod integer;
 mod lanes;
 mod memory;
@@ -13,14 +25,7 @@ use backend_aco::isa::Isa;
 use super::{Error, Kernel, Launch, PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::device::{DeviceMemory, Protection, Report, StepLimit};
 
-macro_rules! code_objects {
-    ($($name:literal)*) => { [$(include_bytes!(concat!("kernels/", $name, ".hsaco"))),*] };
-}
-
-const CODE_OBJECTS: [&[u8]; 10] = code_objects!(
-    "gfx803-64" "gfx900-64" "gfx1010-32" "gfx1010-64" "gfx1030-32" "gfx1030-64"
-    "gfx1100-32" "gfx1100-64" "gfx1201-32" "gfx1201-64"
-);
+const CODE_OBJECTS: [&[u8]; 10] = fixtures!(".hsaco");
 
 /// These two are in `kernels/common.h` too.
 const ROW: usize = 128;
@@ -71,13 +76,38 @@ fn run(
     groups: [u32; 3],
     workgroup_size: [u32; 3],
 ) -> Result<(Vec<u32>, Report), Error> {
-    let mut memory = DeviceMemory::new();
-    let out = memory.allocate("out", vec![0; 4 * ROW * CASES], Protection::ReadWrite);
     let inputs = cases
         .as_flattened()
         .iter()
         .flat_map(|input| input.to_le_bytes());
-    let inputs = memory.allocate("in", inputs.collect(), Protection::ReadOnly);
+    run_on(
+        DeviceMemory::new(),
+        kernel,
+        inputs.collect(),
+        groups,
+        workgroup_size,
+    )
+}
+
+fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes
+        .as_chunks()
+        .0
+        .iter()
+        .copied()
+        .map(u32::from_le_bytes)
+        .collect()
+}
+
+fn run_on(
+    mut memory: DeviceMemory,
+    kernel: &Kernel,
+    inputs: Vec<u8>,
+    groups: [u32; 3],
+    workgroup_size: [u32; 3],
+) -> Result<(Vec<u32>, Report), Error> {
+    let out = memory.allocate("out", vec![0; 4 * ROW * CASES], Protection::ReadWrite);
+    let inputs = memory.allocate("in", inputs, Protection::ReadOnly);
     // gfx8 finds the apertures 192 bytes into the hidden arguments that follow the kernel's own.
     let mut arguments = [0; 34];
     arguments[..2].copy_from_slice(&[out, inputs]);
@@ -91,17 +121,7 @@ fn run(
         deadline: None,
     };
     let report = kernel.run(&launch, &mut memory)?;
-    let bytes = memory.release(out).unwrap();
-    Ok((
-        bytes
-            .as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(u32::from_le_bytes)
-            .collect(),
-        report,
-    ))
+    Ok((words(&memory.release(out).unwrap()), report))
 }
 
 fn run_by_lane(kernel: &Kernel, cases: &[Case]) -> Result<(Vec<u32>, Report), Error> {

@@ -9,8 +9,7 @@ use crate::amd::{Error, Fault, Kernel};
 
 /// The instructions of a kernel up to its first `s_endpgm`, each with its bytes in the image.
 fn instructions(kernel: &Kernel) -> Vec<(Inst, std::ops::Range<usize>)> {
-    let code = kernel.image[kernel.code.clone()].as_chunks().0;
-    let code: Vec<u32> = code.iter().copied().map(u32::from_le_bytes).collect();
+    let code = super::words(&kernel.image[kernel.code.clone()]);
     let (mut found, mut at) = (Vec::new(), 0);
     loop {
         let (inst, dwords) = kernel.isa().decode(&code[at..]).unwrap();
