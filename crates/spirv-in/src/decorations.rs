@@ -60,8 +60,10 @@ impl From<Decoration> for Qualifiers {
 
 #[derive(Clone, Copy, Default)]
 struct Target {
-    /// One more than the index of the latest entry.
-    latest: u32,
+    /// One more than the index of the latest entry for the id itself, and for any member.
+    latest: [u32; 2],
+    /// How many the id itself has.
+    own: u8,
     flags: ResultFlags,
 }
 
@@ -151,19 +153,30 @@ impl Decorations {
             Decoration::FPRoundingMode => flags.rounding = FPRoundingMode::from_u32(entry.value),
             Decoration::RelaxedPrecision => {}
             _ => {
-                self.entries.push((entry, target.latest));
-                target.latest = self.entries.len() as u32;
+                let latest = &mut target.latest[usize::from(entry.member.is_some())];
+                self.entries.push((entry, *latest));
+                *latest = self.entries.len() as u32;
+                target.own += u8::from(entry.member.is_none());
+                Limit::DecorationsOfOneId.check(target.own)?;
             }
         }
         Limit::Decorations.check(self.entries.len())
     }
 
-    /// The decorations of `id` and of its members.
+    /// The decorations of `id` itself.
     pub(crate) fn of(&self, id: Id) -> impl Iterator<Item = Decorated> {
+        self.list(id, false)
+    }
+
+    pub(crate) fn of_members(&self, id: Id) -> impl Iterator<Item = Decorated> {
+        self.list(id, true)
+    }
+
+    fn list(&self, id: Id, of_members: bool) -> impl Iterator<Item = Decorated> {
         let mut link = self
             .targets
             .get(id.index())
-            .map_or(0, |target| target.latest);
+            .map_or(0, |target| target.latest[usize::from(of_members)]);
         std::iter::from_fn(move || {
             let (entry, earlier) = self.entries[link.checked_sub(1)? as usize];
             link = earlier;
@@ -174,7 +187,7 @@ impl Decorations {
     /// The operand of a decoration of `id` itself.
     pub(crate) fn value(&self, id: Id, decoration: Decoration) -> Option<u32> {
         self.of(id)
-            .find(|entry| entry.decoration == decoration && entry.member.is_none())
+            .find(|entry| entry.decoration == decoration)
             .map(|entry| entry.value)
     }
 

@@ -116,6 +116,13 @@ impl Types {
     #[inline]
     pub(crate) fn leaves(&self, ty: TypeId, layout: Layout, leaves: &mut Vec<Leaf>) -> Result<()> {
         leaves.clear();
+        if let (Kind::Scalar, Some(shape)) = (self[ty].kind, self[ty].shape) {
+            leaves.push(Leaf {
+                scalar: shape.scalar,
+                offset: 0,
+            });
+            return Ok(());
+        }
         Limit::ValueScalars.check(self[ty].scalars)?;
         self.add_leaves(ty, layout, 0, leaves)
     }
@@ -141,7 +148,7 @@ impl Types {
                 }
             }
             (Kind::Vector { .. } | Kind::Matrix { .. } | Kind::Array { .. }, _) => {
-                let (element, length) = self.elements(ty)?;
+                let (element, _) = self.elements(ty)?;
                 let stride = self.stride(ty, layout)?;
                 let first = leaves.len();
                 self.add_leaves(element, layout, offset, leaves)?;
@@ -152,7 +159,6 @@ impl Types {
                         offset: offset.wrapping_add(stride),
                     });
                 }
-                debug_assert!(length.is_some(), "a run-time array is over the limit");
             }
             (kind, _) => {
                 for (index, &scalar) in (0..).zip(handle_scalars(kind)) {
@@ -173,13 +179,12 @@ impl Types {
             let last;
             match self[ty].kind {
                 _ if layout == Layout::Natural => return Ok(self[ty].extent.bytes),
-                Kind::Struct { .. } => {
-                    let members = (0..).zip(self.members(ty));
-                    let Some((index, _)) = members.max_by_key(|(_, member)| member.explicit_offset)
-                    else {
-                        return Ok(start);
-                    };
-                    (ty, last, layout) = self.locate_member(ty, index, layout)?;
+                Kind::Struct {
+                    members: 1..,
+                    farthest,
+                    ..
+                } => {
+                    (ty, last, layout) = self.locate_member(ty, farthest.into(), layout)?;
                 }
                 Kind::Vector { .. } | Kind::Matrix { .. } | Kind::Array { .. } => {
                     let (element, Some(length @ 1..)) = self.elements(ty)? else {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use spirv::{ExecutionModel, Op};
+use spirv::{Capability, ExecutionModel, Op};
 
 use crate::binary::{Binary, Id, Instruction, WordOffset, is_subgroup_op, is_terminator};
 use crate::decorations::Decorations;
@@ -106,6 +106,8 @@ pub(crate) struct Module<'a> {
     pub device_addresses: bool,
     /// Whether pointers to shared memory may be chosen at run time.
     pub variable_pointers: bool,
+    /// Whether blocks in shared memory have explicit layouts.
+    pub shared_blocks: bool,
     imports: Vec<(Id, InstructionSet)>,
     definitions: Vec<Definition>,
 }
@@ -125,6 +127,7 @@ impl<'a> Module<'a> {
             vulkan_memory_model: false,
             device_addresses: false,
             variable_pointers: false,
+            shared_blocks: false,
             imports: Vec::new(),
             definitions: vec![Definition::default(); binary.id_bound()],
         };
@@ -203,8 +206,16 @@ impl<'a> Module<'a> {
                 self.decorations.read(instruction)?;
             }
             Op::Capability => {
-                self.variable_pointers |=
-                    instruction.word(0)? == spirv::Capability::VariablePointers as u32;
+                let capability = Capability::from_u32(instruction.word(0)?);
+                self.variable_pointers |= capability == Some(Capability::VariablePointers);
+                self.shared_blocks |= matches!(
+                    capability,
+                    Some(
+                        Capability::WorkgroupMemoryExplicitLayoutKHR
+                            | Capability::WorkgroupMemoryExplicitLayout8BitAccessKHR
+                            | Capability::WorkgroupMemoryExplicitLayout16BitAccessKHR
+                    )
+                );
             }
             Op::ExtInstImport => {
                 self.definitions[instruction.id(0)?.index()].owner = self.imports.len() as u32;

@@ -108,6 +108,8 @@ pub(crate) struct Survey {
     usages: Vec<Usage>,
     /// By function: whether it may return because the fragment was discarded.
     discards: Vec<bool>,
+    /// Whether anything is written through a device address.
+    pub writes_by_address: bool,
 }
 
 /// What a survey reads.
@@ -119,6 +121,14 @@ pub(crate) struct Context<'a> {
     pub discard_returns: bool,
 }
 
+fn is_atomic_update(op: Op) -> bool {
+    (Op::AtomicExchange..=Op::AtomicXor).contains(&op)
+        || matches!(
+            op,
+            Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT
+        )
+}
+
 impl Survey {
     pub(crate) fn new(module: &Module<'_>) -> Self {
         Self {
@@ -126,6 +136,7 @@ impl Survey {
             traces: Vec::new(),
             usages: Vec::new(),
             discards: vec![false; module.functions.len()],
+            writes_by_address: false,
         }
     }
 
@@ -347,9 +358,12 @@ impl Survey {
                 }
             }
             (Op::Store, &[pointer, value, ..]) => self.write(cx, Id(pointer), Some(Id(value))),
-            (Op::CopyMemory, &[pointer, ..])
+            (Op::CopyMemory | Op::AtomicStore, &[pointer, ..])
             | (Op::ExtInst, &[_, _, _, MODF | FREXP, _, pointer]) => {
                 self.write(cx, Id(pointer), None);
+            }
+            (op, &[_, _, pointer, ..]) if cx.module.device_addresses && is_atomic_update(op) => {
+                self.write(cx, Id(pointer), None)
             }
             (Op::FunctionCall, &[_, _, callee, ref arguments @ ..]) => {
                 let callee = &cx.module.functions[cx.module.function(Id(callee))?.index()];
@@ -400,6 +414,16 @@ impl Survey {
     }
 
     fn write(&mut self, cx: &Context<'_>, pointer: Id, value: Option<Id>) {
+        if cx.module.device_addresses {
+            let ty = cx
+                .module
+                .definition(pointer)
+                .and_then(|definition| cx.types.get(definition.id(0)?));
+            let class = ty
+                .and_then(|ty| cx.types.pointee(ty))
+                .map(|(class, _)| class);
+            self.writes_by_address |= class == Ok(StorageClass::PhysicalStorageBuffer);
+        }
         if let Some(trace) = self.trace(pointer) {
             let constant = value.filter(|&value| trace.is_whole && cx.module.is_global(value));
             let write = constant.map_or(Writes::Other, Writes::Constant);

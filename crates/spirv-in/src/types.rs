@@ -129,6 +129,8 @@ pub(crate) enum Kind {
     Struct {
         first_member: u32,
         members: u32,
+        /// The member with the greatest explicit offset.
+        farthest: u32,
     },
     /// The pointee is an id because it may be declared later.
     Pointer {
@@ -162,6 +164,10 @@ pub(crate) struct Type {
     pub signed: bool,
     /// How many scalars a value has; it saturates, and a run-time array has the most.
     pub scalars: u32,
+    /// How many types a walk through it meets, which is what listing its scalars costs.
+    pub parts: u32,
+    /// What its members' decorations say about an access to all of it.
+    pub qualifiers: Qualifiers,
     /// Of the natural layout.
     pub extent: Extent,
     /// Whether it is a matrix, or an array of them to any depth.
@@ -242,6 +248,7 @@ impl Types {
             Kind::Struct {
                 first_member,
                 members,
+                ..
             } => &self.members[first_member as usize..][..members as usize],
             _ => &[],
         }
@@ -418,6 +425,7 @@ impl Types {
             scalars: element.scalars.saturating_mul(count),
             extent: element.extent.repeated(count),
             depth: deeper(element.depth)?,
+            parts: element.parts.saturating_add(1),
             ..element
         })
     }
@@ -429,11 +437,7 @@ impl Types {
     ) -> Result<Type> {
         let id = instruction.id(0)?;
         let first_member = self.members.len();
-        let kind = Kind::Struct {
-            first_member: first_member as u32,
-            members: instruction.rest(1).len() as u32,
-        };
-        let mut ty = leaf(id, kind);
+        let mut ty = leaf(id, Kind::Void);
         for &member in instruction.rest(1) {
             let member = self.get(Id(member))?;
             let Type {
@@ -441,8 +445,12 @@ impl Types {
                 extent,
                 depth,
                 holds_matrices,
+                parts,
+                qualifiers,
                 ..
             } = self[member];
+            ty.parts = ty.parts.saturating_add(parts);
+            ty.qualifiers |= qualifiers - Qualifiers::NON_WRITABLE;
             self.members.push(Member {
                 ty: member,
                 first_scalar: ty.scalars,
@@ -455,7 +463,7 @@ impl Types {
             ty.depth = ty.depth.max(deeper(depth)?);
         }
         ty.extent.pad();
-        for entry in decorations.of(id) {
+        for entry in decorations.of_members(id) {
             let Some(index) = entry.member else { continue };
             let member = self.members[first_member..].get_mut(index as usize);
             let member =
@@ -467,6 +475,20 @@ impl Types {
                 (other, _) => member.qualifiers |= other.into(),
             }
         }
+        let members = &self.members[first_member..];
+        let qualifiers = members.iter().map(|member| member.qualifiers);
+        ty.qualifiers |= qualifiers.clone().collect::<Qualifiers>() - Qualifiers::NON_WRITABLE;
+        ty.qualifiers |= qualifiers
+            .reduce(Qualifiers::intersection)
+            .unwrap_or_default();
+        let farthest = (0..)
+            .zip(members)
+            .max_by_key(|(_, member)| member.explicit_offset);
+        ty.kind = Kind::Struct {
+            first_member: first_member as u32,
+            members: members.len() as u32,
+            farthest: farthest.map_or(0, |(index, _)| index),
+        };
         Ok(ty)
     }
 
@@ -498,6 +520,8 @@ fn leaf(id: Id, kind: Kind) -> Type {
         extent: scalars.first().map_or(Extent::EMPTY, |&scalar| {
             Extent::of(scalar).repeated(scalars.len() as u32)
         }),
+        parts: 1,
+        qualifiers: Qualifiers::empty(),
         holds_matrices: false,
         depth: 0,
     }

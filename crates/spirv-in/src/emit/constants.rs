@@ -6,7 +6,7 @@ use spirv::{Decoration, Op};
 
 use super::Translator;
 use crate::binary::{Id, Instruction};
-use crate::error::{ErrorKind, Result, ensure, invalid, unsupported};
+use crate::error::{Error, ErrorKind, Result, ensure, invalid, unsupported};
 use crate::options::{SpecKey, SpecValue};
 use crate::types::{Class, Kind, Scalar};
 
@@ -23,10 +23,23 @@ impl Translator<'_> {
                 ) {
                     spec_constants.push(inst.id(1)?);
                 }
-                self.declaration(inst)?;
+                if let Err(error) = self.declaration(inst) {
+                    self.put_off(error.at(module.binary.place(inst.offset)))?;
+                }
                 self.check_work()
             })?;
         self.check_spec_names(&spec_constants)
+    }
+
+    /// An unsupported type or constant, and whatever is made of it, matters only if live code uses
+    /// it. That use will find it undefined.
+    fn put_off(&mut self, error: Error) -> Result<()> {
+        match error.kind() {
+            ErrorKind::Unsupported(_) => drop(self.skipped_declaration.get_or_insert(error)),
+            ErrorKind::Invalid(_) if self.skipped_declaration.is_some() => {}
+            _ => return Err(error),
+        }
+        Ok(())
     }
 
     fn declaration(&mut self, inst: Instruction<'_>) -> Result<()> {

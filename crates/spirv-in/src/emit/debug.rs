@@ -48,6 +48,18 @@ impl Translator<'_> {
         };
     }
 
+    /// Runs `read`, but takes faulty debug information for an unknown position.
+    pub(super) fn position(
+        &mut self,
+        inst: Instruction<'_>,
+        read: fn(&mut Self, Instruction<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if read(self, inst).is_err() {
+            self.b.loc = SourceLoc::NONE;
+        }
+        self.check_work()
+    }
+
     /// A position lasts past the end of its block, so that branches and phis get one too.
     pub(super) fn line(&mut self, inst: Instruction<'_>) -> Result<()> {
         if inst.op == Op::NoLine {
@@ -75,7 +87,7 @@ impl Translator<'_> {
 
     fn string(&mut self, id: Id) -> Result<String> {
         let string = self.module.string(id)?;
-        self.work += string.len() / 16;
+        self.work += string.len() / 4;
         self.check_work().map(|()| string)
     }
 
@@ -129,11 +141,13 @@ impl Translator<'_> {
             pieces.push(inst.id(4)?);
             next = inst.end();
         }
+        self.work += pieces.len();
         // A piece may end in the middle of a character, so the bytes are joined first.
         let mut text = Vec::new();
         for piece in pieces {
-            text.extend(module.definition(piece)?.string_bytes(1));
-            self.work += text.len().min(1 << 18) / 16;
+            let piece = module.definition(piece)?;
+            text.extend(piece.string_bytes(1));
+            self.work += piece.operands.len();
             self.check_work()?;
         }
         let name = self.string(source.id(4)?)?;

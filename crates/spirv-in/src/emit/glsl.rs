@@ -32,7 +32,7 @@ fn rule(op: Glsl) -> Option<Rule> {
         Glsl::Radians => (Same(Float, 1), |b, [x, ..], _| b.fmul(x, PI / 180.0)),
         Glsl::Degrees => (Same(Float, 1), |b, [x, ..], _| b.fmul(x, 180.0 / PI)),
         Glsl::Sqrt => (Same(Float, 1), |b, [x, ..], _| b.fsqrt(x)),
-        Glsl::InverseSqrt => (Same(Float, 1), |b, [x, ..], _| b.frsqrt(x)),
+        Glsl::InverseSqrt => (Same(Float, 1), |b, [x, ..], _| inverse_sqrt(b, x)),
         Glsl::FMin => (Same(Float, 2), |b, [x, y, _], _| b.fmin(x, y)),
         Glsl::FMax => (Same(Float, 2), |b, [x, y, _], _| b.fmax(x, y)),
         Glsl::FClamp => (Same(Float, 3), clamp),
@@ -117,6 +117,15 @@ fn rule(op: Glsl) -> Option<Rule> {
         _ => return None,
     };
     Some(rule)
+}
+
+/// For f64, the IR's own op is only an estimate.
+fn inverse_sqrt(b: &mut Builder, x: Value) -> Value {
+    if b.ty(x) != Type::I64 {
+        return b.frsqrt(x);
+    }
+    let root = b.fsqrt(x);
+    b.fdiv(1.0, root)
 }
 
 fn highest_bit(b: &mut Builder, x: Value, ty: Type) -> Value {
@@ -270,7 +279,7 @@ impl Translator<'_> {
             }
             Glsl::Normalize => {
                 let square = inner(b, &x, &x);
-                let scale = b.frsqrt(square);
+                let scale = inverse_sqrt(b, square);
                 x.into_iter().map(|x| b.fmul(x, scale)).collect()
             }
             Glsl::Cross => {

@@ -61,7 +61,7 @@ impl Matrix {
 
     pub(super) fn inverse(&self, b: &mut Builder) -> Components {
         let determinant = self.determinant(b);
-        let scale = b.frcp(determinant);
+        let scale = b.fdiv(1.0, determinant);
         let scales = [scale, b.fneg(scale)];
         let entry = |index: usize| {
             let (row, column) = (index % self.rows, index / self.rows);

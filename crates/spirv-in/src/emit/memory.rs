@@ -10,7 +10,7 @@ use crate::binary::Instruction;
 use crate::decorations::Qualifiers;
 use crate::error::{Result, ensure, invalid};
 use crate::layout::{Layout, Leaf};
-use crate::types::{Class, Scalar};
+use crate::types::{Class, Kind, Scalar};
 
 /// Storing more zeros than this to an array takes a loop.
 const MAX_UNROLLED_ZEROS: usize = 128;
@@ -103,15 +103,11 @@ impl Translator<'_> {
 
     /// Readies a pointer for an access to all of its pointee.
     #[inline]
-    fn whole(&mut self, pointer: &mut Pointer) {
-        let members = self.types.members(pointer.pointee);
-        if !members.is_empty() {
-            self.work += members.len();
-            let any: Qualifiers = members.iter().map(|member| member.qualifiers).collect();
-            pointer.qualifiers |= any - Qualifiers::NON_WRITABLE;
-            if pointer.root == Root::Descriptors {
-                pointer.root = Root::Memory(Space::Buffer);
-            }
+    fn whole(&self, pointer: &mut Pointer) {
+        let pointee = &self.types[pointer.pointee];
+        pointer.qualifiers |= pointee.qualifiers;
+        if pointer.root == Root::Descriptors && matches!(pointee.kind, Kind::Struct { .. }) {
+            pointer.root = Root::Memory(Space::Buffer);
         }
     }
 

@@ -33,7 +33,7 @@ use self::resources::Resources;
 use self::values::Values;
 use self::variables::Variables;
 use crate::binary::Instruction;
-use crate::error::{ErrorKind, Result, unsupported};
+use crate::error::{Error, ErrorKind, Result, unsupported};
 use crate::layout::Leaf;
 use crate::limits::Limit;
 use crate::module::{EntryPoint, InstructionSet, Module};
@@ -58,6 +58,8 @@ struct Translator<'a> {
     default_strictness: Strictness,
     /// Scalars handled that left no trace in the IR or in `values`.
     work: usize,
+    /// Why the first declaration that was left out is unsupported.
+    skipped_declaration: Option<Error>,
     /// Storage to reuse.
     spare_leaves: Vec<Leaf>,
 }
@@ -86,6 +88,7 @@ pub(crate) fn translate(module: &Module<'_>, options: &Options) -> Result<Shader
         debug: Debug::default(),
         default_strictness: Strictness::empty(),
         work: 0,
+        skipped_declaration: None,
         spare_leaves: Vec::new(),
     };
     translator.b.verbatim = options.verbatim;
@@ -95,7 +98,13 @@ pub(crate) fn translate(module: &Module<'_>, options: &Options) -> Result<Shader
             function: translator.b.finish(),
             debug: translator.debug.info,
         }),
-        Err(error) => Err(error.on_line(translator.source_line())),
+        Err(error) => {
+            let skipped = translator
+                .skipped_declaration
+                .take()
+                .filter(|_| matches!(error.kind(), ErrorKind::Invalid(_)));
+            Err(skipped.unwrap_or(error).on_line(translator.source_line()))
+        }
     }
 }
 
@@ -144,7 +153,7 @@ impl Translator<'_> {
             Op::Variable => self.function_variable(inst),
             Op::ReturnValue => self.return_value(inst),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => self.extended(inst),
-            Op::Line | Op::NoLine => self.line(inst),
+            Op::Line | Op::NoLine => self.position(inst, Self::line),
             // The plan holds what these say.
             Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::Unreachable => {
                 Ok(())
@@ -192,7 +201,7 @@ impl Translator<'_> {
                 self.set_strictness(inst);
                 self.glsl(inst)
             }
-            InstructionSet::DebugInfo => self.debug_info(inst),
+            InstructionSet::DebugInfo => self.position(inst, Self::debug_info),
             InstructionSet::DebugPrintf => self.printf(inst),
             InstructionSet::Ignored => Ok(()),
             InstructionSet::Unknown => {

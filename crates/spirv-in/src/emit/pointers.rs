@@ -92,7 +92,12 @@ impl Translator<'_> {
         let (class, pointee) = self.types.pointee(ty)?;
         let mut pointer = match (class, &self.values[run]) {
             (StorageClass::PhysicalStorageBuffer, &[address]) => {
-                self.new_pointer(Root::Memory(Space::Device), address, pointee)
+                let mut pointer = self.new_pointer(Root::Memory(Space::Device), address, pointee);
+                // Unlike bindings, addresses alias by default.
+                pointer
+                    .qualifiers
+                    .set(Qualifiers::ALIASED, self.survey.writes_by_address);
+                pointer
             }
             (StorageClass::StorageBuffer, &[slot, offset]) => {
                 let slot = self.b.isub(slot, 1);

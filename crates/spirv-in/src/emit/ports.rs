@@ -183,7 +183,7 @@ impl Translator<'_> {
                 }
             }
             (Kind::Struct { members, .. }, _) => {
-                let mut decorations: Vec<_> = self.module.decorations.of(id).collect();
+                let mut decorations: Vec<_> = self.module.decorations.of_members(id).collect();
                 decorations.sort_by_key(|entry| entry.member);
                 self.work += 4 * (members as usize + decorations.len());
                 self.check_work()?;

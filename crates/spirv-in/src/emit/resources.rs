@@ -94,11 +94,8 @@ impl Translator<'_> {
 
     fn resource_qualifiers(&self, global: &Global, kind: BindingKind) -> Qualifiers {
         let mut qualifiers = self.module.decorations.qualifiers(global.id);
-        let members = self.types.members(self.descriptors(global.pointee).0);
-        let is_fixed =
-            |member: &crate::types::Member| member.qualifiers.contains(Qualifiers::NON_WRITABLE);
-        if kind == BindingKind::UniformBuffer || !members.is_empty() && members.iter().all(is_fixed)
-        {
+        qualifiers |= self.types[global.pointee].qualifiers & Qualifiers::NON_WRITABLE;
+        if kind == BindingKind::UniformBuffer {
             qualifiers |= Qualifiers::NON_WRITABLE;
         }
         qualifiers

@@ -423,10 +423,11 @@ impl Translator<'_> {
         layout: Layout,
         body: impl FnOnce(&mut Self, &[Leaf]) -> Result<T>,
     ) -> Result<T> {
+        self.work += self.types[ty].parts as usize;
+        self.check_work()?;
         let mut leaves = std::mem::take(&mut self.spare_leaves);
         self.types.leaves(ty, layout, &mut leaves)?;
         self.work += leaves.len();
-        self.check_work()?;
         let result = body(self, &leaves);
         self.spare_leaves = leaves;
         result

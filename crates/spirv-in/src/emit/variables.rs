@@ -71,6 +71,7 @@ pub(super) struct Variables {
     tables: FxHashMap<Id, ArrayId>,
     /// The array of the shared variables that may alias or be chosen between.
     shared_pool: Option<ArrayId>,
+    pool_has_blocks: bool,
     private_bytes: u64,
     shared_bytes: u64,
     constant_bytes: u64,
@@ -353,17 +354,26 @@ impl Translator<'_> {
         let arrays = &mut self.b.env_mut().arrays;
         let new = || arrays.push(Array::new(Space::Shared, 4));
         let pool = *self.variables.shared_pool.get_or_insert_with(new);
-        self.array_pointer(pool, pointee)
+        let layout = if self.variables.pool_has_blocks {
+            Layout::Explicit(None)
+        } else {
+            Layout::Natural
+        };
+        Pointer {
+            layout,
+            ..self.array_pointer(pool, pointee)
+        }
     }
 
     fn shared_variable(&mut self, global: Global) -> Result<Pointer> {
         self.require_stage(ir_core::Stage::Compute, global.class)?;
         let Global { id, pointee, .. } = global;
         // Blocks have an explicit layout, and all start at the same byte.
-        let is_block = self
-            .module
-            .decorations
-            .has(self.types[pointee].id, Decoration::Block);
+        let is_block = self.module.shared_blocks
+            && self
+                .module
+                .decorations
+                .has(self.types[pointee].id, Decoration::Block);
         let layout = if is_block {
             Layout::Explicit(None)
         } else {
@@ -378,6 +388,7 @@ impl Translator<'_> {
                 ..self.array_pointer(array, pointee)
             });
         }
+        self.variables.pool_has_blocks |= is_block;
         let pointer = self.shared_pool_pointer(pointee);
         let pool = self.variables.shared_pool.expect("the pool was just made");
         let used = self.b.env().arrays[pool].bytes;

@@ -35,7 +35,11 @@ const MAX_EXITS: usize = 8;
 /// Ifs that the exits of one list may nest before the list starts again at its own level.
 const MAX_EXIT_NESTING: usize = 16;
 
-pub(super) fn add_labels(set: &mut Labels, more: &[Label]) -> Result<()> {
+/// A region takes in a list's early statements too if there are more than this, so that the regions
+/// around it need not look through them again.
+const MAX_EARLY_STATEMENTS: usize = 64;
+
+fn add_labels(set: &mut Labels, more: &[Label]) -> Result<()> {
     for label in more {
         if !set.contains(label) {
             set.push(*label);
@@ -257,14 +261,19 @@ impl Nodes {
             self.push(&mut list, Statement::Exit(end))?;
         }
         list.diverts = end != Some(label);
-        let before = self
+        let early = self
             .iter(list)
-            .take_while(|&node| !self[node].exits.contains(&label))
-            .last();
+            .take_while(|&node| !self[node].exits.contains(&label));
+        let (count, mut before) = early.fold((0, None), |(count, _), node| (count + 1, Some(node)));
+        let has_exit = before != list.tail;
+        if count > MAX_EARLY_STATEMENTS {
+            before = None;
+        }
         if before != list.tail {
             let body = self.split_after(&mut list, before);
             let body = self.limit_nesting(body, innermost_loop)?;
             self.push(&mut list, Statement::Region { label, body })?;
+            list.diverts = body.diverts && !has_exit;
         }
         Ok(list)
     }

@@ -113,6 +113,33 @@ fn a_view_is_read_only_unless_another_of_its_binding_is_writable() {
 }
 
 #[test]
+fn memory_at_an_address_is_read_only_unless_any_address_is_written() {
+    let is_read_only = |store: &str| {
+        let annotations = "MemoryModel 5348 1; MemberDecorate %fixed 0 Offset 0; MemberDecorate %fixed 0 NonWritable";
+        let declarations =
+            "%fixed = TypeStruct %u32; %fixed_ptr = TypePointer PhysicalStorageBuffer %fixed
+            %raw_ptr = TypePointer PhysicalStorageBuffer %u32";
+        let body = &format!(
+            "%raw = ConvertUToPtr %raw_ptr %x; {store}
+            %view = ConvertUToPtr %fixed_ptr %x; %all = Load %fixed %view 2 4"
+        );
+        let function = Compute {
+            annotations,
+            declarations,
+            ..Compute::of(body)
+        }
+        .translate()
+        .unwrap()
+        .function;
+        function[*function.values().last().unwrap()]
+            .access()
+            .unwrap()
+            .is_read_only()
+    };
+    assert_eq!(["", "Store %raw %c1 2 4"].map(is_read_only), [true, false]);
+}
+
+#[test]
 fn no_contraction_marks_its_own_instruction() {
     let body = "%f = Bitcast %f32 %x; %product = FMul %f32 %f %f; %sum = FAdd %f32 %product %f";
     let shader = Compute {

@@ -79,6 +79,57 @@ fn unused_capabilities_and_dead_code_may_be_unsupported() {
 }
 
 #[test]
+fn an_unsupported_type_matters_only_if_it_is_used() {
+    let declarations =
+        "%scene = TypeAccelerationStructureKHR; %ptr = TypePointer UniformConstant %scene
+        %world = Variable %ptr UniformConstant";
+    Compute {
+        declarations,
+        ..Compute::default()
+    }
+    .translate()
+    .unwrap();
+    assert_says(
+        Compute {
+            declarations,
+            ..Compute::of("%it = Load %scene %world")
+        },
+        &["unsupported", "AccelerationStructure"],
+    );
+}
+
+#[test]
+fn faulty_debug_information_is_passed_over() {
+    Compute::of("Line %nothing 1 1; Line %x 2 2")
+        .translate()
+        .unwrap();
+}
+
+#[test]
+fn a_type_of_many_empty_parts_is_bounded() {
+    let level = |n: u32| {
+        format!(
+            "%t{} = TypeStruct %u32{};",
+            n + 1,
+            format!(" %t{n}").repeat(16)
+        )
+    };
+    let declarations = &format!(
+        "%t0 = TypeStruct{}; {}",
+        " %empty".repeat(9000),
+        (0..5).map(level).collect::<String>()
+    );
+    let declarations = &format!("%empty = TypeStruct; {declarations}");
+    assert_over(
+        Compute {
+            declarations,
+            ..Compute::of("%all = Undef %t5")
+        },
+        Limit::ScalarOperations,
+    );
+}
+
+#[test]
 fn recursion_is_refused() {
     let functions = "%f = Function %void 0 %action; %l = Label; %r = FunctionCall %void %main; Return; FunctionEnd";
     assert_says(
