@@ -1,0 +1,145 @@
+//! Serves images, inputs and outputs, lane by lane, with the `fixed-function` crate.
+
+use fixed_function::{Effect, ImageInstruction, Place, Texel, texel};
+use ir_core::{Port, Type, Varying};
+use smallvec::SmallVec;
+
+use super::serve::{Server, lanes_in};
+use crate::layout::field;
+use crate::request::{Input, Site};
+use crate::{LANES, Lanes};
+
+/// A draw's subgroups are numbered like the workgroups of this grid.
+pub(super) const DRAW_GRID: [u32; 3] = [u32::MAX, u32::MAX, 1];
+
+fn mask(holds: bool) -> u32 {
+    u32::from(holds).wrapping_neg()
+}
+
+impl Server<'_> {
+    /// The arguments but the last, and the lanes in that one.
+    fn masked_arguments(
+        &self,
+        site: &Site,
+    ) -> (SmallVec<[Lanes; 16]>, impl Iterator<Item = usize>) {
+        let mut arguments: SmallVec<_> = site
+            .arguments
+            .iter()
+            .map(|&place| self.storage.argument(place))
+            .collect();
+        let lanes = lanes_in(arguments.pop().unwrap_or_default());
+        (arguments, lanes)
+    }
+
+    fn source(&self, buffer: usize) -> &[u8] {
+        &self.resources.sources[buffer]
+    }
+
+    pub(super) fn image(&self, instruction: &ImageInstruction, site: &Site) {
+        let (arguments, lanes) = self.masked_arguments(site);
+        let operand = |index: usize, lane: usize| arguments[index][lane];
+        let mut texels = [[0; 4]; LANES];
+        for lane in lanes {
+            let effect = instruction.execute(
+                &self.resources.images,
+                |buffer| self.source(buffer),
+                operand,
+                lane,
+            );
+            texels[lane] = self.apply(effect);
+        }
+        for (channel, &result) in site.results.iter().enumerate() {
+            self.storage
+                .write(result, texels.map(|texel| texel[channel]));
+        }
+    }
+
+    fn apply(&self, effect: Effect) -> Texel {
+        let extent = |place: Place| self.resources.buffers[place.buffer];
+        match effect {
+            Effect::Result(texel) => return texel,
+            Effect::Load(place, format) => {
+                let mut bytes = [0; size_of::<Texel>()];
+                extent(place).read(place.offset, &mut bytes[..format.bytes()]);
+                return texel::decode(format, &bytes);
+            }
+            Effect::Store(place, bytes) => extent(place).write(place.offset, &bytes),
+            Effect::Atomic(place, op, data) => {
+                if let Some(word) = extent(place).element(place.offset as u64, 4, true) {
+                    let change = |old| self.combine(op, Type::I32, old, data.map(u64::from));
+                    return [word.update(&self.resources.lock, change) as u32; 4];
+                }
+            }
+            Effect::Missed => {}
+        }
+        [0; 4]
+    }
+
+    /// The number of each lane's invocation in the draw.
+    fn numbers(&self) -> [u64; LANES] {
+        let [x, y]: [u32; 2] = self.storage.read(field!(Header.group));
+        let subgroup = u64::from(y) * u64::from(DRAW_GRID[0]) + u64::from(x);
+        std::array::from_fn(|lane| subgroup * LANES as u64 + lane as u64)
+    }
+
+    pub(super) fn begin_invocations(&self, inputs: &[Input], site: &Site) {
+        let Some(draw) = &self.resources.invocations else {
+            return;
+        };
+        let (numbers, count) = (self.numbers(), draw.count());
+        self.storage
+            .write(site.results[0], numbers.map(|number| mask(number < count)));
+        let numbers = numbers.map(|number| number.min(count - 1));
+        self.storage.write(
+            site.results[1],
+            numbers.map(|number| mask(draw.is_helper(number))),
+        );
+        for (&input, &result) in inputs.iter().zip(&site.results[2..]) {
+            let fetch = |number| match input {
+                Input::Flat(port) => draw.input(number, port, |buffer| self.source(buffer)),
+                Input::Interpolated(varying) => draw.interpolate(number, varying, None).to_bits(),
+            };
+            self.storage.write(result, numbers.map(fetch));
+        }
+    }
+
+    pub(super) fn end_invocations(&self, outputs: &[Port], site: &Site) {
+        let Some(draw) = &self.resources.invocations else {
+            return;
+        };
+        let ((values, lanes), numbers) = (self.masked_arguments(site), self.numbers());
+        for lane in lanes.filter(|&lane| numbers[lane] < draw.count()) {
+            let output =
+                |wanted| Some(values[outputs.iter().position(|&port| port == wanted)?][lane]);
+            draw.write(numbers[lane], output, |place, bytes| {
+                self.resources.buffers[place.buffer].write(place.offset, bytes)
+            });
+        }
+    }
+
+    pub(super) fn interpolate_at(&self, varying: Varying, site: &Site) {
+        let Some(draw) = &self.resources.invocations else {
+            return;
+        };
+        let (offsets, numbers) = ([0, 1].map(|axis| self.argument(site, axis)), self.numbers());
+        let values: Lanes = std::array::from_fn(|lane| {
+            let offset = offsets.map(|axis| f32::from_bits(axis[lane]));
+            draw.interpolate(numbers[lane].min(draw.count() - 1), varying, Some(offset))
+                .to_bits()
+        });
+        self.storage.write(site.results[0], values);
+    }
+
+    pub(super) fn sample_position(&self, site: &Site) {
+        let Some(draw) = &self.resources.invocations else {
+            return;
+        };
+        let positions = self
+            .argument(site, 0)
+            .map(|sample| draw.sample_position(sample));
+        for (axis, &result) in site.results.iter().enumerate() {
+            self.storage
+                .write(result, positions.map(|position| position[axis].to_bits()));
+        }
+    }
+}

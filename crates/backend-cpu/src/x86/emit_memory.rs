@@ -1,0 +1,246 @@
+//! Encodes the memory instructions that test something at run time.
+
+use iced_x86::Code;
+use machine_ir::{Kind, Reg};
+use regalloc::{Location, Placed};
+
+use super::assembler::{Arg, Assembler, STORAGE, asm, at, indexed};
+use super::emit::{Emitter, register};
+use super::frame::{saved_scalar, saved_vector};
+use super::inst::{Inst, Role, SCALAR};
+use super::registers::{dword, narrow, qword, xmm, ymm};
+use crate::layout::{VECTOR_BYTES, field};
+use crate::request::{Place, Request};
+
+/// The operands of a locating instruction.
+const BOUND: usize = 0;
+const START: usize = 1;
+const ARGUMENTS: usize = 2;
+const OFFSET: usize = 4;
+const ACTIVE: usize = 5;
+
+fn registers<const N: usize>(locations: &[Location]) -> [Reg; N] {
+    std::array::from_fn(|index| register(locations[index]))
+}
+
+/// Sets the zero flag if the offsets ascend as `steps` do.
+fn test_consecutive(a: &mut Assembler, offsets: Reg, steps: Arg, scratch: Reg) {
+    asm!(a, VEX_Vpbroadcastd_ymm_xmmm32, ymm(scratch), xmm(offsets));
+    asm!(
+        a,
+        VEX_Vpaddd_ymm_ymm_ymmm256,
+        ymm(scratch),
+        ymm(scratch),
+        steps
+    );
+    asm!(
+        a,
+        VEX_Vpxor_ymm_ymm_ymmm256,
+        ymm(scratch),
+        ymm(scratch),
+        ymm(offsets)
+    );
+    asm!(a, VEX_Vptest_ymm_ymmm256, ymm(scratch), ymm(scratch));
+}
+
+impl Emitter<'_> {
+    /// Tells the host where this instruction's arguments and results are.
+    fn describe(&mut self, site: u32, placed: &Placed<Inst>) {
+        let site = &mut self.sites[site as usize];
+        let operands = placed.operands.iter().zip(placed.operand_locations);
+        let places = operands.skip(ARGUMENTS).map(|(operand, location)| {
+            let role = Role::of(operand);
+            match (location.reg(), operand.kind()) {
+                (Some(reg), _) if operand.class() == SCALAR => Place::Scalar(saved_scalar(reg)),
+                (Some(reg), _) => Place::Vector(saved_vector(reg)),
+                (_, Kind::Constant(offset)) if role.contains(Role::LANES) => Place::Vector(offset),
+                (_, Kind::Constant(offset)) if role.contains(Role::STORED) => Place::Scalar(offset),
+                (_, Kind::Constant(bits)) => Place::Immediate(bits),
+                _ => Place::Immediate(0),
+            }
+        });
+        site.arguments = places.collect();
+        let mut results = placed
+            .result_locations
+            .iter()
+            .map(|&location| register(location));
+        site.results.extend(results.next().map(saved_scalar));
+        site.results.extend(results.next().map(saved_vector));
+    }
+
+    pub(super) fn locate_span(&mut self, site: u32, placed: &Placed<Inst>) {
+        self.describe(site, placed);
+        let [pointer] = registers(placed.result_locations);
+        let [bound, start, offset] =
+            [BOUND, START, OFFSET].map(|index| self.operand(placed, index));
+        let Request::Transfer(transfer) = self.sites[site as usize].request else {
+            unreachable!("only transfers are located");
+        };
+        let a = &mut self.a;
+        match (placed.operand_locations[OFFSET], offset) {
+            (Location::Reg(reg), _) => asm!(
+                a,
+                Lea_r32_m,
+                dword(pointer),
+                at(qword(reg), transfer.displacement)
+            ),
+            (_, Arg::Word(offset)) => asm!(
+                a,
+                Mov_r32_imm32,
+                dword(pointer),
+                offset.wrapping_add(transfer.displacement)
+            ),
+            _ => unreachable!("the offset is a register or an immediate"),
+        }
+        asm!(a, Cmp_r32_rm32, dword(pointer), bound);
+        a.unless(
+            Code::Jae_rel32_64,
+            |a| asm!(a, Add_r64_rm64, qword(pointer), start),
+            |a| self.scaffold.request(a, site),
+        );
+    }
+
+    pub(super) fn locate_lanes(&mut self, site: u32, placed: &Placed<Inst>) {
+        self.describe(site, placed);
+        let [pointer, safe] = registers(placed.result_locations);
+        let [bound, start, offsets, active] =
+            [BOUND, START, OFFSET, ACTIVE].map(|index| self.operand(placed, index));
+        let (a, outside) = (&mut self.a, ymm(safe));
+        asm!(a, VEX_Vpmaxud_ymm_ymm_ymmm256, outside, offsets, bound);
+        asm!(a, VEX_Vpcmpeqd_ymm_ymm_ymmm256, outside, outside, offsets);
+        asm!(a, VEX_Vtestps_ymm_ymmm256, outside, active);
+        // Some lane is active and inside, so offset 0 is safe for the idle lanes that are not.
+        a.unless(
+            Code::Jne_rel32_64,
+            |a| {
+                asm!(a, VEX_Vpandn_ymm_ymm_ymmm256, ymm(safe), outside, offsets);
+                asm!(a, Mov_r64_rm64, qword(pointer), start);
+            },
+            |a| self.scaffold.request(a, site),
+        );
+    }
+
+    pub(super) fn gather(&mut self, bytes: u8, may_be_consecutive: bool, placed: &Placed<Inst>) {
+        let [result, scratch, first] = registers(placed.result_locations);
+        let [pointer, offsets] = registers(placed.operand_locations);
+        let steps = self.operand(placed, 2);
+        let gather = |a: &mut Assembler| {
+            let lanes = indexed(qword(pointer), ymm(offsets), 1, 0);
+            asm!(
+                a,
+                VEX_Vpcmpeqd_ymm_ymm_ymmm256,
+                ymm(scratch),
+                ymm(scratch),
+                ymm(scratch)
+            );
+            // A gather merges into its result, and would wait for the register's last value.
+            asm!(
+                a,
+                VEX_Vpxor_xmm_xmm_xmmm128,
+                xmm(result),
+                xmm(result),
+                xmm(result)
+            );
+            asm!(
+                a,
+                VEX_Vpgatherdd_ymm_vm32y_ymm,
+                ymm(result),
+                lanes,
+                ymm(scratch)
+            );
+        };
+        if !may_be_consecutive {
+            return gather(&mut self.a);
+        }
+        let load = |a: &mut Assembler| {
+            asm!(a, VEX_Vmovd_rm32_xmm, dword(first), xmm(offsets));
+            let from = indexed(qword(pointer), qword(first), 1, 0);
+            a.emit(consecutive_load(bytes.into()), &[ymm(result).into(), from]);
+        };
+        test_consecutive(&mut self.a, offsets, steps, scratch);
+        self.a.unless(Code::Jne_rel32_64, load, gather);
+    }
+
+    pub(super) fn scatter(&mut self, bytes: u8, may_be_consecutive: bool, placed: &Placed<Inst>) {
+        let [scratch, remaining, address, data] = registers(placed.result_locations);
+        let [pointer, offsets] = registers(placed.operand_locations);
+        let steps = self.operand(placed, 2);
+        let active = placed.operand_locations[3].reg();
+        let words = &placed.operand_locations[5..];
+        let staged = |vector: usize| field!(Header.staging) + vector as u32 * VECTOR_BYTES;
+        let lane_by_lane = |a: &mut Assembler| {
+            let vectors = [offsets]
+                .into_iter()
+                .chain(words.iter().map(|&word| register(word)));
+            for (index, vector) in vectors.enumerate() {
+                asm!(
+                    a,
+                    VEX_Vmovups_ymmm256_ymm,
+                    at(STORAGE, staged(index)),
+                    ymm(vector)
+                );
+            }
+            let done = a.label();
+            if let Some(active) = active {
+                asm!(a, VEX_Vmovmskps_r32_ymm, dword(remaining), ymm(active));
+                asm!(a, Test_rm32_r32, dword(remaining), dword(remaining));
+                a.branch(Code::Je_rel32_64, done);
+            } else {
+                asm!(a, Mov_r32_imm32, dword(remaining), 0xff);
+            }
+            let next_lane = a.label_here();
+            for word in 0..words.len() {
+                let of_lane = |vector| indexed(STORAGE, qword(data), 4, staged(vector));
+                asm!(a, Tzcnt_r32_rm32, dword(data), dword(remaining));
+                if word == 0 {
+                    asm!(a, Mov_r32_rm32, dword(address), of_lane(0));
+                }
+                asm!(a, Mov_r32_rm32, dword(data), of_lane(word + 1));
+                let to = indexed(qword(pointer), qword(address), 1, 4 * word as u32);
+                match bytes {
+                    1 => asm!(a, Mov_rm8_r8, to, narrow(data, 1)),
+                    2 => asm!(a, Mov_rm16_r16, to, narrow(data, 2)),
+                    _ => asm!(a, Mov_rm32_r32, to, dword(data)),
+                }
+            }
+            asm!(a, VEX_Blsr_r32_rm32, dword(remaining), dword(remaining));
+            a.branch(Code::Jne_rel32_64, next_lane);
+            a.place(done);
+        };
+        if !may_be_consecutive {
+            return lane_by_lane(&mut self.a);
+        }
+        let packed = register(placed.operand_locations[4]);
+        let at_once = |a: &mut Assembler| {
+            asm!(a, VEX_Vmovd_rm32_xmm, dword(address), xmm(offsets));
+            let to = indexed(qword(pointer), qword(address), 1, 0);
+            match (bytes, active) {
+                (1, _) => asm!(a, VEX_Vmovq_xmmm64_xmm, to, xmm(packed)),
+                (2, _) => asm!(a, VEX_Vmovups_xmmm128_xmm, to, xmm(packed)),
+                (_, None) => asm!(a, VEX_Vmovups_ymmm256_ymm, to, ymm(packed)),
+                (_, Some(active)) => {
+                    asm!(a, VEX_Vpmaskmovd_m256_ymm_ymm, to, ymm(active), ymm(packed))
+                }
+            }
+        };
+        let a = &mut self.a;
+        test_consecutive(a, offsets, steps, scratch);
+        if let Some(active) = active.filter(|_| bytes < 4) {
+            // Narrow stores have no masked form, so all lanes must also be active.
+            asm!(a, Setne_rm8, narrow(data, 1));
+            asm!(a, VEX_Vmovmskps_r32_ymm, dword(remaining), ymm(active));
+            asm!(a, Not_rm32, dword(remaining));
+            asm!(a, Or_r8_rm8, narrow(remaining, 1), narrow(data, 1));
+        }
+        a.unless(Code::Jne_rel32_64, at_once, lane_by_lane);
+    }
+}
+
+/// Loads eight adjacent elements, one to a lane.
+pub(super) fn consecutive_load(element_bytes: u32) -> Code {
+    match element_bytes {
+        1 => Code::VEX_Vpmovzxbd_ymm_xmmm64,
+        2 => Code::VEX_Vpmovzxwd_ymm_xmmm128,
+        _ => Code::VEX_Vmovups_ymm_ymmm256,
+    }
+}

@@ -1,0 +1,279 @@
+//! Jumps, masks and phis, as `cfg-emit` asks for them.
+
+use cfg_emit::{Edge, Loop, Predicated};
+use iced_x86::Code;
+use ir_core::{Block, EntityVec, Function, Op, Traits, Value, entity};
+use machine_ir::{BlockId, Class, Edges, Operand, Variable};
+use smallvec::SmallVec;
+
+use super::Selector;
+use super::operands::{class_of, register};
+use crate::x86::inst::{Condition, Inst, Role, SCALAR, Test, VECTOR};
+
+/// The most instructions that run needlessly rather than be skipped.
+const CHEAP_INSTRUCTIONS: usize = 6;
+
+entity!(pub(super) struct Label = "label");
+entity!(
+    /// Code that may be skipped. What it computes is lost after it.
+    pub(super) struct Region = "region"
+);
+
+impl Region {
+    pub(super) const EVERYWHERE: Self = Self::new(0);
+}
+
+/// The blocks that lead to a label.
+#[derive(Default)]
+struct Arrivals {
+    jumps: SmallVec<[BlockId; 2]>,
+    branches: SmallVec<[BlockId; 2]>,
+}
+
+pub(super) struct Control {
+    labels: EntityVec<Label, Arrivals>,
+    /// Whether the current block goes on into what comes next.
+    falls_through: bool,
+    is_open: EntityVec<Region, bool>,
+    regions: Vec<Region>,
+    /// For each open loop that repeats, its preheader and the region of that.
+    preheaders: Vec<(BlockId, Region)>,
+    phis: EntityVec<Value, Option<Variable>>,
+    pub(super) skips: Vec<BlockId>,
+}
+
+impl Control {
+    pub(super) fn new(function: &Function) -> Self {
+        Self {
+            labels: EntityVec::new(),
+            falls_through: true,
+            is_open: vec![true].into(),
+            regions: vec![Region::EVERYWHERE],
+            preheaders: Vec::new(),
+            phis: EntityVec::filled(None, function.value_count()),
+            skips: Vec::new(),
+        }
+    }
+
+    pub(super) fn region(&self) -> Region {
+        self.regions[self.regions.len() - 1]
+    }
+
+    pub(super) fn is_open(&self, region: Region) -> bool {
+        self.is_open[region]
+    }
+
+    pub(super) fn loop_depth(&self) -> u32 {
+        self.preheaders.len() as u32
+    }
+
+    /// Of the open loop that has `depth` others around it.
+    pub(super) fn preheader(&self, depth: u32) -> Option<(BlockId, Region)> {
+        self.preheaders.get(depth as usize).copied()
+    }
+}
+
+impl Selector<'_> {
+    fn phi_class(&self, phi: Value) -> Class {
+        if self.shapes.is_scalar(phi) {
+            SCALAR
+        } else {
+            VECTOR
+        }
+    }
+
+    fn phi_variable(&self, phi: Value) -> Variable {
+        self.control.phis[phi].expect("phis are declared first")
+    }
+
+    /// A constant may come to stand for a read, and its role must not replace that of the read.
+    /// Every vector constant is stored, so it needs none.
+    fn assign(&mut self, variable: Variable, contents: Operand) {
+        let contents = match class_of(contents) {
+            SCALAR if Role::of(&contents).contains(Role::STORED) => {
+                self.plain(Code::Mov_r32_rm32, SCALAR, &[contents])
+            }
+            _ => contents.with_modifiers(0),
+        };
+        self.b.assign(variable, contents);
+    }
+
+    /// Goes on if the test holds, and otherwise jumps.
+    fn branch_unless(&mut self, test: Test, operands: [Operand; 2], to: Label) {
+        self.b.push(Inst::Branch(test), &[], &operands);
+        let from = self.b.block();
+        let next = self.b.start_block();
+        self.b.edge(from, next, Edges::Linear);
+        self.control.labels[to].branches.push(from);
+    }
+
+    pub(super) fn active_lanes(&mut self) -> Operand {
+        self.active.unwrap_or_else(|| self.splat(u32::MAX))
+    }
+}
+
+impl Predicated for Selector<'_> {
+    type Mask = Operand;
+    type Cell = Variable;
+    type Label = Label;
+    type Header = BlockId;
+
+    fn is_divergent(&self, condition: Value) -> bool {
+        !self.shapes[condition].is_uniform()
+    }
+
+    fn loses_lanes(&self, exit: Block) -> bool {
+        self.shapes.rejoins_at(exit)
+    }
+
+    fn is_cheap(&self, block: Block) -> bool {
+        let body = self.function.body(block);
+        let target = self.function.successors(block).next();
+        let blends = target.map_or(0, |to| self.function.phis(to).len());
+        let is_quick = |&value: &Value| {
+            let op = self.function[value].op;
+            op.is(Traits::ALU) && !op.is(Traits::SLOW)
+        };
+        body.len() + blends <= CHEAP_INSTRUCTIONS && body.iter().all(is_quick)
+    }
+
+    fn block(&mut self, block: Block, active: Option<Operand>) {
+        self.active = active;
+        for &phi in self.function.phis(block) {
+            let contents = self.b.read(self.phi_variable(phi));
+            self.define(phi, contents.operand());
+        }
+        for &value in self.function.body(block) {
+            self.select_in_section(value);
+        }
+    }
+
+    fn declare_phis(&mut self, block: Block) {
+        for &phi in self.function.phis(block) {
+            self.control.phis[phi] = Some(self.b.variable(self.phi_class(phi)));
+        }
+    }
+
+    fn edge(&mut self, edge: Edge, lanes: Option<Operand>) {
+        for (phi, value) in edge.values(self.function) {
+            let variable = self.phi_variable(phi);
+            let contents = match (self.phi_class(phi), lanes) {
+                _ if self.function[value].op == Op::Undef && !self.shapes[phi].is_affine() => {
+                    continue;
+                }
+                (SCALAR, _) => self.scalar(value),
+                (_, None) => self.vector(value),
+                (_, Some(lanes)) => {
+                    let (new, old) = (self.vector(value), self.b.read(variable));
+                    self.blend(lanes, new, old.operand())
+                }
+            };
+            self.assign(variable, contents);
+        }
+    }
+
+    fn enter(&mut self) {
+        self.control.regions.push(self.control.is_open.push(true));
+    }
+
+    fn leave(&mut self) {
+        let region = self.control.region();
+        self.control.is_open[region] = false;
+        self.control.regions.pop();
+    }
+
+    fn filter(&mut self, lanes: Option<Operand>, condition: Value, holds: bool) -> Operand {
+        let (mask, inverted) = self.mask(condition);
+        match (lanes, inverted == holds) {
+            (None, false) => mask,
+            (None, true) => self.integer_with(Op::Xor, mask, u32::MAX),
+            (Some(lanes), false) => self.and(lanes, mask),
+            (Some(lanes), true) => self.and_not(lanes, mask),
+        }
+    }
+
+    fn intersect(&mut self, a: Operand, b: Operand) -> Operand {
+        self.and(a, b)
+    }
+
+    fn cell(&mut self, lanes: Option<Operand>) -> Variable {
+        let cell = self.b.variable(VECTOR);
+        let lanes = lanes.unwrap_or_else(|| self.splat(u32::MAX));
+        self.assign(cell, lanes);
+        cell
+    }
+
+    fn read_cell(&mut self, cell: Variable) -> Operand {
+        self.b.read(cell).operand()
+    }
+
+    fn remove(&mut self, cell: Variable, lanes: Operand) {
+        let before = self.read_cell(cell);
+        let after = self.and_not(before, lanes);
+        self.assign(cell, after);
+    }
+
+    fn label(&mut self) -> Label {
+        self.control.labels.push(Arrivals::default())
+    }
+
+    fn place(&mut self, label: Label) {
+        let Arrivals {
+            mut jumps,
+            branches,
+        } = std::mem::take(&mut self.control.labels[label]);
+        if jumps.is_empty() && branches.is_empty() {
+            return;
+        }
+        if std::mem::replace(&mut self.control.falls_through, true) {
+            jumps.push(self.b.block());
+        }
+        let is_merge = jumps.len() + branches.len() > 1;
+        for from in branches {
+            if is_merge {
+                let skip = self.b.start_block();
+                self.b.edge(from, skip, Edges::Linear);
+                self.control.skips.push(skip);
+            }
+            jumps.push(if is_merge { self.b.block() } else { from });
+        }
+        let block = self.b.start_block();
+        for from in jumps {
+            self.b.edge(from, block, Edges::Linear);
+        }
+    }
+
+    fn jump(&mut self, to: Label) {
+        self.control.labels[to].jumps.push(self.b.block());
+        self.control.falls_through = false;
+    }
+
+    fn jump_unless(&mut self, condition: Value, to: Label) {
+        let (test, operands) = self.condition(condition);
+        self.branch_unless(test, operands, to);
+    }
+
+    fn jump_if_empty(&mut self, lanes: Operand, to: Label) {
+        let test = Test {
+            code: Code::VEX_Vtestps_ymm_ymmm256,
+            condition: Condition::NotEqual,
+        };
+        self.branch_unless(test, [register(lanes); 2], to);
+    }
+
+    fn header(&mut self, body: Loop) -> BlockId {
+        let preheader = self.b.block();
+        let around = self.control.regions[self.control.regions.len() - 2];
+        self.control.preheaders.push((preheader, around));
+        let header = self.b.start_block();
+        self.b.edge(preheader, header, Edges::Linear);
+        self.poll(self.function.contents_of(body.entry.to..body.exit).len());
+        header
+    }
+
+    fn repeat(&mut self, header: BlockId) {
+        self.b.edge(self.b.block(), header, Edges::Linear);
+        self.control.preheaders.pop();
+        self.control.falls_through = false;
+    }
+}

@@ -1,0 +1,188 @@
+//! Loads.
+//!
+//! Lanes at known distances come in as whole vectors, which are then permuted. Only for other
+//! addresses is there a gather, and then a test may still find them adjacent.
+
+use iced_x86::Code::*;
+use ir_core::{Op, Value};
+use machine_ir::Operand;
+use smallvec::{SmallVec, smallvec};
+
+use super::Selector;
+use super::address::{Operands, Piece, ROW_BYTES, Span};
+use super::operands::{Address, class_of};
+use super::shuffles::{Wanted, cover, position_in, steps, word_offsets};
+use crate::LANES;
+use crate::layout::{VECTOR_BYTES, field};
+use crate::x86::emit_memory::consecutive_load;
+use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, byte, immediate, stored};
+
+/// How lanes at known distances are loaded.
+enum Plan {
+    /// All from one address.
+    Uniform,
+    /// Adjacent elements.
+    Consecutive,
+    /// From the vectors at these offsets.
+    Vectors(SmallVec<[u32; 8]>),
+    /// Four words for each lane, transposed.
+    Rows,
+}
+
+impl Plan {
+    /// The plan, and how many bytes it reads.
+    fn new(span: Span, piece: &Piece) -> (Self, u32) {
+        if span.distances == [0; LANES] {
+            return (Self::Uniform, piece.bytes);
+        }
+        if piece.words() == 1 && span.distances == steps(piece.bytes) {
+            return (Self::Consecutive, piece.bytes * LANES as u32);
+        }
+        let starts = cover(word_offsets(span.distances, piece.words()));
+        if piece.words() > 1 && starts.len() as u32 * piece.words() > 4 {
+            return (Self::Rows, span.farthest() + ROW_BYTES);
+        }
+        let reach = starts.iter().copied().fold(0, u32::max) + VECTOR_BYTES;
+        (Self::Vectors(starts), reach)
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn load(&mut self, value: Value) -> Option<()> {
+        let as_scalar = self.usage[value].as_scalar;
+        let mut elements = SmallVec::<[Operand; 8]>::new();
+        for piece in self.pieces(value, self.function.ty(value))? {
+            let words = match self.span_of(&piece) {
+                Some(span) => self.load_span(&piece, span, as_scalar),
+                None => self.gather(&piece),
+            };
+            for start in (0..piece.bytes).step_by(piece.element_bytes.min(4) as usize) {
+                let (word, shift) = (words[start as usize / 4], 8 * (start % 4));
+                elements.push(match class_of(word) {
+                    SCALAR if shift > 0 => self.scalar_shift(Op::UShr, word, immediate(shift)),
+                    _ => self.shift_by(Op::UShr, word, shift),
+                });
+            }
+        }
+        self.define_words(value, &elements);
+        Some(())
+    }
+
+    fn load_span(&mut self, piece: &Piece, span: Span, as_scalar: bool) -> Operands {
+        let (plan, reach) = Plan::new(span, piece);
+        let address = self.locate_span(piece, span, reach, &[]);
+        let words = 0..piece.words();
+        match plan {
+            Plan::Uniform => words
+                .map(|word| self.load_uniform(piece, address.plus(4 * word), as_scalar))
+                .collect(),
+            Plan::Consecutive => {
+                smallvec![self.read(consecutive_load(piece.bytes), VECTOR, address)]
+            }
+            Plan::Vectors(starts) => words
+                .map(|word| {
+                    let picks = span
+                        .distances
+                        .map(|distance| position_in(&starts, distance + 4 * word));
+                    self.assemble(picks, |s, vector, wanted| {
+                        s.load_lanes(address.plus(starts[vector]), wanted)
+                    })
+                })
+                .collect(),
+            Plan::Rows => {
+                self.load_rows(piece, |_, lane| (address.plus(span.distances[lane]), None))
+            }
+        }
+    }
+
+    fn load_uniform(&mut self, piece: &Piece, address: Address, as_scalar: bool) -> Operand {
+        if let Some(offset) = address.as_stored().filter(|_| piece.access.is_read_only()) {
+            return stored(offset, SCALAR);
+        }
+        let (scalar, vector) = match piece.bytes {
+            1 => (Movzx_r32_rm8, VEX_Vpbroadcastb_ymm_xmmm8),
+            2 => (Movzx_r32_rm16, VEX_Vpbroadcastw_ymm_xmmm16),
+            _ => (Mov_r32_rm32, VEX_Vpbroadcastd_ymm_xmmm32),
+        };
+        if as_scalar {
+            self.read(scalar, SCALAR, address)
+        } else {
+            self.read(vector, VECTOR, address)
+        }
+    }
+
+    /// Loads some lanes of the vector at an address into the lanes that want them.
+    fn load_lanes(&mut self, address: Address, wanted: Wanted) -> Operand {
+        let mut sources = wanted.iter().flatten();
+        let first = sources.next().copied().unwrap_or(0);
+        if sources.all(|&source| source == first) {
+            return self.read(VEX_Vpbroadcastd_ymm_xmmm32, VECTOR, address.plus(4 * first));
+        }
+        let vector = self.read_class(VECTOR, address);
+        self.place_lanes(vector, wanted)
+    }
+
+    /// `row` gives a lane's address, and any index to add to it.
+    fn load_rows(
+        &mut self,
+        piece: &Piece,
+        mut row: impl FnMut(&mut Self, usize) -> (Address, Option<Operand>),
+    ) -> Operands {
+        let rows = [0, 1, 2, 3].map(|lane| {
+            let (address, index) = row(self, lane);
+            let operands: Operands = [address.base].into_iter().chain(index).collect();
+            let first = self.addressing(
+                VEX_Vmovups_xmm_xmmm128,
+                VECTOR,
+                Role::LOW,
+                address,
+                &operands,
+            );
+            let (address, index) = row(self, lane + 4);
+            let operands: Operands = [first, address.base]
+                .into_iter()
+                .chain(index)
+                .chain([byte(1)])
+                .collect();
+            self.addressing(
+                VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
+                VECTOR,
+                Role::empty(),
+                address,
+                &operands,
+            )
+        });
+        self.transpose(rows)[..piece.words() as usize].into()
+    }
+
+    /// One hardware gather is as quick as eight loads and blends, but four are far slower than
+    /// eight rows and a transposition.
+    fn gather(&mut self, piece: &Piece) -> Operands {
+        let reach = if piece.words() == 1 { 4 } else { ROW_BYTES };
+        let [pointer, offsets] = self.locate_lanes(piece, reach, &[]);
+        if piece.words() > 1 {
+            let staged = Address::in_storage(field!(Header.staging));
+            self.write_vector(staged, offsets);
+            return self.load_rows(piece, |s, lane| {
+                let offset = s.read_class(SCALAR, staged.plus(4 * lane as u32));
+                (
+                    Address::new(Role::empty(), pointer, 0),
+                    Some(Role::INDEX.on(offset)),
+                )
+            });
+        }
+        let inst = Inst::Gather {
+            bytes: piece.lane_stride() as u8,
+            may_be_consecutive: self.may_be_consecutive(piece),
+        };
+        let result = self.b.value(VECTOR).operand();
+        let results = [
+            result.exclusive(),
+            self.b.temporary(VECTOR),
+            self.b.temporary(SCALAR),
+        ];
+        let operands = [pointer, offsets, self.lanes(steps(piece.lane_stride()))];
+        self.b.push(inst, &results, &operands);
+        smallvec![result]
+    }
+}

@@ -1,0 +1,246 @@
+//! Chooses x86 instructions for a function. One invocation runs in each lane.
+//!
+//! Every value is one or more 32-bit *words*. A word whose lanes are a fixed distance apart is a
+//! scalar that holds lane 0, and any other is a vector. A narrow value has garbage above its bits,
+//! and a bool is 0 or all ones.
+//!
+//! The code has three sections, one for each [`Rate`]. What an earlier section computes reaches the
+//! later ones through the worker's storage, where it is a memory operand like any constant.
+
+mod address;
+mod doubles;
+mod flow;
+mod host;
+mod load;
+mod operands;
+mod scalar;
+mod shuffles;
+mod store;
+mod subgroup;
+mod vector;
+mod words;
+
+use ir_core::{EntityVec, Function, Imm, Interface, Op, Scope, Stage, Traits, Type, Value};
+use machine_ir::{BlockId, Builder, Class, Cursor, Edges, Flow, Operand, Reg};
+use smallvec::SmallVec;
+
+use self::flow::Control;
+use self::host::Ports;
+use self::operands::Address;
+use self::words::Words;
+use super::frame::float_mode;
+use super::inst::{Inst, Role, SCALAR, VECTOR, immediate, stored};
+use super::registers;
+use crate::analysis::{Rate, Shapes, Usage, find_usage};
+use crate::layout::{Layout, SubgroupIds, VECTOR_BYTES, field};
+use crate::request::{Request, Site};
+use crate::{Error, LANES};
+
+/// The most fuel that one poll burns.
+const MAX_COST: usize = 1 << 24;
+
+pub(super) struct Selected {
+    pub(super) function: machine_ir::Function<Inst>,
+    pub(super) layout: Layout,
+    pub(super) sites: Vec<Site>,
+    /// The blocks on edges that skip code, in order.
+    pub(super) skips: Vec<BlockId>,
+    pub(super) has_barriers: bool,
+    pub(super) subgroups: u32,
+    pub(super) float_mode: u32,
+}
+
+struct Selector<'a> {
+    function: &'a Function,
+    shapes: &'a Shapes,
+    usage: EntityVec<Value, Usage>,
+    b: Builder<Inst>,
+    layout: Layout,
+    sites: Vec<Site>,
+    words: Words,
+    control: Control,
+    ports: Ports,
+    /// The section that the instruction being selected goes to.
+    rate: Rate,
+    /// The active lanes, unless all are.
+    active: Option<Operand>,
+    has_barriers: bool,
+    unsupported: Option<Value>,
+}
+
+pub(super) fn select(function: &Function, interface: &Interface) -> Result<Selected, Error> {
+    let layout = Layout::new(&function.env, interface)?;
+    let shapes = Shapes::new(function);
+    let mut s = Selector {
+        function,
+        shapes: &shapes,
+        usage: find_usage(function, &shapes),
+        b: Builder::new(&[Flow::Linear; 2]),
+        layout,
+        sites: vec![Site::new(Request::Poll)],
+        words: Words::new(function),
+        control: Control::new(function),
+        ports: Ports::default(),
+        rate: Rate::Subgroup,
+        active: None,
+        has_barriers: false,
+        unsupported: None,
+    };
+    s.whole_function(interface.stage);
+    if let Some(value) = s.unsupported {
+        let inst = &function[value];
+        return Err(Error::Unsupported(format!(
+            "{} of {}",
+            inst.op.name(),
+            inst.ty
+        )));
+    }
+    let mut selected = s.b.finish();
+    selected.remove_dead_code();
+    Ok(Selected {
+        function: selected,
+        layout: s.layout,
+        sites: s.sites,
+        skips: s.control.skips,
+        has_barriers: s.has_barriers,
+        subgroups: function.env.subgroups(),
+        float_mode: float_mode(&function.env.float_controls, Type::I32),
+    })
+}
+
+impl Selector<'_> {
+    fn whole_function(&mut self, stage: Stage) {
+        let (function, env) = (self.function, &self.function.env);
+        self.b.reserve(2 * function.values().len());
+        self.begin_section(Inst::BeginWorkgroup);
+        self.poll((function.values().len() + 8) * env.subgroups() as usize);
+        self.begin_section(Inst::BeginSubgroup);
+        let present = match stage {
+            Stage::Compute if env.invocations().is_multiple_of(LANES as u32) => None,
+            Stage::Compute => Some(self.subgroup_ids(4, VECTOR)),
+            _ => Some(self.begin_invocations(stage)),
+        };
+        cfg_emit::predicate(function, self, present);
+        if stage != Stage::Compute {
+            self.end_invocations();
+        }
+        self.b.push(Inst::End, &[], &[]);
+    }
+
+    fn begin_section(&mut self, marker: Inst) {
+        let previous = self.b.block();
+        let block = self.b.start_block();
+        self.b.edge(previous, block, Edges::Linear);
+        self.b.push(marker, &[], &[]);
+    }
+
+    /// Emits code at the end of an earlier section.
+    fn in_section<T>(&mut self, rate: Rate, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let cursor = self.b.set_cursor(Cursor::body(BlockId::new(rate as usize)));
+        let outer = std::mem::replace(&mut self.rate, rate);
+        let result = emit(self);
+        self.rate = outer;
+        self.b.set_cursor(cursor);
+        result
+    }
+
+    fn poll(&mut self, instructions: usize) {
+        let cost = instructions.clamp(1, MAX_COST) as u32;
+        self.b.push(Inst::Poll { cost }, &[], &[]);
+    }
+
+    fn subgroup_id(&mut self) -> Operand {
+        if self.function.env.subgroups() == 1 {
+            return immediate(0);
+        }
+        let address = Address::new(Role::IN_FRAME, immediate(0), field!(FrameHeader.subgroup));
+        self.read_class(SCALAR, address)
+    }
+
+    /// One row of this subgroup's [`SubgroupIds`], or its first lane.
+    fn subgroup_ids(&mut self, row: usize, class: Class) -> Operand {
+        let subgroup = self.subgroup_id();
+        let entry = self.scalar_times(subgroup, size_of::<SubgroupIds>() as u32);
+        let start = self.layout.local_ids + row as u32 * VECTOR_BYTES;
+        self.read_class(class, Address::new(Role::IN_STORAGE, entry, start))
+    }
+
+    fn select_in_section(&mut self, value: Value) {
+        self.b.loc = self.function[value].loc;
+        let selected = match self.usage[value].rate {
+            Rate::Subgroup => self.select(value),
+            rate => self.in_section(rate, |s| s.select(value)),
+        };
+        if selected.is_none() {
+            self.unsupported.get_or_insert(value);
+        }
+    }
+
+    /// Gives nothing if there is no way to select the instruction.
+    fn select(&mut self, value: Value) -> Option<()> {
+        let (inst, shape) = (self.function[value], self.shapes[value]);
+        let result = match (inst.op, shape.as_constant()) {
+            (_, Some(first)) => immediate(first),
+            _ if self.regroup(value) => return Some(()),
+            (op, _) if op.is(Traits::ALU) => return self.arithmetic(value),
+            (Op::Load, _) => return self.load(value),
+            (Op::Store, _) => return self.store(value),
+            (Op::Barrier, _) => {
+                self.barrier(inst.imm);
+                return Some(());
+            }
+            (Op::SubgroupId, _) => self.subgroup_id(),
+            (Op::LocalId | Op::LocalIndex, _) => {
+                let row = if inst.op == Op::LocalId {
+                    inst.index()
+                } else {
+                    3
+                };
+                self.subgroup_ids(row, if shape.is_affine() { SCALAR } else { VECTOR })
+            }
+            (Op::WorkgroupId, _) => stored(field!(Header.group) + 4 * inst.index() as u32, SCALAR),
+            (Op::WorkgroupCount, _) => {
+                stored(field!(Header.groups) + 4 * inst.index() as u32, SCALAR)
+            }
+            _ => match self.across_lanes(value) {
+                Some(result) => result,
+                None => return self.with_host(value),
+            },
+        };
+        self.define(value, result);
+        Some(())
+    }
+
+    fn arithmetic(&mut self, value: Value) -> Option<()> {
+        let (inst, shape) = (&self.function[value], self.shapes[value]);
+        if inst.ty == Type::I64 || self.function.ty(inst.args[0]) == Type::I64 {
+            return self.double_op(value);
+        }
+        let is_partly_exact = !shape.is_varying() && !shape.is_affine();
+        let wants_scalar = is_partly_exact || self.shapes.is_scalar(value);
+        match wants_scalar.then(|| self.scalar_op(value)).flatten() {
+            Some(scalar) if shape.is_affine() => self.define(value, scalar),
+            scalar => {
+                self.vector_op(value)?;
+                if let Some(scalar) = scalar {
+                    self.add_form(value, words::Form::Scalar, scalar);
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// x86 orders memory as acquire and release ask, so only waiting takes code.
+    fn barrier(&mut self, imm: Imm) {
+        let waits = matches!(imm, Imm::Barrier(barrier) if barrier.execution >= Scope::Workgroup);
+        if !waits || self.function.env.subgroups() == 1 {
+            return;
+        }
+        self.has_barriers = true;
+        let all = |class: Class| {
+            (0..registers::count(class.file())).map(move |reg| Operand::physical(class, Reg(reg)))
+        };
+        let clobbers: SmallVec<[_; 32]> = all(SCALAR).chain(all(VECTOR)).collect();
+        self.b.push(Inst::Barrier, &clobbers, &[]);
+    }
+}

@@ -1,0 +1,292 @@
+//! The lane mask of each edge, for back ends that predicate.
+//!
+//! Such a back end computes in every lane and has no hardware mask. A uniform branch stays a
+//! branch. A divergent `if` runs one arm and then the other, and each edge into a phi overwrites
+//! only the lanes that take it. A loop that lanes leave one by one keeps those that remain in a
+//! [`Predicated::Cell`].
+//!
+//! Code with effects never runs with an empty mask: an arm that no lane enters is skipped, and so
+//! is the rest of an arm or loop once its last lane has left. A uniform store therefore needs no
+//! test.
+
+use ir_core::{Block, Function, Value};
+
+use crate::{Edge, Event, If, Loop, walk};
+
+/// A back end that runs divergent code under masks. A mask of `None` holds every lane.
+pub trait Predicated {
+    /// A set of lanes.
+    type Mask: Copy;
+    /// A variable that holds a mask.
+    type Cell: Copy;
+    /// A place that jumps lead forward to.
+    type Label: Copy;
+    /// A place that a jump leads back to.
+    type Header: Copy;
+
+    /// Whether lanes may disagree about a condition.
+    fn is_divergent(&self, condition: Value) -> bool;
+    /// Whether some break to this exit stands inside a divergent `if` of its loop.
+    fn loses_lanes(&self, exit: Block) -> bool;
+    /// Whether a block has no effects, and costs less than a test for lanes.
+    fn is_cheap(&self, block: Block) -> bool;
+
+    /// Emits a block, in which these lanes are active.
+    fn block(&mut self, block: Block, active: Option<Self::Mask>);
+    /// Announces a block before any edge to it.
+    fn declare_phis(&mut self, block: Block);
+    /// Gives phis their values. Lanes outside the mask keep what an earlier edge gave them.
+    fn edge(&mut self, edge: Edge, lanes: Option<Self::Mask>);
+    /// Starts a region: an arm that may be skipped, or a loop's body.
+    fn enter(&mut self);
+    /// Ends the innermost region.
+    fn leave(&mut self);
+
+    /// The lanes of a mask in which a condition has this value.
+    fn filter(&mut self, lanes: Option<Self::Mask>, condition: Value, holds: bool) -> Self::Mask;
+    /// The lanes in both masks.
+    fn intersect(&mut self, a: Self::Mask, b: Self::Mask) -> Self::Mask;
+    /// A new cell.
+    fn cell(&mut self, lanes: Option<Self::Mask>) -> Self::Cell;
+    /// The lanes now in a cell.
+    fn read_cell(&mut self, cell: Self::Cell) -> Self::Mask;
+    /// Takes lanes out of a cell.
+    fn remove(&mut self, cell: Self::Cell, lanes: Self::Mask);
+
+    /// A new label.
+    fn label(&mut self) -> Self::Label;
+    /// Puts a label here. There may be no jump to it.
+    fn place(&mut self, label: Self::Label);
+    /// Jumps. The next thing is a label.
+    fn jump(&mut self, to: Self::Label);
+    /// Jumps unless a uniform condition holds.
+    fn jump_unless(&mut self, condition: Value, to: Self::Label);
+    /// Jumps if a mask holds no lane.
+    fn jump_if_empty(&mut self, lanes: Self::Mask, to: Self::Label);
+    /// Starts a loop that repeats.
+    fn header(&mut self, body: Loop) -> Self::Header;
+    /// Jumps back. The next thing is a label.
+    fn repeat(&mut self, header: Self::Header);
+}
+
+/// Emits a whole function, which starts with these lanes active.
+///
+/// No value may leave an arm but through a phi, which holds after [`ir_core::optimize`].
+pub fn predicate<T: Predicated>(function: &Function, target: &mut T, active: Option<T::Mask>) {
+    let mut masks = EdgeMasks {
+        function,
+        target,
+        active,
+        ifs: Vec::new(),
+        loops: Vec::new(),
+    };
+    for event in walk(function) {
+        match event {
+            Event::Block(block) => masks.target.block(block, masks.active),
+            Event::If(branch) => masks.begin_if(branch),
+            Event::Else(_) => masks.begin_else(),
+            Event::EndIf(_) => masks.end_if(),
+            Event::Jump(edge) => masks.jump(edge),
+            Event::Loop(body) => masks.begin_loop(body),
+            Event::Break(edge) => masks.break_loop(edge),
+            Event::Continue(edge) => masks.continue_loop(edge),
+            Event::EndLoop(_) => masks.end_loop(),
+            Event::Return => {}
+        }
+    }
+}
+
+struct OpenIf<T: Predicated> {
+    branch: If,
+    divergent: bool,
+    at_head: Option<T::Mask>,
+    /// The end of each arm.
+    ends: [T::Label; 2],
+    /// Whether the current arm is a region.
+    in_region: bool,
+    /// Whether an edge has already given the merge's phis values.
+    phis_written: bool,
+    /// An empty second arm, whose edge was taken before the first arm.
+    else_done: bool,
+    /// The state of the innermost loop at the head.
+    outer_arm: Option<T::Label>,
+    partial_breaks: usize,
+}
+
+struct OpenLoop<T: Predicated> {
+    at_entry: Option<T::Mask>,
+    exit: T::Label,
+    header: Option<T::Header>,
+    /// The lanes that have not left, unless all leave together.
+    remaining: Option<T::Cell>,
+    /// The end of the innermost divergent arm that is open in this loop.
+    masked_arm: Option<T::Label>,
+    /// The breaks so far that may leave lanes behind.
+    partial_breaks: usize,
+    /// How many `if`s are open around the loop.
+    outer_ifs: usize,
+}
+
+struct EdgeMasks<'a, T: Predicated> {
+    function: &'a Function,
+    target: &'a mut T,
+    active: Option<T::Mask>,
+    ifs: Vec<OpenIf<T>>,
+    loops: Vec<OpenLoop<T>>,
+}
+
+impl<T: Predicated> EdgeMasks<'_, T> {
+    fn begin_if(&mut self, branch: If) {
+        self.target.declare_phis(branch.merge);
+        let divergent = self.target.is_divergent(branch.condition);
+        let else_done = divergent
+            && branch.arms_empty(self.function)[1]
+            && !branch.arms_break(self.function)[1];
+        if else_done {
+            let (from, to) = (branch.otherwise, branch.merge);
+            self.target.edge(Edge { from, to }, None);
+        }
+        let around = self.loops.last();
+        let mut open = OpenIf {
+            branch,
+            divergent,
+            at_head: self.active,
+            ends: [self.target.label(), self.target.label()],
+            in_region: false,
+            phis_written: else_done,
+            else_done,
+            outer_arm: around.and_then(|around| around.masked_arm),
+            partial_breaks: around.map_or(0, |around| around.partial_breaks),
+        };
+        if !divergent {
+            self.target.jump_unless(branch.condition, open.ends[0]);
+        }
+        self.begin_arm(&mut open, 0);
+        self.ifs.push(open);
+    }
+
+    fn begin_arm(&mut self, open: &mut OpenIf<T>, arm: usize) {
+        let branch = open.branch;
+        self.active = open.at_head;
+        if !open.divergent {
+            open.in_region = true;
+            return self.target.enter();
+        }
+        let lanes = self.target.filter(open.at_head, branch.condition, arm == 0);
+        self.active = Some(lanes);
+        let first = [branch.head.next(), branch.otherwise][arm];
+        let end = branch.arm_ends()[arm].next();
+        open.in_region = first.next() != end || !self.target.is_cheap(first);
+        if open.in_region {
+            self.target.jump_if_empty(lanes, open.ends[arm]);
+            self.target.enter();
+        }
+        if let Some(around) = self.loops.last_mut() {
+            around.masked_arm = Some(open.ends[arm]);
+        }
+    }
+
+    fn end_arm(&mut self, arm: usize) -> OpenIf<T> {
+        let mut open = self.ifs.pop().expect("events nest");
+        if std::mem::take(&mut open.in_region) {
+            self.target.leave();
+        }
+        self.target.place(open.ends[arm]);
+        open
+    }
+
+    fn begin_else(&mut self) {
+        let mut open = self.end_arm(0);
+        if !open.else_done {
+            self.begin_arm(&mut open, 1);
+        }
+        self.ifs.push(open);
+    }
+
+    fn jump(&mut self, edge: Edge) {
+        let open = self.ifs.last_mut().expect("events nest");
+        if !open.divergent {
+            self.target.edge(edge, None);
+            self.target.jump(open.ends[1]);
+        } else if !(open.else_done && edge.from == open.branch.otherwise) {
+            let keeps_others = std::mem::replace(&mut open.phis_written, true);
+            self.target.edge(edge, self.active.filter(|_| keeps_others));
+        }
+    }
+
+    fn end_if(&mut self) {
+        let open = self.end_arm(1);
+        self.active = open.at_head;
+        let Some(around) = self.loops.last_mut() else {
+            return;
+        };
+        around.masked_arm = open.outer_arm;
+        if let Some(remaining) = around.remaining
+            && around.partial_breaks != open.partial_breaks
+        {
+            let mut lanes = self.target.read_cell(remaining);
+            if let (Some(_), Some(at_head)) = (open.outer_arm, open.at_head) {
+                lanes = self.target.intersect(lanes, at_head);
+            }
+            self.active = Some(lanes);
+            // After a uniform `if`, the arm that ran has made this test.
+            if open.divergent {
+                let rest = open.outer_arm.unwrap_or(around.exit);
+                self.target.jump_if_empty(lanes, rest);
+            }
+        }
+    }
+
+    fn begin_loop(&mut self, body: Loop) {
+        self.target.declare_phis(body.exit);
+        self.target.declare_phis(body.entry.to);
+        self.target.edge(body.entry, None);
+        let loses_lanes = self.target.loses_lanes(body.exit);
+        let remaining = loses_lanes.then(|| self.target.cell(self.active));
+        self.target.enter();
+        self.loops.push(OpenLoop {
+            at_entry: self.active,
+            exit: self.target.label(),
+            header: body.repeats.then(|| self.target.header(body)),
+            remaining,
+            masked_arm: None,
+            partial_breaks: 0,
+            outer_ifs: self.ifs.len(),
+        });
+        if let Some(remaining) = remaining.filter(|_| body.repeats) {
+            self.active = Some(self.target.read_cell(remaining));
+        }
+    }
+
+    fn break_loop(&mut self, edge: Edge) {
+        let open = self.loops.last_mut().expect("events nest");
+        self.target.edge(edge, open.remaining.and(self.active));
+        let (Some(arm_end), Some(remaining), Some(lanes)) =
+            (open.masked_arm, open.remaining, self.active)
+        else {
+            return self.target.jump(open.exit);
+        };
+        self.target.remove(remaining, lanes);
+        open.partial_breaks += 1;
+        if !self.ifs[open.outer_ifs..]
+            .last()
+            .is_some_and(|inner| inner.divergent)
+        {
+            self.target.jump(arm_end);
+        }
+    }
+
+    fn continue_loop(&mut self, edge: Edge) {
+        // Lanes that have left never read the header's phis again.
+        self.target.edge(edge, None);
+        let header = self.loops.last().and_then(|open| open.header);
+        self.target.repeat(header.expect("the loop repeats"));
+    }
+
+    fn end_loop(&mut self) {
+        let open = self.loops.pop().expect("events nest");
+        self.target.leave();
+        self.target.place(open.exit);
+        self.active = open.at_entry;
+    }
+}
