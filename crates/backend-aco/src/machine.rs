@@ -90,9 +90,13 @@ pub(crate) enum Action {
     WideConstant,
     /// `descriptor, SCC <- size, format, [pointer]`. Without a pointer, it is for the constant tables.
     Describe,
-    /// `[saved], SCC <- mask`: keeps the lanes in the mask, or those outside it.
+    /// `[saved], SCC <- masks`: keeps the lanes that are in every mask. Only one mask can come with
+    /// a save.
     Narrow {
-        inverted: bool,
+        /// A bit for each mask whose complement is meant.
+        inverted: u8,
+        /// The masks hold no inactive lane.
+        is_within: bool,
     },
     /// `EXEC, SCC <- saved, EXEC`: switches to the lanes that a [`Self::Narrow`] turned off.
     Complement,

@@ -122,9 +122,9 @@ fn lower(b: &mut Builder, inst: &Inst) -> Option<Value> {
     })
 }
 
-/// `HAS_SCRATCH` is whether `scratch_*` instructions are used. Selection splits whatever offset is
-/// still too large for a generation.
-fn memory<const HAS_SCRATCH: bool>(space: Space, is_uniform: bool) -> MemoryShape {
+/// `HAS_SCRATCH` is whether `scratch_*` instructions are used, and `ALIGN` what dwords in device
+/// memory need. Selection splits whatever offset is still too large for a generation.
+fn memory<const HAS_SCRATCH: bool, const ALIGN: u8>(space: Space, is_uniform: bool) -> MemoryShape {
     match space {
         Space::Shared => MemoryShape {
             aligns: [4, 8, 16],
@@ -143,20 +143,26 @@ fn memory<const HAS_SCRATCH: bool>(space: Space, is_uniform: bool) -> MemoryShap
             word_counts: (1 << 17) - 2,
             ..MemoryShape::quads(0xf_ffff)
         },
-        _ => MemoryShape::quads(0xfff),
+        _ => MemoryShape {
+            aligns: [ALIGN; 3],
+            ..MemoryShape::quads(0xfff)
+        },
     }
 }
 
 pub(crate) fn tuning(isa: Isa, unchecked: bool) -> Tuning {
     Tuning {
         support: support(isa),
-        memory: if isa.generation() >= Generation::Gfx11 {
-            memory::<true>
-        } else {
-            memory::<false>
+        // Bounds are checked for each dword, so one that straddles elements is for unchecked code.
+        memory: match (isa.generation(), unchecked) {
+            (Generation::Gfx11 | Generation::Gfx12, true) => memory::<true, 1>,
+            (Generation::Gfx11 | Generation::Gfx12, false) => memory::<true, 4>,
+            (Generation::Gfx8, _) | (_, false) => memory::<false, 4>,
+            (_, true) => memory::<false, 1>,
         },
         bounds_checked: !unchecked,
         uniform_slots: true,
+        pairs_halves: isa.has(isa::Op::v_pk_fma_f16),
         ..Tuning::GENERIC
     }
 }

@@ -62,7 +62,7 @@ impl Lowering<'_> {
         }
         (last.op, last.dst[0], last.src[0]) =
             (Op::s_mov_b64, last.dst[0].min(to), last.src[0].min(from));
-        self.latest = None;
+        self.latest.clear();
         true
     }
 

@@ -7,7 +7,7 @@ use machine_ir::{Flow, InstId, Kind, Opcode as _, Operand as Virtual, Value};
 use regalloc::{Allocation, Placed, Step};
 
 use super::{Lowering, result};
-use crate::isa::{Flags, Format, Inst, Isa, Op, Operand};
+use crate::isa::{Ext, Flags, Format, Inst, Isa, Op, Operand};
 use crate::machine::{Action, EXEC, Function, MaskOp, Opcode, VGPR};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +114,17 @@ impl Plan {
         {
             return self.drop(function, id);
         }
-        if is_narrowing && let Some(next) = ahead.complement {
+        if inst.op.action == Action::Complement
+            && let Some(next) = ahead.complement.take()
+            && operands[0] == function.operands(function.inst(next))[0]
+        {
+            self.drop(function, next);
+            return self.drop(function, id);
+        }
+        if is_narrowing
+            && operands.len() == 1
+            && let Some(next) = ahead.complement
+        {
             let saved = results[0].value();
             let is_own =
                 saved.is_none() || saved == function.operands(function.inst(next))[0].value();
@@ -151,74 +161,100 @@ impl Plan {
 }
 
 impl Lowering<'_> {
-    /// The last instruction, if it makes `operand` for one reader alone.
-    fn sole_producer(&mut self, operand: &Virtual) -> Option<&mut Inst> {
+    /// The instruction `distance` before the last, if it makes `operand` for one reader alone.
+    fn sole_producer(&mut self, operand: &Virtual, distance: usize) -> Option<&mut Inst> {
         let value = self
             .latest
-            .filter(|&latest| operand.value() == Some(latest))?;
-        self.code.last_mut().filter(|_| self.plan.uses(value) == 1)
+            .iter()
+            .copied()
+            .nth_back(distance)
+            .filter(|&it| operand.value() == Some(it))?;
+        self.code
+            .iter_mut()
+            .nth_back(distance)
+            .filter(|_| self.plan.uses(value) == 1)
     }
 
-    pub(super) fn narrow(&mut self, placed: &Placed<Opcode>, inverted: bool) {
-        let (isa, mask) = (self.isa, &placed.operands[0]);
+    /// Lets the comparison that makes a mask write EXEC itself.
+    fn compare_into_exec(&mut self, mask: &Virtual, distance: usize, inverted: bool) -> Option<()> {
+        let is_rdna = self.isa.is_rdna();
+        let compare = self
+            .sole_producer(mask, distance)
+            .filter(|it| it.mods.valu().ext == Ext::None)?;
+        compare.op = if inverted {
+            compare.op.inverted()?
+        } else {
+            compare.op
+        }
+        .writing_exec()?;
+        if is_rdna {
+            compare.dst[0] = Operand::EXEC;
+        }
+        Some(())
+    }
+
+    pub(super) fn narrow(&mut self, placed: &Placed<Opcode>, inverted: u8, is_within: bool) {
+        let wave = self.isa.wave;
         let is_saved = placed.results[0]
             .value()
             .is_some_and(|saved| self.plan.uses(saved) > 0);
-        if !is_saved
-            && let Some(compare) = self.sole_producer(mask)
-            && let Some(op) = if inverted {
-                compare.op.inverted()
-            } else {
-                Some(compare.op)
+        let masks = placed
+            .operands
+            .iter()
+            .enumerate()
+            .map(|(index, mask)| (index, mask, inverted >> index & 1 != 0));
+        // A comparison after one that has narrowed EXEC must be a term too, or it would lack lanes.
+        let mut done = 0_u8;
+        for distance in (0..placed.operands.len()).take_while(|_| !is_saved) {
+            match masks.clone().find(|&(_, mask, inverted)| {
+                self.compare_into_exec(mask, distance, inverted).is_some()
+            }) {
+                Some((index, ..)) => done |= 1 << index,
+                None => break,
             }
-            .and_then(Op::writing_exec)
-            && compare.mods.valu().ext == crate::isa::Ext::None
-        {
-            let dst = if isa.is_rdna() {
-                Operand::EXEC
-            } else {
-                compare.dst[0]
-            };
-            (compare.op, compare.dst[0]) = (op, dst);
-            self.latest = None;
-            return;
         }
-        let mut inst = match (is_saved, inverted) {
-            (true, false) => Inst::new(MaskOp::AndSaveExec.op(isa.wave), &[result(placed, 0)], &[]),
-            (true, true) => Inst::new(
-                MaskOp::AndNotSaveExec.op(isa.wave),
-                &[result(placed, 0)],
-                &[],
-            ),
-            (false, false) => {
-                Inst::new(MaskOp::And.op(isa.wave), &[Operand::EXEC], &[Operand::EXEC])
-            }
-            (false, true) => Inst::new(
-                MaskOp::AndNot.op(isa.wave),
-                &[Operand::EXEC],
-                &[Operand::EXEC],
-            ),
-        };
-        self.set_source(
-            &mut inst,
-            usize::from(!is_saved),
-            mask,
-            placed.operand_locations[0],
-        );
-        self.push(inst);
+        if let ([mask], 0, 0, false) = (placed.operands, done, inverted, is_saved || !is_within) {
+            done = self.produce_into_exec(mask).into();
+        }
+        self.latest.clear();
+        for (index, mask, inverted) in masks.filter(|(index, ..)| done >> index & 1 == 0) {
+            let mut inst = match (is_saved, inverted) {
+                (true, false) => Inst::new(MaskOp::AndSaveExec.op(wave), &[result(placed, 0)], &[]),
+                (true, true) => {
+                    Inst::new(MaskOp::AndNotSaveExec.op(wave), &[result(placed, 0)], &[])
+                }
+                (false, false) => {
+                    Inst::new(MaskOp::And.op(wave), &[Operand::EXEC], &[Operand::EXEC])
+                }
+                (false, true) => {
+                    Inst::new(MaskOp::AndNot.op(wave), &[Operand::EXEC], &[Operand::EXEC])
+                }
+            };
+            self.set_source(
+                &mut inst,
+                usize::from(!is_saved),
+                mask,
+                placed.operand_locations[index],
+            );
+            self.push(inst);
+        }
     }
 
-    /// Lets the instruction that has just made a mask write it to EXEC, in place of a move.
+    /// Lets the logic that has just made a mask write it to EXEC. Returns whether it does.
+    fn produce_into_exec(&mut self, mask: &Virtual) -> bool {
+        let producer = self
+            .sole_producer(mask, 0)
+            .filter(|it| it.op.format() == Format::Sop2);
+        producer
+            .map(|it| it.dst[0] = Operand::EXEC)
+            .inspect(|()| self.latest.clear())
+            .is_some()
+    }
+
+    /// Returns whether a move to EXEC has become part of the instruction before it.
     pub(super) fn fold_into_latest(&mut self, op: Op, placed: &Placed<Opcode>) -> bool {
-        if op == MaskOp::Move.op(self.isa.wave)
+        op == MaskOp::Move.op(self.isa.wave)
             && is_exec(&placed.results[0])
-            && let Some(producer) = self.sole_producer(&placed.operands[0])
-            && producer.op.format() == Format::Sop2
-        {
-            producer.dst[0] = Operand::EXEC;
-            self.latest = None;
-            return true;
-        }
-        false
+            && self.produce_into_exec(&placed.operands[0])
     }
 }

@@ -7,6 +7,7 @@ mod subgroup;
 
 use machine_ir::{BlockId, Flow, Kind, Layout, Operand as Virtual, Reg, Value};
 use regalloc::{Allocation, Location, Placed, Step};
+use smallvec::SmallVec;
 
 use self::exec::{Fate, Plan};
 pub(crate) use self::frame::Frame;
@@ -34,7 +35,7 @@ pub(crate) fn lower(function: &Function, allocation: &Allocation, frame: &Frame)
         code: Vec::with_capacity(function.insts().len() + function.block_count() + 16),
         origin: u32::MAX,
         next_label: function.block_count() as u32,
-        latest: None,
+        latest: SmallVec::new(),
     };
     lowering.prologue();
     for (block, next) in layout.blocks() {
@@ -97,8 +98,8 @@ struct Lowering<'a> {
     code: Vec<Inst>,
     origin: u32,
     next_label: u32,
-    /// The value that the last instruction in `code` defines as its first result.
-    latest: Option<Value>,
+    /// The first results of the last few instructions in `code`.
+    latest: SmallVec<[Value; 8]>,
 }
 
 fn register(file: machine_ir::File, reg: Reg) -> Operand {
@@ -145,7 +146,7 @@ fn constant_bits(operand: &Virtual) -> u32 {
 
 impl Lowering<'_> {
     fn push(&mut self, inst: Inst) {
-        self.latest = None;
+        self.latest.clear();
         self.code.push(Inst {
             origin: self.origin,
             ..inst
@@ -199,7 +200,14 @@ impl Lowering<'_> {
                 }
             }
             Action::Machine(op) => self.machine(op, placed),
-            Action::Narrow { inverted } => self.narrow(placed, inverted != (fate == Fate::Flipped)),
+            Action::Narrow {
+                inverted,
+                is_within,
+            } => self.narrow(
+                placed,
+                inverted ^ u8::from(fate == Fate::Flipped),
+                is_within,
+            ),
             Action::Complement => self.machine(MaskOp::AndNot.op(self.isa.wave), placed),
             Action::WideConstant => {
                 for (half, operand) in placed.operands.iter().enumerate() {
@@ -239,8 +247,18 @@ impl Lowering<'_> {
         {
             self.set_source(&mut inst, index, operand, location);
         }
-        self.push(inst);
-        self.latest = placed.results.first().and_then(Virtual::value);
+        inst.origin = self.origin;
+        self.code.push(inst);
+        // Only a run of comparisons is of interest beyond its last instruction.
+        if !matches!(info.kind, isa::Kind::Compare(_))
+            || self.latest.len() == self.latest.inline_size()
+        {
+            self.latest.clear();
+        }
+        match placed.results.first().and_then(Virtual::value) {
+            Some(result) => self.latest.push(result),
+            None => self.latest.clear(),
+        }
     }
 
     fn describe(&mut self, placed: &Placed<Opcode>) {

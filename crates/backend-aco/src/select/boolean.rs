@@ -3,13 +3,12 @@
 //! Every boolean has a lane mask. A uniform one can also be put in SCC, by repeating its comparison
 //! where it is needed, so that nothing has to keep SCC alive; a mask that no one reads then dies.
 
-use ir_core::{Block, Op, Signature, Terminator, Type, Value};
-use machine_ir::Operand;
+use ir_core::{Op, Signature, Type, Value};
 
 use super::Selector;
 use super::source::{Flag, Inactive, Mask, Source, Word};
 use crate::isa::{self, Condition};
-use crate::machine::{MaskOp, S1, SCC, VCC};
+use crate::machine::{MaskOp, S1};
 
 /// An IR comparison in the terms of the opcode table.
 fn condition(op: Op, ty: Type) -> Option<(Condition, isa::Type)> {
@@ -41,66 +40,30 @@ impl Selector<'_> {
         (value, inverted)
     }
 
-    fn is_comparison(&self, value: Value) -> bool {
+    /// A boolean as one comparison, if it is one.
+    fn comparison(&self, value: Value) -> Option<(Condition, isa::Type, [Value; 2])> {
         let inst = &self.ir[value];
-        inst.op.signature() == Signature::Compare
-            && condition(inst.op, self.ir.ty(inst.args[0])).is_some()
-    }
-
-    /// The comparison that only the block's branch uses. It is selected with the branch.
-    pub(super) fn branch_comparison(&self, block: Block) -> Option<Value> {
-        let Terminator::If { condition, .. } = self.ir.terminator(block) else {
-            return None;
-        };
-        let inner = self
-            .ir
-            .matches(condition, Op::Not)
-            .map_or(condition, |args| args[0]);
-        (self.is_private(condition) && self.is_private(inner) && self.is_comparison(inner))
-            .then_some(inner)
-    }
-
-    /// The mask of the current block's branch condition.
-    pub(super) fn branch_mask(&mut self, condition: Value) -> Mask {
-        match self.branch_comparison(self.block) {
-            Some(comparison) => {
-                self.locate(self.ir[comparison].loc);
-                self.vector_compare(comparison, comparison != condition)
-            }
-            None => self.mask(condition),
+        let [a, b, _] = inst.args;
+        if inst.op == Op::Or {
+            // The IR has no ordered `!=`.
+            let ([x, y, _], reversed) =
+                (self.ir.matches(a, Op::FLt)?, self.ir.matches(b, Op::FLt)?);
+            let (_, ty) = condition(Op::FLt, self.ir.ty(x)).filter(|_| reversed[..2] == [y, x])?;
+            return Some((Condition::Ne, ty, [x, y]));
         }
+        (inst.op.signature() == Signature::Compare).then_some(())?;
+        condition(inst.op, self.ir.ty(a)).map(|(condition, ty)| (condition, ty, [a, b]))
     }
 
-    /// Ends the block with a branch that is taken if a uniform condition is false.
-    pub(super) fn branch_unless(&mut self, condition: Value) {
-        if self
-            .branch_comparison(self.block)
-            .is_some_and(|it| !self.survey.is_scalar(it))
-        {
-            let mask = self.branch_mask(condition);
-            return self.branch(
-                isa::Op::s_cbranch_vccz,
-                &[self.operand(mask.word).fixed(VCC)],
-            );
-        }
-        let flag = self.flag(condition);
-        let op = if flag.inverted {
-            isa::Op::s_cbranch_scc1
-        } else {
-            isa::Op::s_cbranch_scc0
-        };
-        let operands: [Operand; 1] = [flag.scc.operand().fixed(SCC)];
-        self.branch(op, &operands);
+    pub(super) fn is_comparison(&self, value: Value) -> bool {
+        self.comparison(value).is_some()
     }
 
     fn compared(&self, value: Value) -> (Condition, isa::Type, [Value; 2]) {
-        let inst = &self.ir[value];
-        let [a, b, _] = inst.args;
-        let (condition, ty) = condition(inst.op, self.ir.ty(a)).expect("it is a comparison");
-        (condition, ty, [a, b])
+        self.comparison(value).expect("it is a comparison")
     }
 
-    fn vector_compare(&mut self, value: Value, inverted: bool) -> Mask {
+    pub(super) fn vector_compare(&mut self, value: Value, inverted: bool) -> Mask {
         let (condition, ty, args) = self.compared(value);
         let op = isa::Op::vector_compare(condition, ty)
             .and_then(|op| if inverted { op.inverted() } else { Some(op) });
@@ -240,12 +203,7 @@ impl Selector<'_> {
             return None;
         }
         Some(match inst.op {
-            Op::Not
-                if self.is_comparison(a)
-                    && self.is_private(a)
-                    && !self.survey.is_scalar(a)
-                    && self.branch_comparison(self.block) != Some(a) =>
-            {
+            Op::Not if self.is_comparison(a) && self.is_private(a) && !self.survey.is_scalar(a) => {
                 self.vector_compare(a, true)
             }
             Op::Not => !self.mask(a),

@@ -199,15 +199,13 @@ impl Selector<'_> {
         let mut join = self.prepare_merge(branch, is_uniform);
         self.hoist_phi_inputs(branch, is_uniform, &mut join);
         if is_uniform {
-            self.branch_unless(branch.condition);
+            self.branch_unless_condition();
             self.open(Kind::UniformIf, self.exec, join, branch.otherwise);
             self.proceed(self.out.block(), false);
             return;
         }
         debug_assert!(!breaks[1], "the optimiser puts a breaking arm first");
-        let condition = self.branch_mask(branch.condition);
-        self.out.set_section(Section::Tail);
-        let exec = self.narrow_exec(condition);
+        let exec = self.enter_condition();
         let first_arm = branch.head.next()..branch.otherwise;
         let leaks = match breaks[0] {
             true => self.breaks_in(first_arm.clone()) > 1,

@@ -36,7 +36,14 @@ impl Selector<'_> {
             (Ir::High, Type::I64) => source.halves()[1],
             (Ir::Pack, Type::I32) => Source::wide(source.word, self.source(inst.args[1]).word),
             _ if to == Type::I64 => return None,
-            (Ir::Pack, _) => self.pack(is_scalar, from.bits(), source, self.source(inst.args[1])),
+            (Ir::Pack, _) => {
+                let joined = (from == Type::I16)
+                    .then(|| self.join_in_place(source, inst.args[1]))
+                    .flatten();
+                joined.unwrap_or_else(|| {
+                    self.pack(is_scalar, from.bits(), source, self.source(inst.args[1]))
+                })
+            }
             (Ir::High, _) => self.bit_field(is_scalar, source, to.bits(), to.bits(), false),
             (Ir::ZExt, Type::BOOL) => self.choose(value, inst.args[0], [1.into(), 0.into()]),
             (Ir::ZExt | Ir::SExt, _) => {

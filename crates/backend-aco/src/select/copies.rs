@@ -85,16 +85,25 @@ impl Selector<'_> {
 
     /// A new register of `class` with the word's contents. A VGPR must be uniform to reach an SGPR.
     pub(super) fn copy(&mut self, word: Word, class: Class) -> Temp {
+        let effects = match word {
+            Word::Const(_) | Word::Undefined => Effects::REMATERIALIZABLE,
+            Word::Exec => Effects::SEES_LANES,
+            Word::Temp(_) => Effects::empty(),
+        };
+        self.copy_with(word, class, effects)
+    }
+
+    /// A copy that is never merged with its like: each phi needs an input that it can overwrite.
+    pub(super) fn own_copy(&mut self, word: Word, class: Class) -> Temp {
+        self.copy_with(word, class, Effects::PINNED)
+    }
+
+    fn copy_with(&mut self, word: Word, class: Class, effects: Effects) -> Temp {
         let op = match class {
             V1 => Op::v_mov_b32,
             S2 => Op::s_mov_b64,
             _ if word.is_vgpr() => Op::v_readfirstlane_b32,
             _ => Op::s_mov_b32,
-        };
-        let effects = match word {
-            Word::Const(_) | Word::Undefined => Effects::REMATERIALIZABLE,
-            Word::Exec => Effects::SEES_LANES,
-            Word::Temp(_) => Effects::empty(),
         };
         let operand = self.operand(if word == Word::Undefined {
             Word::ZERO

@@ -274,12 +274,29 @@ impl Selector<'_> {
         mods: Valu,
         sources: &[Source],
     ) -> (Source, Word) {
+        let info = op.info();
+        let low_half = self.low_half.take_if(|_| info.dst[0] == Type::F16);
+        let mods = match low_half {
+            Some(_) if op.is_mix() => mods,
+            Some(_) if self.isa.has_opsel(op) => Valu {
+                opsel: mods.opsel | Valu::RESULT_HIGH,
+                ..mods
+            },
+            Some(_) => Valu {
+                ext: Ext::Sdwa(Sdwa {
+                    dst: Part::Word1,
+                    unused: isa::Unused::Preserve,
+                    ..Sdwa::default()
+                }),
+                ..mods
+            },
+            None => mods,
+        };
         let Legal {
             opcode,
-            operands,
+            mut operands,
             must_be_short,
         } = self.legalize(op, mods, sources);
-        let info = op.info();
         let new_mask = |this: &mut Self| {
             let mask = this.out.value(this.mask_class);
             let operand = mask.operand();
@@ -305,11 +322,12 @@ impl Selector<'_> {
                 // A sum in its addend's register has a short form, which can also issue in a pair.
                 let accumulates = matches!(op, Op::v_fma_f32 | Op::v_fma_f16 | Op::v_mad_f32)
                     && sources[2].is_vgpr();
-                results.push(if accumulates {
-                    result.operand().prefer_tied(2)
-                } else {
-                    result.operand()
+                results.push(match low_half {
+                    Some(_) => result.operand().tied(operands.len()),
+                    None if accumulates => result.operand().prefer_tied(2),
+                    None => result.operand(),
                 });
+                operands.extend(low_half.map(|word| self.operand(word)));
                 result.into()
             }
         };
@@ -343,9 +361,10 @@ impl Selector<'_> {
             *source = without_constant_modifiers(given[index], types[index]);
         }
         // The short encodings take anything but a VGPR as their first operand only.
+        let is_shuffled = |source: &Source| matches!(source.shape, Shape::Shuffled(..));
         if let [first, second, ..] = sources
             && first.is_vgpr()
-            && !second.is_vgpr()
+            && (!second.is_vgpr() || is_shuffled(second))
             && let Some(swapped) = op.swapped().filter(|&swapped| self.isa.has(swapped))
         {
             std::mem::swap(first, second);
@@ -357,6 +376,20 @@ impl Selector<'_> {
         }
         if sources.iter().any(|source| source.field().is_some()) {
             self.read_fields(op, &mut mods, sources);
+        } else if let Shape::Shuffled(register, pattern, epoch) = sources[0].shape
+            && epoch == self.exec.epoch
+            && self.isa.has_dpp(op)
+            && self.isa.has_short_form(op)
+            && (Valu {
+                neg: 0,
+                abs: 0,
+                ..mods
+            }) == Valu::PLAIN
+            && !op.info().dst.contains(&Type::Mask)
+            && sources.iter().all(|source| source.is_vgpr())
+        {
+            sources[0] = register.into();
+            mods.ext = Ext::Dpp(isa::Dpp::new(pattern));
         }
         let has_short_literal = !sources.iter().all(|source| source.word.is_vgpr())
             && self.fit_constant_bus(op, mods, sources);
@@ -401,7 +434,7 @@ impl Selector<'_> {
             && matches!(
                 *mods,
                 Valu {
-                    ext: Ext::None,
+                    ext: Ext::None | Ext::Sdwa(_),
                     omod: isa::Omod::None,
                     opsel: 0,
                     ..
@@ -411,7 +444,11 @@ impl Selector<'_> {
                 kind == Encoded::Vgpr || !is_old && matches!(kind, Encoded::Inline | Encoded::Sgpr)
             })
             && kinds().any(|kind| kind != Encoded::Sgpr);
-        let mut sdwa = Sdwa::default();
+        let mut sdwa = if let Ext::Sdwa(sdwa) = mods.ext {
+            sdwa
+        } else {
+            Sdwa::default()
+        };
         for (index, (source, ty)) in sources.iter_mut().zip(info.src).enumerate() {
             let Some(field) = source.field() else {
                 continue;

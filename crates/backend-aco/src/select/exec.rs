@@ -69,29 +69,42 @@ impl Selector<'_> {
         self.exec = state;
     }
 
-    /// Switches off the lanes where `condition` is false, and gives the state before, with a copy.
-    pub(super) fn narrow_exec(&mut self, mut condition: Mask) -> Exec {
+    /// Switches off the lanes where any of the masks is false, and gives the state before, with a copy.
+    pub(super) fn narrow_exec(&mut self, masks: &[Mask]) -> Exec {
         let before = self.exec;
-        if before.copy.is_none() && !self.isa.has(MaskOp::AndNotSaveExec.op(self.isa.wave)) {
-            condition = self.upright(condition);
+        let must_be_upright =
+            before.copy.is_none() && !self.isa.has(MaskOp::AndNotSaveExec.op(self.isa.wave));
+        let (mut operands, mut inverted) = (Operands::new(), 0);
+        for &mask in masks {
+            let mask = if must_be_upright {
+                self.upright(mask)
+            } else {
+                mask
+            };
+            inverted |= u8::from(mask.inverted) << operands.len();
+            operands.push(self.operand(mask.word));
         }
         let saved = before
             .copy
             .is_none()
             .then(|| self.out.value(self.mask_class));
-        let opcode = Opcode::new(
-            Action::Narrow {
-                inverted: condition.inverted,
-            },
-            Effects::SETS_LANES,
-        );
+        let is_within = masks.iter().all(|&mask| self.is_within_exec(mask));
         let results: Operands = saved
             .map(Operand::from)
             .into_iter()
             .chain([CLOBBERS_SCC])
             .collect();
-        self.out
-            .push(opcode, &results, &[self.operand(condition.word)]);
+        self.out.push(
+            Opcode::new(
+                Action::Narrow {
+                    inverted,
+                    is_within,
+                },
+                Effects::SETS_LANES,
+            ),
+            &results,
+            &operands,
+        );
         self.flag = None;
         self.forget_exec();
         Exec {

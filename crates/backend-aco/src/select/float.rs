@@ -1,6 +1,6 @@
 //! Float arithmetic and conversions, with the modifiers and mixed-precision forms that absorb others.
 
-use ir_core::float::{self, Denormals, Rounding};
+use ir_core::float::{self, Denormals};
 use ir_core::{Op as Ir, Strictness, Type, Value};
 
 use super::Selector;
@@ -97,7 +97,7 @@ fn extreme_of_three(outer: Ir, inner: Ir) -> [Op; 2] {
 
 impl Selector<'_> {
     /// A float without the negations and absolute values around it, and with them as modifiers.
-    fn strip_signs(&self, mut value: Value) -> (Value, bool, bool) {
+    pub(super) fn strip_signs(&self, mut value: Value) -> (Value, bool, bool) {
         let (mut neg, mut abs) = (false, false);
         loop {
             let inst = &self.ir[value];
@@ -123,6 +123,17 @@ impl Selector<'_> {
     pub(super) fn float_op(&mut self, value: Value) -> Option<Source> {
         let inst = &self.ir[value];
         let (args, is_scalar) = (self.ir.args(value), self.survey.is_scalar(value));
+        if inst.op == Ir::FNeg
+            && inst.ty == Type::I32
+            && let Some([condition, yes, no]) =
+                self.absorbable(args[0], Ir::Select).filter(|_| !is_scalar)
+        {
+            return Some(self.choose_by_mask(
+                self.mask(condition),
+                self.float(yes).negated(),
+                self.float(no).negated(),
+            ));
+        }
         if matches!(inst.op, Ir::FNeg | Ir::FAbs) {
             return Some(self.apply_signs(is_scalar, self.float(value), inst.ty));
         }
@@ -196,7 +207,7 @@ impl Selector<'_> {
     }
 
     /// `output` holds the modifiers of the result.
-    fn vector_float(&mut self, value: Value, output: Valu) -> Option<Source> {
+    pub(super) fn vector_float(&mut self, value: Value, output: Valu) -> Option<Source> {
         let inst = &self.ir[value];
         let args = self.ir.args(value);
         let (from, to) = (self.ir.ty(args[0]), inst.ty);
@@ -231,13 +242,15 @@ impl Selector<'_> {
             }
             Ir::FMul => self
                 .scaled(value, output)
-                .or_else(|| self.mixed(value, Op::v_fma_mix_f32, output)),
-            Ir::FAdd | Ir::FSub => self.mixed(value, Op::v_fma_mix_f32, output),
+                .or_else(|| self.mixed(value, false, output)),
+            Ir::FAdd | Ir::FSub => self.mixed(value, false, output),
             Ir::FFma => self
-                .mixed(value, Op::v_fma_mix_f32, output)
+                .mixed(value, false, output)
                 .or_else(|| self.unfused(value, output, sources)),
             Ir::FMin | Ir::FMax => self.extreme(value, output),
-            Ir::FConvert if to == Type::I16 => self.narrowed(args[0], output),
+            Ir::FConvert if to == Type::I16 && self.can_narrow(args[0]) => {
+                self.mixed(args[0], true, output)
+            }
             Ir::FConvertTowardZero if (from, to) == (Type::I32, Type::I16) => {
                 Some(self.valu(Op::v_cvt_pk_rtz_f16_f32, &[a, a]))
             }
@@ -377,87 +390,5 @@ impl Selector<'_> {
             (self.fits(op, &sources) || is_clamp && self.isa.has(op))
                 .then(|| self.valu_with(op, output, &sources))
         })
-    }
-
-    /// An f32 sum or product that is only converted to f16.
-    fn narrowed(&mut self, operand: Value, output: Valu) -> Option<Source> {
-        let inst = &self.ir[operand];
-        let rounds_alike = [Type::I16, Type::I32].map(|ty| self.ir.env.float_controls[ty].rounding)
-            == [Rounding::Nearest; 2];
-        let is_arithmetic = matches!(inst.op, Ir::FFma | Ir::FMul | Ir::FAdd | Ir::FSub);
-        (is_arithmetic
-            && self.is_private(operand)
-            && !inst.strictness.contains(Strictness::EXACT)
-            && rounds_alike
-            && !self.survey.is_scalar(operand))
-        .then(|| self.mixed(operand, Op::v_fma_mixlo_f16, output))?
-    }
-
-    /// An f32 sum or product as a multiply-add that converts its f16 operands itself.
-    fn mixed(&mut self, value: Value, op: Op, output: Valu) -> Option<Source> {
-        let inst = &self.ir[value];
-        if inst.ty != Type::I32 || !self.isa.has(op) || output.omod != Omod::None {
-            return None;
-        }
-        // `v_fma_mix` cannot issue in a pair, so a conversion with several uses is better kept.
-        let keeps_shared = self.isa.has(Op::v_dual) && self.isa.wave == crate::isa::Wave::W32;
-        let mut mods = output;
-        let mut saves = op == Op::v_fma_mixlo_f16;
-        let mut operand = |arg: Value, index: usize| {
-            let (inner, neg, abs) = self.strip_signs(arg);
-            let half = self.absorbable(inner, Ir::FConvert).map(|args| args[0]);
-            let Some(half) = half.filter(|&half| {
-                self.ir.ty(half) == Type::I16 && (!keeps_shared || self.is_private(inner))
-            }) else {
-                return Source {
-                    neg,
-                    abs,
-                    ..self.source(inner).word.into()
-                };
-            };
-            let source = self.float(half);
-            saves = true;
-            mods.opsel_hi |= 1 << index;
-            mods.opsel |= u8::from(source.as_high_half().is_some()) << index;
-            let register = source.as_high_half().map_or(source.word, Word::Temp);
-            Source {
-                neg: neg ^ (source.neg && !abs),
-                abs: abs || source.abs,
-                ..register.into()
-            }
-        };
-        let [a, b, c] = inst.args;
-        let one = Source::from(1f32.to_bits());
-        let mut sources = match inst.op {
-            Ir::FFma => [operand(a, 0), operand(b, 1), operand(c, 2)],
-            Ir::FAdd => [operand(a, 0), one, operand(b, 2)],
-            Ir::FSub => [operand(a, 0), one, operand(b, 2).negated()],
-            _ => [operand(a, 0), operand(b, 1), 0.into()],
-        };
-        let mut checked = sources;
-        for source in &mut checked {
-            (source.neg, source.abs) = (false, false);
-        }
-        // Assemblers disagree about literals here.
-        let has_literal = sources
-            .iter()
-            .filter_map(|it| it.constant())
-            .any(|bits| crate::isa::Operand::inline(bits, crate::isa::Type::F32).is_none());
-        if !saves || has_literal || !self.fits(op, &checked) {
-            return None;
-        }
-        if inst.op == Ir::FMul {
-            // Adding -0 changes no product, not even a zero.
-            mods.neg |= 0b100;
-        }
-        for (index, source) in sources
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, source)| source.constant().is_some())
-        {
-            mods.neg |= u8::from(std::mem::take(&mut source.neg)) << index;
-            mods.abs |= u8::from(std::mem::take(&mut source.abs)) << index;
-        }
-        Some(self.valu_with(op, mods, &sources))
     }
 }

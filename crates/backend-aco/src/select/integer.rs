@@ -131,25 +131,28 @@ impl Selector<'_> {
             }
             (Ir::UBitField, false) => self.valu(Op::v_bfe_u32, &sources),
             (Ir::SBitField, false) => self.valu(Op::v_bfe_i32, &sources),
-            (Ir::UDot4, _) => self.valu_with(Op::v_dot4_u32_u8, Valu::PACKED, &sources),
-            (Ir::SDot4, _) if self.isa.has(Op::v_dot4_i32_i8) => {
-                self.valu_with(Op::v_dot4_i32_i8, Valu::PACKED, &sources)
-            }
-            (Ir::SDot4 | Ir::SUDot4, _) => {
-                // Here `neg` marks the signed operands.
-                let neg = if inst.op == Ir::SDot4 { 0b11 } else { 0b01 };
-                self.valu_with(
-                    Op::v_dot4_i32_iu8,
-                    Valu {
-                        neg,
-                        ..Valu::PACKED
-                    },
-                    &sources,
-                )
-            }
+            (Ir::UDot4 | Ir::SDot4 | Ir::SUDot4, _) => self.dot(inst.op, sources),
             (op, _) if args.len() == 1 => self.either(is_scalar, plain_ops(op)?, &[a]),
             (op, _) => plain_ops(op).map(|_| self.binary(is_scalar, op, a, b))?,
         })
+    }
+
+    fn dot(&mut self, op: Ir, sources: [Source; 3]) -> Source {
+        // In `v_dot4_i32_iu8`, `neg` marks the signed operands.
+        let (op, neg) = match op {
+            Ir::UDot4 => (Op::v_dot4_u32_u8, 0),
+            Ir::SDot4 if self.isa.has(Op::v_dot4_i32_i8) => (Op::v_dot4_i32_i8, 0),
+            Ir::SDot4 => (Op::v_dot4_i32_iu8, 0b11),
+            _ => (Op::v_dot4_i32_iu8, 0b01),
+        };
+        self.valu_with(
+            op,
+            Valu {
+                neg,
+                ..Valu::PACKED
+            },
+            &sources,
+        )
     }
 
     fn scalar_and(&mut self, source: Source, mask: u32) -> Source {
@@ -307,6 +310,13 @@ impl Selector<'_> {
     /// `min(max(x, low), high)` or `max(min(x, high), low)`, with constant bounds.
     fn clamp(&mut self, outer: Ir, [inner, outer_bound]: [Value; 2]) -> Option<Source> {
         let (inner_op, op, sign) = match outer {
+            // A number that is not negative has one minimum either way.
+            Ir::UMin
+                if self.ir[inner].op == Ir::SMax
+                    && self.ir.facts(inner).is_non_negative(Type::I32) =>
+            {
+                (Ir::SMax, Op::v_med3_i32, 1 << 31)
+            }
             Ir::UMin => (Ir::UMax, Op::v_med3_u32, 0),
             Ir::UMax => (Ir::UMin, Op::v_med3_u32, 0),
             Ir::SMin => (Ir::SMax, Op::v_med3_i32, 1 << 31),
@@ -373,6 +383,11 @@ impl Selector<'_> {
         let addend = self.source(other);
         match op {
             Ir::ZExt => self.with_carry(Op::v_add_co_ci_u32, other, inner),
+            Ir::UDot4 | Ir::SDot4 | Ir::SUDot4
+                if self.constant(self.ir[inner].args[2]) == Some(0) =>
+            {
+                Some(self.dot(op, [self.source(a), self.source(b), addend]))
+            }
             Ir::BitCount => self.try_valu(Op::v_bcnt_u32_b32, &[self.source(a), addend]),
             Ir::Shl if !self.isa.has(Op::v_lshl_add_u32) && self.ir.facts(a).max < 1 << 24 => {
                 let factor = 1 << self.constant(b).filter(|&count| count < 24)?;

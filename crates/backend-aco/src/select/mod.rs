@@ -5,6 +5,7 @@
 
 mod address;
 mod boolean;
+mod condition;
 mod control;
 mod convert;
 mod copies;
@@ -15,6 +16,7 @@ mod inputs;
 mod integer;
 mod lane_mask_phis;
 mod memory;
+mod mixed;
 mod phis;
 mod shared;
 mod source;
@@ -31,7 +33,7 @@ use self::survey::Survey;
 use crate::arguments::ArgumentLayout;
 use crate::error::Error;
 use crate::finish::StartState;
-use crate::isa::{Generation, Isa};
+use crate::isa::{self, Generation, Isa};
 use crate::machine::{self, Builder, FLOWS};
 
 /// The dwords of a value or a tuple.
@@ -117,6 +119,9 @@ struct Selector<'a> {
     flag: Option<(Value, Flag)>,
     /// Shared-memory stores that wait for a later one, which comes first in each pair.
     postponed_stores: Vec<(Value, Value)>,
+    /// The register whose upper half the next vector instruction with an f16 result is to fill.
+    low_half: Option<Word>,
+    condition: condition::Condition,
     copies: copies::Copies,
     inputs: inputs::Inputs,
     exec: exec::Exec,
@@ -149,6 +154,8 @@ impl<'a> Selector<'a> {
             upcoming: &[],
             flag: None,
             postponed_stores: Vec::new(),
+            low_half: None,
+            condition: condition::Condition::default(),
             copies: copies::Copies::new(),
             inputs: inputs::Inputs::new(arguments),
             exec: exec::Exec::at_start(ir.env.invocations(), isa.wave),
@@ -161,10 +168,12 @@ impl<'a> Selector<'a> {
         self.block = block;
         self.upcoming = self.ir.body(block);
         self.note_wanted_arguments(block);
-        let postponed = self.branch_comparison(block);
+        self.condition = self.plan_condition(block);
         while let Some(&value) = self.upcoming.split_off_first() {
             // A load may have been selected with an earlier one.
-            if Some(value) != postponed && matches!(self.selected[value], Selected::Nothing) {
+            if !(self.ir.ty(value) == Type::BOOL && self.condition.postpones(value))
+                && matches!(self.selected[value], Selected::Nothing)
+            {
                 self.locate(self.ir[value].loc);
                 self.selected[value] = self
                     .select_value(value)
@@ -196,6 +205,11 @@ impl<'a> Selector<'a> {
             op if op.is(Traits::LANES) => self.subgroup_op(value)?,
             _ if inst.ty == Type::BOOL => self.boolean(value)?.into(),
             Op::Select => self.select(value).into(),
+            Op::FAddPair | Op::FSubPair => self.packed(value, isa::Op::v_pk_add_f16).into(),
+            Op::FMulPair => self.packed(value, isa::Op::v_pk_mul_f16).into(),
+            Op::FFmaPair => self.packed(value, isa::Op::v_pk_fma_f16).into(),
+            Op::FMinPair => self.packed(value, isa::Op::v_pk_min_f16).into(),
+            Op::FMaxPair => self.packed(value, isa::Op::v_pk_max_f16).into(),
             Op::Trunc | Op::High | Op::Pack | Op::ZExt | Op::SExt | Op::AnyExt => {
                 self.resize(value)?.into()
             }

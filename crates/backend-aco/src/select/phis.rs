@@ -89,7 +89,7 @@ impl Selector<'_> {
                     None => needs_registers && word != Word::Undefined,
                 };
                 let word = if needs_copy {
-                    Word::Temp(self.copy(word, class))
+                    Word::Temp(self.own_copy(word, class))
                 } else {
                     word
                 };

@@ -2,7 +2,7 @@
 
 use machine_ir::{File, Value as Temp};
 
-use crate::isa::Part;
+use crate::isa::{DppPattern, Part};
 use crate::machine::{SGPR, VGPR};
 
 /// A dword, or a lane mask or descriptor that stays in one piece.
@@ -48,6 +48,8 @@ pub(super) enum Shape {
     Wide(Word),
     /// The word equals this field. A user that reads the field itself leaves the extraction dead.
     Field(Field),
+    /// The word is this register, read across lanes. A user with the same active lanes can do that itself.
+    Shuffled(Temp, DppPattern, Epoch),
     /// The word is the extension of its low `bits`, as a narrow load leaves it.
     Extended {
         bits: u8,
@@ -147,7 +149,7 @@ impl Source {
         let (width, has_sign) = match self.shape {
             Shape::Field(field) => (field.part.bits().1, field.signed),
             Shape::Extended { bits, signed } => (bits.into(), signed),
-            Shape::Plain | Shape::Wide(_) => return false,
+            Shape::Plain | Shape::Wide(_) | Shape::Shuffled(..) => return false,
         };
         width <= bits && has_sign == signed || width < bits && !has_sign
     }

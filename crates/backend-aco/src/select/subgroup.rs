@@ -4,7 +4,7 @@ use ir_core::{Imm, Op as Ir, Traits, Type, Value};
 use machine_ir::{Effects, Operand};
 
 use super::emit::Operands;
-use super::source::{Flag, Inactive, Mask, Selected, Source, Word};
+use super::source::{Flag, Inactive, Mask, Selected, Shape, Source, Word};
 use super::{Selector, float, integer};
 use crate::isa::{Dpp, DppPattern, Generation, Memory, Mods, Op, Wave};
 use crate::machine::{
@@ -63,7 +63,7 @@ impl Selector<'_> {
             Ir::ReadFirst => self
                 .across_lanes(Op::v_readfirstlane_b32, Mods::None, &[self.source(a).word])
                 .into(),
-            _ => self.shuffle(inst.op, self.source(a).word, b).into(),
+            _ => self.shuffle(value, self.source(a).word, b).into(),
         })
     }
 
@@ -97,49 +97,63 @@ impl Selector<'_> {
         ))
     }
 
-    fn shuffle(&mut self, op: Ir, data: Word, operand: Value) -> Word {
-        let lanes = self.isa.wave.lanes();
-        let (source, constant) = (self.source(operand), self.constant(operand));
-        if op == Ir::ReadLane || op == Ir::Shuffle && self.divergence.is_uniform(operand) {
-            let lane = source.constant().map_or_else(
-                || self.in_sgpr(source.word),
-                |lane| Word::Const(lane as u32 % lanes),
-            );
-            return self.across_lanes(Op::v_readlane_b32, Mods::None, &[data, lane]);
+    /// The DPP pattern of a shuffle with a constant operand.
+    fn pattern(&self, op: Ir, operand: u32) -> Option<DppPattern> {
+        Some(match (op, operand, self.isa.is_rdna()) {
+            (Ir::QuadBroadcast, lane, _) => quad_pattern(|_| lane as u8),
+            (Ir::ShuffleXor, mask @ ..4, _) => quad_pattern(|lane| lane ^ mask as u8),
+            (Ir::ShuffleXor, mask @ ..16, true) => DppPattern::RowXor(mask as u8),
+            (Ir::ShuffleXor, 8, false) => DppPattern::RowRotateRight(8),
+            (Ir::ShuffleUp, 1, false) => DppPattern::WaveShiftRight,
+            (Ir::ShuffleDown, 1, false) => DppPattern::WaveShiftLeft,
+            _ => return None,
+        })
+    }
+
+    fn shuffle(&mut self, value: Value, data: Word, operand: Value) -> Source {
+        let (op, constant) = (self.ir[value].op, self.constant(operand));
+        if let Some(pattern) = constant.and_then(|constant| self.pattern(op, constant)) {
+            let word = self.across_lanes(Op::v_mov_b32, Dpp::new(pattern), &[data]);
+            return match data {
+                Word::Temp(register) if self.is_private(value) => {
+                    Source::shaped(word, Shape::Shuffled(register, pattern, self.exec.epoch))
+                }
+                _ => word.into(),
+            };
         }
-        let pattern = match (op, constant) {
-            (Ir::QuadBroadcast, Some(lane)) => Some(quad_pattern(|_| lane as u8)),
-            (Ir::ShuffleXor, Some(mask @ ..4)) => Some(quad_pattern(|lane| lane ^ mask as u8)),
-            (Ir::ShuffleXor, Some(mask @ ..16)) if self.isa.is_rdna() => {
-                Some(DppPattern::RowXor(mask as u8))
-            }
-            (Ir::ShuffleXor, Some(8)) => Some(DppPattern::RowRotateRight(8)),
-            (Ir::ShuffleXor, Some(mask @ ..32)) => {
-                return self.across_lanes(
-                    Op::ds_swizzle_b32,
-                    Memory::at(xor_swizzle(mask)),
-                    &[data],
+        let source = self.source(operand);
+        let word = match (op, constant) {
+            _ if op == Ir::ReadLane || op == Ir::Shuffle && self.divergence.is_uniform(operand) => {
+                let lanes = self.isa.wave.lanes();
+                let lane = source.constant().map_or_else(
+                    || self.in_sgpr(source.word),
+                    |lane| Word::Const(lane as u32 % lanes),
                 );
+                self.across_lanes(Op::v_readlane_b32, Mods::None, &[data, lane])
+            }
+            (Ir::ShuffleXor, Some(mask @ ..32)) => {
+                self.across_lanes(Op::ds_swizzle_b32, Memory::at(xor_swizzle(mask)), &[data])
             }
             (Ir::ShuffleXor, Some(32)) if self.isa.has(Op::v_permlane64_b32) => {
-                return self.across_lanes(Op::v_permlane64_b32, Mods::None, &[data]);
+                self.across_lanes(Op::v_permlane64_b32, Mods::None, &[data])
             }
-            (Ir::ShuffleUp, Some(1)) if !self.isa.is_rdna() => Some(DppPattern::WaveShiftRight),
-            (Ir::ShuffleDown, Some(1)) if !self.isa.is_rdna() => Some(DppPattern::WaveShiftLeft),
-            _ => None,
+            _ => {
+                let lane = self.source_lane(op, source);
+                self.permute(data, lane)
+            }
         };
-        if let Some(pattern) = pattern {
-            return self.across_lanes(Op::v_mov_b32, Dpp::new(pattern), &[data]);
-        }
+        word.into()
+    }
+
+    fn source_lane(&mut self, op: Ir, source: Source) -> Source {
         let own = self.lane_id();
-        let lane = match op {
+        match op {
             Ir::ShuffleXor => self.valu(Op::v_xor_b32, &[own, source]),
             Ir::ShuffleUp => self.valu(self.vector_subtract(), &[own, source]),
             Ir::ShuffleDown => self.valu(self.vector_add(), &[own, source]),
             Ir::QuadBroadcast => self.valu(Op::v_bfi_b32, &[3.into(), source, own]),
             _ => source,
-        };
-        self.permute(data, lane)
+        }
     }
 
     fn permute(&mut self, data: Word, lane: Source) -> Word {

@@ -2,8 +2,8 @@
 //!
 //! A uniform value belongs on the scalar unit if that unit has its op and its operands are there
 //! too. Once a value is in a VGPR its users stay on the vector unit, which costs no
-//! `v_readfirstlane`. Conversions to integers and multiplications return to the scalar unit: they
-//! start address arithmetic, and multiplying is slow on the vector unit.
+//! `v_readfirstlane`. Conversions to integers return to the scalar unit, because divisions, and so
+//! address arithmetic, start with them.
 
 use ir_core::{
     Block, Divergence, EntityVec, Function, Inst, Op, Space, Terminator, Traits, Type, Value,
@@ -133,16 +133,22 @@ impl<'a> Survey<'a> {
         let from = args.first().map_or(inst.ty, |&arg| function.ty(arg));
         let has_op = match inst.op {
             Op::ReadFirst | Op::ReadLane | Op::Ballot | Op::Any | Op::BufferSize => return true,
-            Op::IMul | Op::FToS | Op::FToU | Op::LocalId => return true,
+            Op::FToS | Op::FToU | Op::LocalId => return true,
             // It drops the bits that differ between lanes.
             Op::UShr if self.divergence.is_divergent(args[0]) => return true,
-            Op::UMulHigh | Op::SMulHigh => return isa.has(isa::Op::s_mul_hi_u32),
+            Op::UMulHigh | Op::SMulHigh => isa.has(isa::Op::s_mul_hi_u32),
             // The last step of a reduction over 64 lanes reads one lane.
             Op::Reduce => return isa.wave == Wave::W64,
             Op::Load => has_scalar_load(inst, isa) || is_argument(function, inst),
             Op::FNeg | Op::FAbs => true,
             Op::ULt | Op::ULe | Op::SLt | Op::SLe => from != Type::I64,
             Op::UDot4 | Op::SDot4 | Op::SUDot4 => false,
+            Op::FAddPair
+            | Op::FSubPair
+            | Op::FMulPair
+            | Op::FFmaPair
+            | Op::FMinPair
+            | Op::FMaxPair => false,
             Op::FEq | Op::FNe | Op::FLt | Op::FLe => {
                 from != Type::I64 && isa.has(isa::Op::s_cmp_eq_f32)
             }

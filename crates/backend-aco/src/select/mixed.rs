@@ -1,0 +1,208 @@
+//! f16 arithmetic that packed and mixed-precision instructions do: two halves at once, conversions
+//! inside a multiply-add, and results written straight to a register's upper half.
+
+use ir_core::float::{self, Rounding};
+use ir_core::{Op as Ir, Strictness, Type, Value};
+
+use super::Selector;
+use super::source::{Source, Word};
+use crate::isa::{self, Omod, Op, Valu, Wave};
+
+/// `v_fma_mix` cannot issue in a pair, so a conversion with more uses than this is better kept.
+const MOST_USES_WITH_DUAL_ISSUE: u32 = 8;
+
+/// One half of a packed operand.
+#[derive(Clone, Copy)]
+struct Half {
+    word: Word,
+    is_high: bool,
+    neg: bool,
+}
+
+impl Selector<'_> {
+    fn half(&self, value: Value) -> Option<Half> {
+        let source = self.float(value);
+        let word = source.as_high_half().map_or(source.word, Word::Temp);
+        (!source.abs).then_some(Half {
+            word,
+            is_high: source.as_high_half().is_some(),
+            neg: source.neg,
+        })
+    }
+
+    /// The halves of a packed operand, both from one register or one constant.
+    fn halves(&self, value: Value) -> [Half; 2] {
+        let joined = self
+            .ir
+            .matches(value, Ir::Pack)
+            .and_then(|[low, high, _]| Some([self.half(low)?, self.half(high)?]));
+        joined
+            .filter(|[low, high]| low.word == high.word && low.word.file().is_some())
+            .unwrap_or_else(|| {
+                let (word, is_splat) = match self.source(value).word {
+                    // An inline constant has only a low half.
+                    Word::Const(bits) if bits >> 16 == bits & 0xffff => {
+                        (Word::Const(bits >> 16), true)
+                    }
+                    word => (word, false),
+                };
+                [false, !is_splat].map(|is_high| Half {
+                    word,
+                    is_high,
+                    neg: false,
+                })
+            })
+    }
+
+    /// Selects an op on two f16 at once.
+    pub(super) fn packed(&mut self, value: Value, op: Op) -> Source {
+        let mut mods = Valu::PLAIN;
+        let mut sources = [Source::from(0); 3];
+        let args = self.ir.args(value);
+        for (index, &arg) in args.iter().enumerate() {
+            let [low, high] = self.halves(arg);
+            let subtracts = self.ir[value].op == Ir::FSubPair && index == 1;
+            sources[index] = low.word.into();
+            // Generations disagree on the upper half of an inline constant.
+            if high.is_high
+                && sources[index]
+                    .constant()
+                    .is_some_and(|bits| isa::Operand::inline(bits, isa::Type::PackedF16).is_some())
+            {
+                sources[index] = self.in_sgpr(low.word).into();
+            }
+            mods.opsel |= u8::from(low.is_high) << index;
+            mods.opsel_hi |= u8::from(high.is_high) << index;
+            mods.neg |= u8::from(low.neg != subtracts) << index;
+            mods.abs |= u8::from(high.neg != subtracts) << index;
+        }
+        mods.opsel_hi |= Valu::PACKED.opsel_hi >> args.len() << args.len();
+        self.valu_with(op, mods, &sources[..args.len()])
+    }
+
+    /// Whether an f32 sum or product may be rounded straight to f16 by its one user.
+    pub(super) fn can_narrow(&self, value: Value) -> bool {
+        let inst = &self.ir[value];
+        let rounds_alike = [Type::I16, Type::I32].map(|ty| self.ir.env.float_controls[ty].rounding)
+            == [Rounding::Nearest; 2];
+        matches!(inst.op, Ir::FFma | Ir::FMul | Ir::FAdd | Ir::FSub)
+            && self.is_private(value)
+            && !self.survey.is_scalar(value)
+            && !inst.strictness.contains(Strictness::EXACT)
+            && rounds_alike
+    }
+
+    /// Computes the f16 `high` into the upper half of `low`'s register, if its instruction can.
+    pub(super) fn join_in_place(&mut self, low: Source, high: Value) -> Option<Source> {
+        let inst = &self.ir[high];
+        let is_float = inst.op.is(ir_core::Traits::FLOAT)
+            && !matches!(inst.op, Ir::FNeg | Ir::FAbs | Ir::FConvertTowardZero);
+        if !is_float
+            || !self.is_private(high)
+            || !low.is_vgpr()
+            || low.field().is_some()
+            || !self.source(high).is_vgpr()
+        {
+            return None;
+        }
+        let op = super::float::vector_float_op(inst.op, self.ir.ty(inst.args[0]), Type::I16);
+        let mixes = inst.op == Ir::FConvert
+            && self.can_narrow(inst.args[0])
+            && self.isa.has(Op::v_fma_mixhi_f16);
+        let is_single = self.isa.is_rdna()
+            || matches!(
+                inst.op,
+                Ir::FConvert | Ir::FAdd | Ir::FSub | Ir::FMul | Ir::FFma
+            );
+        let has_opsel = self.isa.generation() >= isa::Generation::Gfx11;
+        let has_sdwa = op.is_some_and(|op| self.isa.has_sdwa(op))
+            && self
+                .ir
+                .args(high)
+                .iter()
+                .all(|&arg| self.float(arg).is_vgpr());
+        if !(mixes
+            || is_single && (has_opsel || has_sdwa && !matches!(inst.op, Ir::FMin | Ir::FMax)))
+        {
+            return None;
+        }
+        self.low_half = Some(low.word);
+        let joined = self.vector_float(high, Valu::PLAIN);
+        self.low_half.take().is_none().then_some(joined?)
+    }
+
+    /// The f16 that an f32 operand is converted from, if absorbing the conversion leaves it dead.
+    fn unconverted(&self, value: Value) -> Option<Source> {
+        let [half, ..] = self.absorbable(value, Ir::FConvert)?;
+        let has_dual_issue = self.isa.has(Op::v_dual) && self.isa.wave == Wave::W32;
+        let is_worth_it = !has_dual_issue || self.survey[value].uses <= MOST_USES_WITH_DUAL_ISSUE;
+        (self.ir.ty(half) == Type::I16 && is_worth_it).then(|| self.float(half))
+    }
+
+    /// An f32 sum or product as a multiply-add that converts its f16 operands itself, and if
+    /// `narrows`, its result.
+    pub(super) fn mixed(&mut self, value: Value, narrows: bool, output: Valu) -> Option<Source> {
+        let inst = &self.ir[value];
+        let op = if narrows {
+            Op::v_fma_mixlo_f16
+        } else {
+            Op::v_fma_mix_f32
+        };
+        let args = self.ir.args(value);
+        if inst.ty != Type::I32 || !self.isa.has(op) || output.omod != Omod::None {
+            return None;
+        }
+        if !narrows
+            && args
+                .iter()
+                .all(|&arg| self.unconverted(self.strip_signs(arg).0).is_none())
+        {
+            return None;
+        }
+        let mut mods = output;
+        // Adding -0 changes no product, not even a zero.
+        let mut sources = [0.into(), Source::from(1f32.to_bits()), 0.into()];
+        let places: &[usize] = match inst.op {
+            Ir::FFma => &[0, 1, 2],
+            Ir::FMul => &[0, 1],
+            _ => &[0, 2],
+        };
+        mods.neg |= u8::from(matches!(inst.op, Ir::FMul | Ir::FSub)) << 2;
+        for (&index, &arg) in places.iter().zip(args) {
+            let (inner, mut neg, mut abs) = self.strip_signs(arg);
+            let mut word = self.source(inner).word;
+            if let Some(half) = self.unconverted(inner) {
+                mods.opsel_hi |= 1 << index;
+                mods.opsel |= u8::from(half.as_high_half().is_some()) << index;
+                word = half.as_high_half().map_or(half.word, Word::Temp);
+                (neg, abs) = (neg != (half.neg && !abs), abs || half.abs);
+            } else if let Word::Const(bits) = word
+                && isa::Operand::inline(bits.into(), isa::Type::F32).is_none()
+            {
+                // Assemblers take the literal of this instruction to be an f16.
+                let half = float::encode(Type::I16, f32::from_bits(bits).into());
+                let is_exact = float::decode(Type::I16, half) == f32::from_bits(bits).into()
+                    && half & float::exponent_mask(Type::I16) != 0;
+                let is_only_literal = sources
+                    .iter()
+                    .enumerate()
+                    .all(|(at, it)| it.constant().is_none() || mods.opsel_hi >> at & 1 == 0);
+                word = if is_exact && is_only_literal && self.isa.has_long_literals() {
+                    mods.opsel_hi |= 1 << index;
+                    Word::Const(half as u32)
+                } else {
+                    self.in_sgpr(word)
+                };
+            }
+            mods.neg ^= u8::from(neg) << index;
+            mods.abs |= u8::from(abs) << index;
+            sources[index] = word.into();
+        }
+        let op = if narrows && self.low_half.is_some() {
+            Op::v_fma_mixhi_f16
+        } else {
+            op
+        };
+        Some(self.valu_with(op, mods, &sources))
+    }
+}
