@@ -372,21 +372,26 @@ impl Function {
         counts
     }
 
-    /// Gives each array its [`start`](Array::start). An unused array shrinks to nothing.
+    /// Gives each array its [`start`](Array::start), and cuts it to the bytes that can be reached.
     pub fn place_arrays(&mut self) {
-        let mut aligns = EntityVec::filled(0, self.env.arrays.len());
+        let mut needs = EntityVec::filled((0, 0), self.env.arrays.len());
         for &value in &self.order {
-            if let (Some(array), Some(access)) = (self.array_of(&self[value]), self[value].access())
-            {
-                aligns[array] = u32::from(access.align).max(aligns[array]).max(4);
+            let inst = &self[value];
+            if let (Some(array), Some(access)) = (self.array_of(inst), inst.access()) {
+                let size = self.get(inst.args[2]).unwrap_or(inst).ty.bytes();
+                let end = self.facts(inst.args[1]).max.saturating_add(access.offset).saturating_add(size);
+                let (align, reach) = needs[array];
+                needs[array] = (u32::from(access.align).max(align).max(4), end.max(reach));
             }
         }
         let mut ends = [0_u32; Space::Constant as usize + 1];
-        for (array, &align) in self.env.arrays.values_mut().zip(aligns.values()) {
+        for (array, &(align, reach)) in self.env.arrays.values_mut().zip(needs.values()) {
             if align == 0 {
                 *array = Array::new(array.space, 0);
                 continue;
             }
+            array.bytes = array.bytes.min(reach);
+            array.data.truncate(array.bytes as usize);
             let end = &mut ends[array.space as usize];
             array.start = end.next_multiple_of(align);
             *end = array.start + array.bytes;

@@ -120,7 +120,7 @@ impl ImageArgs {
     }
 
     /// Names the operands in an instruction's list. Gives nothing if the list is too short.
-    pub(crate) fn from_list(image: ImageAccess, list: &[Value]) -> Option<Self> {
+    pub fn from_list(image: ImageAccess, list: &[Value]) -> Option<Self> {
         let (&slot, mut rest) = list.split_first()?;
         let mut args = Self {
             image: slot,

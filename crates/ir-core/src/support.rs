@@ -15,6 +15,7 @@ pub struct Support {
     ops: [u32; Op::ALL.len()],
     /// A bit for each [`AtomicOp`], by whether the memory is shared, and by width.
     atomics: [[u16; 3]; 2],
+    image_atomics: u16,
     own_lowering: Lowering,
 }
 
@@ -33,12 +34,19 @@ const fn bit(to: Type, from: Type) -> u32 {
     1 << (5 * rank(to) + rank(from))
 }
 
+const fn atomic_bits(ops: &[AtomicOp]) -> u16 {
+    match ops {
+        [op, rest @ ..] => 1 << *op as u16 | atomic_bits(rest),
+        [] => 0,
+    }
+}
+
 impl Support {
     /// Everything is native.
     pub const ALL: Self = Self {
         ops: [u32::MAX; Op::ALL.len()],
         atomics: [[u16::MAX; 3]; 2],
-        own_lowering: |_, _| None,
+        image_atomics: u16::MAX, own_lowering: |_, _| None,
     };
 
     /// Removes these ops wherever the result or the first operand has one of these types.
@@ -64,12 +72,19 @@ impl Support {
     }
 
     /// Removes these atomics at one width, in shared memory or else in buffers and device memory.
-    pub const fn without_atomics(mut self, mut ops: &[AtomicOp], shared: bool, ty: Type) -> Self {
-        while let [op, rest @ ..] = ops {
-            self.atomics[shared as usize][ty.bits() as usize / 32] &= !(1 << *op as u16);
-            ops = rest;
-        }
+    pub const fn without_atomics(mut self, ops: &[AtomicOp], shared: bool, ty: Type) -> Self {
+        self.atomics[shared as usize][ty.bits() as usize / 32] &= !atomic_bits(ops);
         self
+    }
+
+    /// Removes these atomics on images.
+    pub const fn without_image_atomics(mut self, ops: &[AtomicOp]) -> Self {
+        self.image_atomics &= !atomic_bits(ops);
+        self
+    }
+
+    pub(crate) fn has_image_atomic(&self, op: AtomicOp) -> bool {
+        self.image_atomics & atomic_bits(&[op]) != 0
     }
 
     /// Removes the subgroup reductions and scans that combine with these ops.
@@ -96,7 +111,7 @@ impl Support {
     /// Whether an atomic is native.
     pub fn has_atomic(&self, op: AtomicOp, space: Space, ty: Type) -> bool {
         let ops = self.atomics[usize::from(space == Space::Shared)][ty.bits() as usize / 32];
-        self.has(Op::Atomic, ty) && ops >> op as u16 & 1 != 0
+        self.has(Op::Atomic, ty) && ops & atomic_bits(&[op]) != 0
     }
 
     /// Whether reductions and scans may combine with this op.

@@ -43,6 +43,11 @@ pub struct Tuning {
     /// Whether buffer and image slots must be uniform. Others are then taken one at a time.
     /// [`Divergence`](crate::Divergence) may still fail to see that a slot is uniform.
     pub uniform_slots: bool,
+    /// Whether stores and atomics must be kept from helper lanes by an `if`. For fragment shaders.
+    pub guards_helpers: bool,
+    /// Whether the target divides an element's size back out of an offset. If so, no rule may let
+    /// that scale swallow an index's top bits.
+    pub unscales_offsets: bool,
     /// Whether f16 arithmetic runs on both halves of a word at once, as [`Op::FAddPair`](crate::Op::FAddPair) does.
     pub pairs_halves: bool,
     /// The most instructions that run needlessly when an `if` becomes selects.
@@ -64,6 +69,8 @@ impl Tuning {
         memory: |_, _| MemoryShape::quads(4095),
         bounds_checked: true,
         uniform_slots: false,
+        guards_helpers: false,
+        unscales_offsets: true,
         pairs_halves: false,
         flatten_limit: 8,
         unroll_limit: 256,

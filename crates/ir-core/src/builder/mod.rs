@@ -42,6 +42,8 @@ pub struct Builder {
     pub(crate) support: Support,
     /// Whether this is the last pass, which makes code for a target.
     pub(crate) is_final: bool,
+    /// See [`Tuning::unscales_offsets`].
+    pub(crate) keeps_indices: bool,
     table: ValueTable<Value, Block>,
     mask: MaskId,
     value_blocks: EntityVec<Value, Block>,
@@ -71,6 +73,7 @@ impl Builder {
             verbatim: false,
             support: Support::ALL,
             is_final: false,
+            keeps_indices: true,
             table: ValueTable::with_capacity(values),
             mask: MaskId::ANY,
             value_blocks: EntityVec::with_capacity(values),
@@ -90,7 +93,7 @@ impl Builder {
     pub fn for_target(self, tuning: &Tuning) -> Self {
         Self {
             support: tuning.support,
-            is_final: true,
+            is_final: true, keeps_indices: tuning.unscales_offsets,
             ..self
         }
     }
@@ -187,6 +190,8 @@ impl Builder {
             return simpler;
         }
         if let Some(lowered) = self.lower(&inst) {
+            // The replacement's own steps may not show what is known of the whole.
+            self.function.facts[lowered] = facts.intersection(self.function.facts(lowered));
             return lowered;
         }
         let block = self.current_block();

@@ -23,7 +23,7 @@ pub(super) fn by_constant(b: &mut Builder, inst: &Inst) -> Option<Value> {
 /// The least shift, from `least` on, and its multiplier, such that `x * multiplier >> shift` is the
 /// quotient of every `x` up to `greatest`.
 fn reciprocal(divisor: u64, greatest: u64, least: u32) -> Option<(u128, u32)> {
-    (least..128).find_map(|shift| {
+    (least.max(divisor.ilog2())..128).find_map(|shift| {
         let multiplier = (1_u128 << shift).div_ceil(divisor.into());
         let excess = multiplier.wrapping_mul(divisor.into()) - (1 << shift);
         (excess * u128::from(greatest) < 1 << shift).then_some((multiplier, shift))
@@ -69,7 +69,7 @@ fn signed_by_constant(b: &mut Builder, x: Value, divisor: i64) -> Value {
         build!(b, (sshr (iadd x (and sign {size - 1})) {size.ilog2()}))
     } else {
         let (multiplier, shift) =
-            reciprocal(size, ty.sign_bit(), width).expect("the divisor is below 2^63");
+            reciprocal(size, ty.sign_bit() - 1, width).expect("the divisor is below 2^63");
         let mut high = b.smul_high(x, multiplier as u64);
         if multiplier >= ty.sign_bit().into() {
             high = b.iadd(high, x);

@@ -13,7 +13,7 @@ mod narrow;
 mod pairs;
 mod subgroup;
 
-use crate::{Builder, Imm, Inst, Op, Traits, Type, Value};
+use crate::{Builder, ImageAccess, Imm, Inst, Op, Traits, Type, Value};
 
 impl Builder {
     /// The replacement for an instruction that the target lacks, or does slowly.
@@ -30,6 +30,7 @@ impl Builder {
         let (from, to) = self.deciding_types(inst);
         let is_native = match inst.imm {
             Imm::Atomic(op, access) => self.support.has_atomic(op, access.space, to),
+            Imm::Image(ImageAccess { atomic: Some(op), .. }) if !self.support.has_image_atomic(op) => false,
             Imm::Reduction(reduction) => {
                 self.support.has(inst.op, to) && self.support.reduces(reduction.op)
             }
@@ -61,6 +62,8 @@ impl Builder {
 fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> {
     match inst.op {
         Op::Atomic => atomic::expand(b, inst),
+        Op::ImageAtomic if let Imm::Image(image) = inst.imm => atomic::expand_on_image(b, inst, image),
+        op if op.signature().arity().is_none() => None,
         Op::FConvert | Op::FConvertTowardZero | Op::FToS | Op::FToU | Op::SToF | Op::UToF => {
             conversion::expand(b, inst, from)
         }

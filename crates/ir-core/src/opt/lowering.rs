@@ -4,12 +4,12 @@ use smallvec::SmallVec;
 
 use super::flattening::Flattener;
 use super::fusion::Fusion;
-use super::merging;
+use super::{helpers, merging};
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
 use super::waterfall::for_each_slot;
 use super::wide_access::{Prepared, WideAccesses};
 use crate::{
-    Access, Block, Builder, Divergence, Function, ImageFlags, Imm, Op, Space, Terminator, Tuning,
+    Access, Block, Builder, Divergence, Function, ImageArgs, ImageFlags, Imm, Op, Space, Terminator, Tuning,
     Value,
 };
 
@@ -60,6 +60,10 @@ struct Lowering<'a> {
 impl Rewrite for Lowering<'_> {
     fn inst(&mut self, copy: &mut Copier, value: Value) -> Value {
         let inst = &copy.source[value];
+        let is_guarded = self.tuning.guards_helpers && helpers::is_visible(inst) && self.accesses.happens_at(value);
+        if is_guarded {
+            helpers::begin_guard(&mut copy.builder);
+        }
         let special = match (inst.op, inst.imm) {
             (Op::FAdd | Op::FSub, _) => self.fusion.fuse(copy, value),
             (_, Imm::Access(access) | Imm::Atomic(_, access)) => {
@@ -76,7 +80,8 @@ impl Rewrite for Lowering<'_> {
             }
             _ => None,
         };
-        special.unwrap_or_else(|| copy.inst(value))
+        let result = special.unwrap_or_else(|| copy.inst(value));
+        if is_guarded { helpers::end_guard(&mut copy.builder, result) } else { result }
     }
 
     fn flattens(&self, head: Block) -> bool {
@@ -128,6 +133,15 @@ impl Lowering<'_> {
             return copy.inst(value);
         }
         let args: SmallVec<[Value; 16]> = args.iter().map(|&arg| copy.value(arg)).collect();
+        if let (Op::ImageSample, Imm::Image(image)) = (inst.op, inst.imm)
+            && let Some(mut named) = ImageArgs::from_list(image, &args)
+        {
+            helpers::make_gradients_explicit(&mut copy.builder, &mut named, image.dim.axes());
+            return for_each_slot(&mut copy.builder, &args[..count], inst.ty, |b, slots| {
+                (named.image, named.sampler) = (slots[0], Some(slots[1]));
+                b.image(Op::ImageSampleLod, inst.ty, image, named)
+            });
+        }
         let (slots, rest) = args.split_at(count);
         for_each_slot(&mut copy.builder, slots, inst.ty, |b, slots| {
             b.op_with(inst.op, inst.ty, &[slots, rest].concat(), inst.imm)

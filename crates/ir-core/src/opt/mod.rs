@@ -6,6 +6,7 @@ mod dead_code;
 mod flattening;
 mod forwarding;
 mod fusion;
+mod helpers;
 mod induction;
 mod lowering;
 mod merging;

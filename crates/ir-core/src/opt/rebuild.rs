@@ -130,12 +130,14 @@ impl Copier<'_> {
         for &phi in self.source.phis(block) {
             self.builder.loc = self.source[phi].loc;
             self.copies[phi] = match (rewrite.joined_phis(phi), self.unchanging(phi, block)) {
-                (Some([low, _]), _) => {
+                (Some([low, _]), _) if self.variables[low] != Variable::NONE => {
                     let word = self.builder.read(self.variables[low]);
                     self.builder.halves(word)[usize::from(phi != low)]
                 }
                 (None, Some(first)) => self.value(first),
-                (None, None) => self.builder.read(self.variables[phi]),
+                // No edge has come this way if the loop's every break folded away.
+_ if self.variables[phi] == Variable::NONE => self.builder.undef(self.source.ty(phi)),
+_ => self.builder.read(self.variables[phi]),
             };
         }
     }

@@ -18,6 +18,7 @@ pub(super) fn run(
     unroll_budget: &mut u32,
 ) -> bool {
     let mut builder = builder_for(function);
+    builder.keeps_indices = tuning.unscales_offsets;
     let mut pass = Simplification {
         bounds_checked: tuning.bounds_checked,
         unroller: Unroller::new(function, tuning, *unroll_budget),

@@ -15,6 +15,7 @@ rules! {
         [(ZExt c) 0] if b.ty(c) == Type::BOOL => (negate_if {inst.op == Op::IEq} c);
         [(ZExt c) 1] if b.ty(c) == Type::BOOL => (negate_if {inst.op == Op::INe} c);
         [(Select c {x} {y}) {z}] if (x == z) != (y == z) => (negate_if {(x == z) != (inst.op == Op::IEq)} c);
+        [(Select _ {x} {y}) {z}] if x != z && y != z => {u32::from(inst.op == Op::INe)};
         [(Pack x 0) (Pack y 0)] => (compare {inst.op} x y);
     }
     ULt {
@@ -53,6 +54,8 @@ rules! {
         [c x 1] if ty == Type::BOOL => (or (not c) x);
         [c x y] if c == x => (or c y);
         [c x y] if c == y => (and c x);
+        [c x y] if b.are_opposite(c, y) => (or x y);
+        [c x y] if b.are_opposite(c, x) => (and x y);
         [c x y] if ty == Type::BOOL => (or (and c x) (and (not c) y));
         [c 1 0] if b.support.converts(Op::ZExt, Type::BOOL, ty) => (zext c ty);
         [(IEq p q) x y] if [p, q] == [x, y] || [q, p] == [x, y] => y;

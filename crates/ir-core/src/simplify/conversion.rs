@@ -28,6 +28,7 @@ rules! {
     Pack {
         [(Trunc x) (High y)] if x == y => x;
         [(Undef) (Undef)] => (undef ty);
+        [x y] if ty != Type::I64 && !b.is_final => {super::slices::pack_whole(b, x, y, ty)?};
     }
     ZExt {
         [(ZExt x)] if b.support.converts(Op::ZExt, b.ty(x), ty) => (zext x ty);
@@ -47,6 +48,7 @@ rules! {
     }
 
     FConvert {
+        [(Select c x y)] if is_widened(b, x, inst) && is_widened(b, y, inst) => (select c (fconvert x ty) (fconvert y ty));
         [(FConvert x)] if b.ty(x) == ty && ty.bits() < b.ty(inst.args[0]).bits() && b.is_loose(inst) => x;
     }
     FToS | FToU {
@@ -63,6 +65,12 @@ rules! {
         [(ZExt x)] if b.ty(x) == Type::I32 => (u_to_f x ty);
         [(Pack x 0)] if b.ty(x) == Type::I32 => (u_to_f x ty);
     }
+}
+
+/// Whether `narrowing` of this float folds away.
+fn is_widened(b: &Builder, value: Value, narrowing: &Inst) -> bool {
+    let comes_back = |[x, ..]: [Value; 3]| b.ty(x) == narrowing.ty && b.ty(x).bits() < b.ty(value).bits();
+    b.as_constant(value).is_some() || b.is_loose(narrowing) && b.function().matches(value, Op::FConvert).is_some_and(comes_back)
 }
 
 /// Whether an integer comes back unchanged from the float that `back` converts.

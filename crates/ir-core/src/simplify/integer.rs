@@ -32,8 +32,8 @@ rules! {
     IMul {
         [_ 0] => 0;
         [x (-1)] => (ineg x);
-        [(IMul x {c}) {d}] if keeps_index(ty, c, d) => (imul x {c.wrapping_mul(d)});
-        [(Shl x {c}) {d}] if keeps_index(ty, 1 << c, d) => (imul x {d << c});
+        [(IMul x {c}) {d}] if may_join_factors(b, ty, c, d) => (imul x {c.wrapping_mul(d)});
+        [(Shl x {c}) {d}] if may_join_factors(b, ty, 1 << c, d) => (imul x {d << c});
         [x {c}] if c.is_power_of_two() => (shl x {c.ilog2()});
         [(ZExt c) x] if b.ty(c) == Type::BOOL => (select c x 0);
     }
@@ -103,6 +103,10 @@ rules! {
         [(And x y) z] if x == z || y == z => (and x y);
         [(Or x y) z] if x == z || y == z => z;
         [(Not x) (Not y)] => (not (or x y));
+        [(SLe 0 x) (SLt y n)] if x == y && b.is_non_negative(n) => (ult x n);
+        [(SLt (-1) x) (SLt y n)] if x == y && b.is_non_negative(n) => (ult x n);
+        [(And p (SLe 0 x)) (SLt y n)] if x == y && b.is_non_negative(n) => (and p (ult x n));
+        [(And (SLe 0 x) p) (SLt y n)] if x == y && b.is_non_negative(n) => (and p (ult x n));
     }
     Or {
         [x 0] => x;
@@ -117,6 +121,9 @@ rules! {
         [(And x {c}) (And y {d})] if x == y => (and x {c | d});
         [(And x {c}) (And y {d})] if c ^ d == ty.mask() && b.forms(Op::BitSelect, ty) => (bit_select c x y);
         [(Not x) (Not y)] => (not (and x y));
+        [(SLt x 0) (SLe n y)] if x == y && b.is_non_negative(n) => (ule n x);
+        [(Or p (SLt x 0)) (SLe n y)] if x == y && b.is_non_negative(n) => (or p (ule n x));
+        [(Or (SLt x 0) p) (SLe n y)] if x == y && b.is_non_negative(n) => (or p (ule n x));
     }
     Xor {
         [x 0] => x;
@@ -140,7 +147,7 @@ rules! {
         [x {n}] if n >= ty.bits().into() => (shift {inst.op} x {n % u64::from(ty.bits())});
         [x (And n {c})] if !c & u64::from(ty.bits() - 1) == 0 && b.support.has(inst.op, ty) => (shift {inst.op} x n);
         [x {n}] if b.function()[x].op == inst.op => {chain_shifts(b, inst.op, x, n)?};
-        [(IMul x {c}) {n}] if inst.op == Op::Shl && keeps_index(ty, c, 1 << n) => (imul x {c << n});
+        [(IMul x {c}) {n}] if inst.op == Op::Shl && may_join_factors(b, ty, c, 1 << n) => (imul x {c << n});
         [(UShr x {m}) {n}] if inst.op == Op::Shl && m == n => (and x {ty.mask() << n});
         [(Shl x {m}) {n}] if inst.op == Op::UShr && m == n => (and x {ty.mask() >> n});
         [(Shl x {m}) {n}] if inst.op == Op::UShr && b.possible_bits(x) <= ty.mask() >> m && m > n => (shl x {m - n});
@@ -148,7 +155,7 @@ rules! {
         [(And x {c}) {n}] if inst.op == Op::UShr && !c & ty.mask() >> n << n == 0 => (ushr x n);
         [(And x {c}) {n}] if inst.op == Op::UShr && ((c >> n) + 1).is_power_of_two() && b.forms(Op::UBitField, ty) => (and (ushr x n) {c >> n});
         [(UBitField x {m} {w}) {n}] if inst.op == Op::UShr && n < w && m + w < 32 => (ubit_field x {m + n} {w - n});
-        [(And x {c}) {n}] if inst.op == Op::Shl && n >= 8 && !c & ty.mask() >> n == 0 => (shl x n);
+        [(And x {c}) {n}] if inst.op == Op::Shl && (n >= 8 || !b.keeps_indices) && !c & ty.mask() >> n == 0 => (shl x n);
         [x n] if inst.op == Op::SShr && b.is_non_negative(x) => (ushr x n);
         [(Shl x {m}) {n}] if inst.op == Op::SShr && m <= n && b.forms(Op::SBitField, ty) => (sbit_field x {n - m} {32 - n});
     }
@@ -188,11 +195,10 @@ fn inverts_freely(b: &Builder, value: Value, depth: u32) -> bool {
     }
 }
 
-/// Whether two factors may become one. A target whose addresses count elements divides the scale
-/// back out of an offset, so no rule lets a small scale swallow an index's top bits.
-fn keeps_index(ty: Type, a: u64, b: u64) -> bool {
-    let product = ty.signed(a).checked_mul(ty.signed(b));
-    product.is_some_and(|product| product == ty.signed(product as u64 & ty.mask()))
+/// See [`Tuning::unscales_offsets`](crate::Tuning::unscales_offsets).
+fn may_join_factors(b: &Builder, ty: Type, c: u64, d: u64) -> bool {
+    let product = ty.signed(c).checked_mul(ty.signed(d));
+    !b.keeps_indices || product.is_some_and(|product| product == ty.signed(product as u64 & ty.mask()))
 }
 
 /// Two shifts in one direction, if the inner count is constant too.
