@@ -89,7 +89,11 @@ impl Facts {
 
     /// What holds for a value that both describe.
     pub(crate) fn intersection(self, other: Self) -> Self {
-        Self::new(self.min.max(other.min), self.max.min(other.max), self.bits & other.bits)
+        Self::new(
+            self.min.max(other.min),
+            self.max.min(other.max),
+            self.bits & other.bits,
+        )
     }
 
     /// The exact range of an op, cut to `ty`. It is useless if only one end wraps.

@@ -234,6 +234,13 @@ impl Function {
         self.blocks[block].terminator
     }
 
+    /// Replaces the hint of the loop that this block enters.
+    pub fn set_loop_hint(&mut self, preheader: Block, to: Hint) {
+        if let Terminator::Loop { hint, .. } = &mut self.blocks[preheader].terminator {
+            *hint = to;
+        }
+    }
+
     /// Where a block's terminator comes from.
     pub fn terminator_loc(&self, block: Block) -> SourceLoc {
         self.blocks[block].loc
@@ -379,7 +386,11 @@ impl Function {
             let inst = &self[value];
             if let (Some(array), Some(access)) = (self.array_of(inst), inst.access()) {
                 let size = self.get(inst.args[2]).unwrap_or(inst).ty.bytes();
-                let end = self.facts(inst.args[1]).max.saturating_add(access.offset).saturating_add(size);
+                let end = self
+                    .facts(inst.args[1])
+                    .max
+                    .saturating_add(access.offset)
+                    .saturating_add(size);
                 let (align, reach) = needs[array];
                 needs[array] = (u32::from(access.align).max(align).max(4), end.max(reach));
             }

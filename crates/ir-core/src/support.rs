@@ -46,7 +46,8 @@ impl Support {
     pub const ALL: Self = Self {
         ops: [u32::MAX; Op::ALL.len()],
         atomics: [[u16::MAX; 3]; 2],
-        image_atomics: u16::MAX, own_lowering: |_, _| None,
+        image_atomics: u16::MAX,
+        own_lowering: |_, _| None,
     };
 
     /// Removes these ops wherever the result or the first operand has one of these types.

@@ -93,7 +93,8 @@ impl Builder {
     pub fn for_target(self, tuning: &Tuning) -> Self {
         Self {
             support: tuning.support,
-            is_final: true, keeps_indices: tuning.unscales_offsets,
+            is_final: true,
+            keeps_indices: tuning.unscales_offsets,
             ..self
         }
     }

@@ -1,12 +1,20 @@
 //! Atomics that a target lacks, as loops around compare-and-exchange.
 
-use crate::{AccessFlags, AtomicOp, Builder, Hint, ImageAccess, ImageArgs, Imm, Inst, Op, Strictness, Type, Value};
+use crate::{
+    AccessFlags, AtomicOp, Builder, Hint, ImageAccess, ImageArgs, Imm, Inst, Op, Strictness, Type,
+    Value,
+};
 
 const WORD: Type = Type::I32;
 
 /// Tries to `exchange` a tuple of the `updated` and the expected contents until no one has come between.
 /// Gives the contents that were replaced.
-fn retry(b: &mut Builder, guess: Value, updated: impl FnOnce(&mut Builder, Value) -> Value, exchange: impl FnOnce(&mut Builder, Value) -> Value) -> Value {
+fn retry(
+    b: &mut Builder,
+    guess: Value,
+    updated: impl FnOnce(&mut Builder, Value) -> Value,
+    exchange: impl FnOnce(&mut Builder, Value) -> Value,
+) -> Value {
     let seen = b.variable(b.ty(guess));
     b.write(seen, guess);
     b.begin_loop(Hint::Keep);
@@ -33,7 +41,10 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
         return None;
     };
     let ty = if inst.ty.is_narrow() { WORD } else { inst.ty };
-    if !b.support.has_atomic(AtomicOp::CompareExchange, access.space, ty) {
+    if !b
+        .support
+        .has_atomic(AtomicOp::CompareExchange, access.space, ty)
+    {
         return None;
     }
     // A narrow atomic works on the word around it, at this bit position.
@@ -48,25 +59,45 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
         position = Some(build!(b, (shl (and byte 3) 3)));
         (access.offset, access.align) = (0, 4);
     }
-    let part = |b: &mut Builder, word| position.map_or(word, |bit| build!(b, (trunc (ushr word bit) {inst.ty})));
+    let part = |b: &mut Builder, word| {
+        position.map_or(word, |bit| build!(b, (trunc (ushr word bit) {inst.ty})))
+    };
     let updated = |b: &mut Builder, word| {
         let old = part(b, word);
         let new = apply(b, op, old, data);
-        position.map_or(new, |bit| build!(b, (xor word (shl (zext (xor old new) ty) bit))))
+        position.map_or(
+            new,
+            |bit| build!(b, (xor word (shl (zext (xor old new) ty) bit))),
+        )
     };
     let mut fresh = access;
     fresh.flags |= AccessFlags::COHERENT;
     let guess = b.load(ty, fresh, base, offset);
-    let word = retry(b, guess, updated, |b, data| b.atomic(AtomicOp::CompareExchange, access, base, offset, data));
+    let word = retry(b, guess, updated, |b, data| {
+        b.atomic(AtomicOp::CompareExchange, access, base, offset, data)
+    });
     Some(part(b, word))
 }
 
 pub(super) fn expand_on_image(b: &mut Builder, inst: &Inst, image: ImageAccess) -> Option<Value> {
     let args = ImageArgs::from_list(image, b.function().args_of(inst))?;
     let (op, data) = image.atomic.zip(args.data)?;
-    let exchanging = ImageAccess { atomic: Some(AtomicOp::CompareExchange), ..image };
+    let exchanging = ImageAccess {
+        atomic: Some(AtomicOp::CompareExchange),
+        ..image
+    };
     // Out of bounds an atomic gives zero, so this guess ends the loop there too.
     let guess = b.u32(0);
-    let exchange = |b: &mut Builder, data| b.image(Op::ImageAtomic, WORD, exchanging, ImageArgs { data: Some(data), ..args });
+    let exchange = |b: &mut Builder, data| {
+        b.image(
+            Op::ImageAtomic,
+            WORD,
+            exchanging,
+            ImageArgs {
+                data: Some(data),
+                ..args
+            },
+        )
+    };
     Some(retry(b, guess, |b, old| apply(b, op, old, data), exchange))
 }

@@ -30,7 +30,9 @@ impl Builder {
         let (from, to) = self.deciding_types(inst);
         let is_native = match inst.imm {
             Imm::Atomic(op, access) => self.support.has_atomic(op, access.space, to),
-            Imm::Image(ImageAccess { atomic: Some(op), .. }) if !self.support.has_image_atomic(op) => false,
+            Imm::Image(ImageAccess {
+                atomic: Some(op), ..
+            }) if !self.support.has_image_atomic(op) => false,
             Imm::Reduction(reduction) => {
                 self.support.has(inst.op, to) && self.support.reduces(reduction.op)
             }
@@ -62,7 +64,9 @@ impl Builder {
 fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> {
     match inst.op {
         Op::Atomic => atomic::expand(b, inst),
-        Op::ImageAtomic if let Imm::Image(image) = inst.imm => atomic::expand_on_image(b, inst, image),
+        Op::ImageAtomic if let Imm::Image(image) = inst.imm => {
+            atomic::expand_on_image(b, inst, image)
+        }
         op if op.signature().arity().is_none() => None,
         Op::FConvert | Op::FConvertTowardZero | Op::FToS | Op::FToU | Op::SToF | Op::UToF => {
             conversion::expand(b, inst, from)

@@ -7,7 +7,9 @@ use crate::{Builder, Hint, ImageArgs, Inst, Op, Space, Type, Value};
 /// Whether a helper lane must not do this, because others would see it.
 pub(super) fn is_visible(inst: &Inst) -> bool {
     match inst.op {
-        Op::Store | Op::Atomic => inst.access().is_some_and(|access| access.space != Space::Private),
+        Op::Store | Op::Atomic => inst
+            .access()
+            .is_some_and(|access| access.space != Space::Private),
         op => matches!(op, Op::ImageStore | Op::ImageAtomic),
     }
 }
@@ -33,7 +35,9 @@ pub(super) fn end_guard(b: &mut Builder, result: Value) -> Value {
 /// Gives an implicit sample its gradients, for use in a loop that splits quads.
 pub(super) fn make_gradients_explicit(b: &mut Builder, args: &mut ImageArgs, axes: usize) {
     let scale = args.bias.take().map(|bias| b.fexp2(bias));
-    let derivatives = [Op::DdxCoarse, Op::DdyCoarse].into_iter().flat_map(|op| args.coordinates[..axes].iter().map(move |&axis| (op, axis)));
+    let derivatives = [Op::DdxCoarse, Op::DdyCoarse]
+        .into_iter()
+        .flat_map(|op| args.coordinates[..axes].iter().map(move |&axis| (op, axis)));
     let gradient = |(op, axis)| {
         let derivative = b.op(op, Type::I32, &[axis]);
         scale.map_or(derivative, |scale| b.fmul(derivative, scale))

@@ -4,13 +4,13 @@ use smallvec::SmallVec;
 
 use super::flattening::Flattener;
 use super::fusion::Fusion;
-use super::{helpers, merging};
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
 use super::waterfall::for_each_slot;
 use super::wide_access::{Prepared, WideAccesses};
+use super::{helpers, merging};
 use crate::{
-    Access, Block, Builder, Divergence, Function, ImageArgs, ImageFlags, Imm, Op, Space, Terminator, Tuning,
-    Value,
+    Access, Block, Builder, Divergence, Function, ImageArgs, ImageFlags, Imm, Op, Space,
+    Terminator, Tuning, Value,
 };
 
 pub(super) fn run(function: &mut Function, tuning: &Tuning) {
@@ -60,7 +60,9 @@ struct Lowering<'a> {
 impl Rewrite for Lowering<'_> {
     fn inst(&mut self, copy: &mut Copier, value: Value) -> Value {
         let inst = &copy.source[value];
-        let is_guarded = self.tuning.guards_helpers && helpers::is_visible(inst) && self.accesses.happens_at(value);
+        let is_guarded = self.tuning.guards_helpers
+            && helpers::is_visible(inst)
+            && self.accesses.happens_at(value);
         if is_guarded {
             helpers::begin_guard(&mut copy.builder);
         }
@@ -81,7 +83,11 @@ impl Rewrite for Lowering<'_> {
             _ => None,
         };
         let result = special.unwrap_or_else(|| copy.inst(value));
-        if is_guarded { helpers::end_guard(&mut copy.builder, result) } else { result }
+        if is_guarded {
+            helpers::end_guard(&mut copy.builder, result)
+        } else {
+            result
+        }
     }
 
     fn flattens(&self, head: Block) -> bool {

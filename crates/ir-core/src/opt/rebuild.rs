@@ -136,8 +136,10 @@ impl Copier<'_> {
                 }
                 (None, Some(first)) => self.value(first),
                 // No edge has come this way if the loop's every break folded away.
-_ if self.variables[phi] == Variable::NONE => self.builder.undef(self.source.ty(phi)),
-_ => self.builder.read(self.variables[phi]),
+                _ if self.variables[phi] == Variable::NONE => {
+                    self.builder.undef(self.source.ty(phi))
+                }
+                _ => self.builder.read(self.variables[phi]),
             };
         }
     }

@@ -31,7 +31,10 @@ impl WideAccesses {
 
     /// Whether anything is built at the place of `value`.
     pub(super) fn happens_at(&self, value: Value) -> bool {
-        self.plan.merges.get(self.plan.joined[value]).is_none_or(|merge| merge.leader == value)
+        self.plan
+            .merges
+            .get(self.plan.joined[value])
+            .is_none_or(|merge| merge.leader == value)
     }
 
     /// What to build at the place of `value`, unless it is merged into an access elsewhere.

@@ -69,8 +69,13 @@ rules! {
 
 /// Whether `narrowing` of this float folds away.
 fn is_widened(b: &Builder, value: Value, narrowing: &Inst) -> bool {
-    let comes_back = |[x, ..]: [Value; 3]| b.ty(x) == narrowing.ty && b.ty(x).bits() < b.ty(value).bits();
-    b.as_constant(value).is_some() || b.is_loose(narrowing) && b.function().matches(value, Op::FConvert).is_some_and(comes_back)
+    let comes_back =
+        |[x, ..]: [Value; 3]| b.ty(x) == narrowing.ty && b.ty(x).bits() < b.ty(value).bits();
+    b.as_constant(value).is_some()
+        || b.is_loose(narrowing)
+            && b.function()
+                .matches(value, Op::FConvert)
+                .is_some_and(comes_back)
 }
 
 /// Whether an integer comes back unchanged from the float that `back` converts.

@@ -198,7 +198,8 @@ fn inverts_freely(b: &Builder, value: Value, depth: u32) -> bool {
 /// See [`Tuning::unscales_offsets`](crate::Tuning::unscales_offsets).
 fn may_join_factors(b: &Builder, ty: Type, c: u64, d: u64) -> bool {
     let product = ty.signed(c).checked_mul(ty.signed(d));
-    !b.keeps_indices || product.is_some_and(|product| product == ty.signed(product as u64 & ty.mask()))
+    !b.keeps_indices
+        || product.is_some_and(|product| product == ty.signed(product as u64 & ty.mask()))
 }
 
 /// Two shifts in one direction, if the inner count is constant too.

@@ -75,15 +75,21 @@ impl Builder {
 
     fn are_opposite_within(&self, a: Value, b: Value, depth: u32) -> bool {
         let (p, q) = (&self.function[a], &self.function[b]);
-        let sides = |order: [usize; 2]| (0..2).all(|side| self.are_opposite_within(p.args[side], q.args[order[side]], depth - 1));
+        let sides = |order: [usize; 2]| {
+            (0..2)
+                .all(|side| self.are_opposite_within(p.args[side], q.args[order[side]], depth - 1))
+        };
         match (p.op, q.op) {
             (Op::Not, _) => p.args[0] == b,
             (_, Op::Not) => q.args[0] == a,
             (Op::And, Op::Or) | (Op::Or, Op::And) => depth > 0 && (sides([0, 1]) || sides([1, 0])),
             // A comparison with a constant is always made strict.
             (Op::ULt, Op::ULt) => [(p, q), (q, p)].iter().any(|(below, above)| {
-                let [limit, floor] = [below.args[1], above.args[0]].map(|bound| self.as_constant(bound));
-                below.args[0] == above.args[1] && floor.is_some() && limit.and_then(|limit| limit.checked_sub(1)) == floor
+                let [limit, floor] =
+                    [below.args[1], above.args[0]].map(|bound| self.as_constant(bound));
+                below.args[0] == above.args[1]
+                    && floor.is_some()
+                    && limit.and_then(|limit| limit.checked_sub(1)) == floor
             }),
             _ => self.opposite(a) == Some((q.op, [q.args[0], q.args[1]])),
         }

@@ -10,7 +10,12 @@ fn slice_of(b: &Builder, part: Value) -> Slice {
     let (mut whole, mut start) = (part, 0);
     let width = b.ty(part).bits();
     for _ in 0..4 {
-        let Inst { op, ty, args: [x, y, _], .. } = b.function()[whole];
+        let Inst {
+            op,
+            ty,
+            args: [x, y, _],
+            ..
+        } = b.function()[whole];
         let skipped = match (op, b.function().get(y).and_then(Inst::bits)) {
             (Op::Trunc, _) => 0,
             (Op::High, _) => ty.bits(),
@@ -34,11 +39,24 @@ fn joined_slice(b: &Builder, low: Value, high: Value) -> Option<Slice> {
 /// Whether packing two values leaves no instruction that was not there.
 fn packs_freely(b: &Builder, low: Value, high: Value, depth: u32) -> bool {
     let (p, q) = (&b.function()[low], &b.function()[high]);
-    let operands_do = |count: usize| depth < 3 && p.op == q.op && (0..count).all(|i| packs_freely(b, p.args[i], q.args[i], depth + 1));
+    let operands_do = |count: usize| {
+        depth < 3
+            && p.op == q.op
+            && (0..count).all(|i| packs_freely(b, p.args[i], q.args[i], depth + 1))
+    };
     match p.op {
         Op::Const => q.op == Op::Const,
-        Op::And | Op::Or | Op::Xor => operands_do(2) || depth < 3 && p.op == q.op && (0..2).all(|i| packs_freely(b, p.args[i], q.args[1 - i], depth + 1)),
-        Op::Shl | Op::UShr if p.op == q.op && p.args[1] == q.args[1] && b.as_constant(p.args[1]).is_some() => operands_do(1),
+        Op::And | Op::Or | Op::Xor => {
+            operands_do(2)
+                || depth < 3
+                    && p.op == q.op
+                    && (0..2).all(|i| packs_freely(b, p.args[i], q.args[1 - i], depth + 1))
+        }
+        Op::Shl | Op::UShr
+            if p.op == q.op && p.args[1] == q.args[1] && b.as_constant(p.args[1]).is_some() =>
+        {
+            operands_do(1)
+        }
         _ => joined_slice(b, low, high).is_some(),
     }
 }
@@ -51,10 +69,22 @@ pub(super) fn pack_whole(b: &mut Builder, low: Value, high: Value, ty: Type) -> 
     if !packs_freely(b, low, high, 0) {
         return None;
     }
-    let (Inst { op, args: [p, q, _], .. }, [mut r, mut s, _]) = (b.function()[low], b.function()[high].args);
+    let (
+        Inst {
+            op,
+            args: [p, q, _],
+            ..
+        },
+        [mut r, mut s, _],
+    ) = (b.function()[low], b.function()[high].args);
     if let (Op::Shl | Op::UShr, Some(count)) = (op, b.as_constant(q)) {
         let half = b.ty(low);
-        let kept = half.mask() & if op == Op::Shl { half.mask() << count } else { half.mask() >> count };
+        let kept = half.mask()
+            & if op == Op::Shl {
+                half.mask() << count
+            } else {
+                half.mask() >> count
+            };
         return Some(build!(b, (and (shift op (pack p r) q) {kept | kept << half.bits()})));
     }
     if !packs_freely(b, p, r, 1) || !packs_freely(b, q, s, 1) {

@@ -15,7 +15,8 @@ pub(super) fn apply(b: &mut Builder, inst: &Inst) -> Option<Value> {
         }
         (Op::Store, _) if b.function()[inst.args[2]].op == Op::Undef => Some(b.undef(Type::VOID)),
         (Op::Demote, _) if b.as_constant(first) == Some(0) => Some(b.undef(Type::VOID)),
-        (Op::Barrier, Imm::Barrier(barrier)) => narrow_barrier(b, barrier),
+        // Not sooner, so that a checker sees the barrier that was written.
+        (Op::Barrier, Imm::Barrier(barrier)) if b.is_final => narrow_barrier(b, barrier),
         (Op::GlobalId, _) if b.env().workgroup_size[inst.index()] == 1 => {
             Some(b.workgroup_id(inst.index()))
         }

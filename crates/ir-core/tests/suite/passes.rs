@@ -359,7 +359,10 @@ fn halves_pair_up_and_stay_joined_round_a_loop() {
 #[test]
 fn a_loop_whose_break_folds_away_keeps_its_exit_phis_defined() {
     let text = "b0:\nloop exit b5\nb1:\nx = lane_id i32\nnever = ult bool x, 0:i32\nif never else b3 merge b4\nb2:\nbreak b5\nb3:\njump b4\nb4:\ncontinue b1\nb5:\ny = phi i32 x\nstore [buffer 0 4] 0:i32, 0:i32, y\nreturn";
-    assert_eq!(loop_count(&optimized(&text.parse().unwrap(), &Tuning::GENERIC)), 1);
+    assert_eq!(
+        loop_count(&optimized(&text.parse().unwrap(), &Tuning::GENERIC)),
+        1
+    );
 }
 
 #[test]
@@ -373,14 +376,21 @@ fn work_on_each_byte_becomes_work_on_the_word() {
         let whole = build!(b, (pack (pack p q) (pack r s)));
         keep(b, whole);
     });
-    assert_eq!([Op::Pack, Op::Or].map(|op| count(&function, op)), [0, 1]);
+    assert_eq!(
+        [Op::Pack, Op::BitSelect].map(|op| count(&function, op)),
+        [0, 1]
+    );
 }
 
 #[test]
 fn an_array_shrinks_to_what_can_be_reached() {
     let bytes = |index: fn(&mut Builder, Value) -> Value| {
         let function = optimize_built(|b, id| {
-            let array = b.env_mut().arrays.push(Array::new(Space::Shared, 4096)).index() as u32;
+            let array = b
+                .env_mut()
+                .arrays
+                .push(Array::new(Space::Shared, 4096))
+                .index() as u32;
             let access = Access::new(Space::Shared, 4);
             build!(b, (store access array (shl id 2) id));
             let element = build!(b, (load {Type::I32} access array (shl {index(b, id)} 2)));
@@ -388,5 +398,8 @@ fn an_array_shrinks_to_what_can_be_reached() {
         });
         function.env.space_bytes(Space::Shared)
     };
-    assert_eq!([bytes(|b, id| b.xor(id, 1)), bytes(|b, _| unknown_three(b))], [128, 4096]);
+    assert_eq!(
+        [bytes(|b, id| b.xor(id, 1)), bytes(|b, _| unknown_three(b))],
+        [128, 4096]
+    );
 }
