@@ -31,6 +31,7 @@ mod operand;
 mod print;
 mod schedule;
 mod substitutes;
+mod units;
 mod value_numbering;
 mod variables;
 
@@ -39,7 +40,7 @@ pub use function::{BlockId, Edges, Flow, Function, Inst, InstId, Phi, Section};
 pub use ir_core::SourceLoc;
 pub use layout::Layout;
 pub use live_sets::LiveSets;
-pub use liveness::{Liveness, Units};
+pub use liveness::Liveness;
 pub use loops::{Loop, LoopId, Loops};
 pub use opcode::{Effects, Opcode};
 pub use operand::{Class, Constraint, File, Kind, Operand, Reg, Value};

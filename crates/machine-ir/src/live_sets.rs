@@ -5,6 +5,9 @@
 //! values there are. One backward sweep that ignores back edges is exact for acyclic code; what
 //! is live into a loop header is then added to the blocks that can reach it again.
 
+use smallvec::SmallVec;
+
+use crate::units::Units;
 use crate::{BlockId, Class, File, Flow, Function, Loops, Value};
 
 const WORD_BITS: usize = u64::BITS as usize;
@@ -31,19 +34,23 @@ impl Rows {
         Self { words, width }
     }
 
+    #[inline]
     fn row(&self, row: usize) -> &[u64] {
         &self.words[row * self.width..][..self.width]
     }
 
+    #[inline]
     fn row_mut(&mut self, row: usize) -> &mut [u64] {
         &mut self.words[row * self.width..][..self.width]
     }
 
+    #[inline]
     fn contains(&self, row: usize, bit: u32) -> bool {
         self.words[row * self.width + bit as usize / WORD_BITS] >> (bit as usize % WORD_BITS) & 1
             != 0
     }
 
+    #[inline]
     fn set(&mut self, row: usize, bit: u32, live: bool) {
         let word = &mut self.words[row * self.width + bit as usize / WORD_BITS];
         let shift = bit as usize % WORD_BITS;
@@ -51,6 +58,7 @@ impl Rows {
     }
 }
 
+#[inline]
 fn add_masked(into: &mut [u64], from: &[u64], mask: &[u64]) {
     for ((into, from), mask) in into.iter_mut().zip(from).zip(mask) {
         *into |= from & mask;
@@ -64,10 +72,11 @@ pub struct LiveSets {
     loops: [Loops; 2],
     intervals: Vec<Interval>,
     /// For each bit, the values that have it, in order.
-    owners: Vec<Vec<Value>>,
+    owners: Vec<SmallVec<[Value; 4]>>,
     /// A bit keeps one class, so that pressure is a population count for each class.
     classes: Vec<Class>,
     class_masks: Rows,
+    file_masks: Rows,
     live_in: Rows,
     live_out: Rows,
 }
@@ -94,6 +103,7 @@ impl LiveSets {
             owners: Vec::new(),
             classes: Vec::new(),
             class_masks: Rows::default(),
+            file_masks: Rows::default(),
             live_in: Rows::default(),
             live_out: Rows::default(),
         };
@@ -183,26 +193,29 @@ impl LiveSets {
             });
             let bit = spare_bits[class].pop().unwrap_or_else(|| {
                 bit_classes.push(class);
-                self.owners.push(Vec::new());
+                self.owners.push(SmallVec::new());
                 bit_classes.len() as u32 - 1
             });
             self.intervals[value.index()].bit = bit;
             self.owners[bit as usize].push(value);
         }
 
-        self.class_masks = Rows::new(self.classes.len(), bit_classes.len().div_ceil(WORD_BITS));
-        for (bit, &class) in bit_classes.iter().enumerate() {
-            self.class_masks.set(class, bit as u32, true);
+        let width = bit_classes.len().div_ceil(WORD_BITS);
+        self.class_masks = Rows::new(self.classes.len(), width);
+        self.file_masks = Rows::new(File::LIMIT, width);
+        for (bit, &class) in (0..).zip(&bit_classes) {
+            self.class_masks.set(class, bit, true);
+            self.file_masks
+                .set(self.classes[class].file().index(), bit, true);
         }
     }
 
-    fn mask(&self, includes: impl Fn(File) -> bool) -> Vec<u64> {
-        let mut mask = vec![0; self.class_masks.width];
-        for (row, class) in self.classes.iter().enumerate() {
-            if includes(class.file()) {
-                let bits = self.class_masks.row(row);
-                add_masked(&mut mask, bits, bits);
-            }
+    /// The bits of the files that follow `flow`.
+    fn flow_mask<Op>(&self, function: &Function<Op>, flow: Flow) -> Vec<u64> {
+        let mut mask = vec![0; self.file_masks.width];
+        for file in function.files().filter(|&file| function.flow(file) == flow) {
+            let bits = self.file_masks.row(file.index());
+            add_masked(&mut mask, bits, bits);
         }
         mask
     }
@@ -211,8 +224,8 @@ impl LiveSets {
         let width = self.class_masks.width;
         let mut live_in = Rows::new(function.block_count(), width);
         let mut live_out = Rows::new(function.block_count(), width);
-        let masks = [Flow::Logical, Flow::Linear]
-            .map(|flow| (flow, self.mask(|file| function.flow(file) == flow)));
+        let masked = |flow| (flow, self.flow_mask(function, flow));
+        let masks: Vec<_> = function.followed_flows().map(masked).collect();
         let interval = |value: Value| self.intervals[value.index()];
         for &(pred, value) in &crossings.phi_inputs {
             live_out.set(pred.index(), interval(value).bit, true);
@@ -259,16 +272,19 @@ impl LiveSets {
         (self.live_in, self.live_out) = (live_in, live_out);
     }
 
+    #[inline]
     pub fn loops(&self, flow: Flow) -> &Loops {
         &self.loops[flow as usize]
     }
 
     /// The block that defines `value`.
+    #[inline]
     pub fn first_block(&self, value: Value) -> BlockId {
         self.intervals[value.index()].first
     }
 
     /// No later block has `value` live.
+    #[inline]
     pub fn last_block(&self, value: Value) -> BlockId {
         self.intervals[value.index()].last
     }
@@ -289,22 +305,34 @@ impl LiveSets {
         self.contains(&self.live_out, block, value)
     }
 
-    /// Whether all that is live out of `pred` is live into its successor `block`, and no more.
-    pub fn same_across(&self, pred: BlockId, block: BlockId) -> bool {
-        self.live_out.row(pred.index()) == self.live_in.row(block.index())
+    /// The values of `file` that are live out of `pred` but not into its successor `block`.
+    #[inline]
+    pub fn ending_between(
+        &self,
+        pred: BlockId,
+        block: BlockId,
+        file: File,
+    ) -> impl Iterator<Item = Value> {
+        let rows = self
+            .live_out
+            .row(pred.index())
+            .iter()
+            .zip(self.live_in.row(block.index()));
+        let words = rows.zip(self.file_masks.row(file.index()));
+        self.values(
+            pred,
+            words.map(|((before, after), mask)| before & !after & mask),
+        )
     }
 
-    /// The units of each file that are live out of `block`.
-    pub fn units_out(&self, block: BlockId) -> [u32; File::LIMIT] {
-        let mut units = [0; File::LIMIT];
+    /// The units that are live out of `block`.
+    pub(crate) fn units_out(&self, block: BlockId) -> Units {
+        let mut units = Units::NONE;
+        let live = self.live_out.row(block.index());
         for (row, class) in self.classes.iter().enumerate() {
-            let words = self
-                .class_masks
-                .row(row)
-                .iter()
-                .zip(self.live_out.row(block.index()));
+            let words = self.class_masks.row(row).iter().zip(live);
             let count: u32 = words.map(|(mask, live)| (mask & live).count_ones()).sum();
-            units[class.file().index()] += count * class.size();
+            units[class.file()] += count * class.size();
         }
         units
     }
@@ -324,12 +352,15 @@ impl LiveSets {
         block: BlockId,
         words: impl Iterator<Item = u64>,
     ) -> impl Iterator<Item = Value> {
-        let bits = words.enumerate().flat_map(|(position, mut word)| {
-            std::iter::from_fn(move || {
-                let bit = (word != 0).then(|| word.trailing_zeros())?;
-                word &= word - 1;
-                Some(position * WORD_BITS + bit as usize)
-            })
+        let (mut words, mut word, mut end) = (words, 0u64, 0);
+        let bits = std::iter::from_fn(move || {
+            while word == 0 {
+                word = words.next()?;
+                end += WORD_BITS;
+            }
+            let bit = end - WORD_BITS + word.trailing_zeros() as usize;
+            word &= word - 1;
+            Some(bit)
         });
         bits.filter_map(move |bit| {
             let owners = &self.owners[bit];

@@ -1,117 +1,108 @@
 //! Liveness within blocks: where each value dies, and the register pressure that results.
 
+use crate::units::Units;
 use crate::{BlockId, File, Function, InstId, Kind, LiveSets, Value};
 
-/// Units of each register file.
-pub type Units = [u32; File::LIMIT];
+/// Counts the instructions that the sweeps have passed, two apart.
+type Clock = u32;
 
 pub struct Liveness {
     sets: LiveSets,
     /// For each entry of the pool, whether its value is dead after the instruction.
     dies: Vec<bool>,
-    /// For each value, the last block in the sweep that was seen to use it.
-    used_in: Vec<Option<BlockId>>,
+    /// For each value, the time of its last use in the latest block that uses it, or one less
+    /// if it outlives that block. It is 0 if no instruction does.
+    last_uses: Vec<Clock>,
+    clock: Clock,
     /// For each instruction, one bit for each file that it names.
     files: Vec<u8>,
     inst_pressure: Vec<Units>,
     block_pressure: Vec<Units>,
 }
 
-fn raise(peak: &mut Units, units: Units) {
-    *peak = std::array::from_fn(|file| peak[file].max(units[file]));
-}
-
 impl Liveness {
     pub fn new<Op>(function: &Function<Op>) -> Self {
-        Self::from_sets(function, LiveSets::new(function))
-    }
-
-    pub fn from_sets<Op>(function: &Function<Op>, sets: LiveSets) -> Self {
         let mut liveness = Self {
-            sets,
+            sets: LiveSets::new(function),
             dies: vec![false; function.pool().len()],
-            used_in: vec![None; function.value_count()],
+            last_uses: vec![0; function.value_count()],
+            clock: 0,
             files: vec![0; function.insts().len()],
-            inst_pressure: vec![Units::default(); function.insts().len()],
-            block_pressure: Vec::with_capacity(function.block_count()),
+            inst_pressure: vec![Units::NONE; function.insts().len()],
+            block_pressure: vec![Units::NONE; function.block_count()],
         };
         for block in function.blocks() {
-            let mut live = liveness.sets.units_out(block);
-            let mut peak = live;
-            for inst in function.inst_range(block).rev() {
-                raise(
-                    &mut peak,
-                    liveness.step_back(function, block, inst, &mut live),
-                );
-            }
-            liveness.block_pressure.push(peak);
+            liveness.sweep(function, block);
         }
         liveness
     }
 
-    fn is_live(&self, block: BlockId, value: Value) -> bool {
-        self.used_in[value.index()] == Some(block) || self.sets.is_live_out(block, value)
+    /// Brings `block` up to date, as after its instructions are reordered.
+    pub(crate) fn sweep<Op>(&mut self, function: &Function<Op>, block: BlockId) {
+        let start = self.clock;
+        let mut live = self.sets.units_out(block);
+        let mut peak = live;
+        for position in function.inst_range(block).rev() {
+            self.clock += 2;
+            let inst = &function.insts()[position];
+            let dies = &mut self.dies[inst.pool_range()];
+            let (results_die, operands_die) = dies.split_at_mut(inst.result_range().len());
+            let (mut reading, mut writing, mut files) = (Units::NONE, Units::NONE, 0);
+            for (result, dies) in function.results(inst).iter().zip(results_die) {
+                let units = Units::of(result.class());
+                files |= 1 << result.class().file().0;
+                writing += units;
+                if result.is_exclusive() {
+                    reading += units;
+                }
+                if let Some(value) = result.value() {
+                    *dies = self.last_uses[value.index()] <= start
+                        && !self.sets.is_live_out(block, value);
+                    if !*dies {
+                        live -= units;
+                    }
+                }
+            }
+
+            let through = live;
+            for (operand, dies) in function.operands(inst).iter().zip(operands_die) {
+                let units = Units::of(operand.class());
+                let is_new = match operand.kind() {
+                    Kind::Value(value) => {
+                        let last_use = &mut self.last_uses[value.index()];
+                        let is_last = *last_use <= start;
+                        if is_last {
+                            *last_use =
+                                self.clock - Clock::from(self.sets.is_live_out(block, value));
+                        }
+                        *dies = *last_use == self.clock;
+                        if is_last && *dies {
+                            live += units;
+                        }
+                        is_last && *dies
+                    }
+                    Kind::Physical(_) => false,
+                    _ if operand.is_allocated() => true,
+                    _ => continue,
+                };
+                files |= 1 << operand.class().file().0;
+                if is_new {
+                    reading += units;
+                    if operand.is_exclusive() {
+                        writing += units;
+                    }
+                }
+            }
+            let demand = through + reading.max(writing);
+            (self.files[position], self.inst_pressure[position]) = (files, demand);
+            peak = peak.max(demand);
+        }
+        self.block_pressure[block.index()] = peak;
     }
 
-    /// Turns the units `live` after an instruction into those before it, and returns its demand.
     #[inline]
-    fn step_back<Op>(
-        &mut self,
-        function: &Function<Op>,
-        block: BlockId,
-        position: usize,
-        live: &mut Units,
-    ) -> Units {
-        let (inst, pool) = (&function.insts()[position], function.pool());
-        let (mut reading, mut writing) = (Units::default(), Units::default());
-        let mut files = 0;
-        for (entry, result) in inst.result_range().zip(function.results(inst)) {
-            let (file, size) = (result.class().file().index(), result.class().size());
-            files |= 1 << file;
-            if let Some(value) = result.value() {
-                self.dies[entry] = !self.is_live(block, value);
-                if !self.dies[entry] {
-                    live[file] -= size;
-                }
-            }
-            writing[file] += size;
-            reading[file] += if result.is_exclusive() { size } else { 0 };
-        }
-        let through = *live;
-        for entry in inst.operand_range() {
-            self.dies[entry] = pool[entry].value().is_some_and(|v| !self.is_live(block, v));
-        }
-        for (entry, operand) in inst.operand_range().zip(function.operands(inst)) {
-            let (file, size) = (operand.class().file().index(), operand.class().size());
-            let is_new = match operand.kind() {
-                Kind::Value(value) => {
-                    let was_used = self.used_in[value.index()].replace(block) == Some(block);
-                    let is_new = self.dies[entry] && !was_used;
-                    live[file] += if is_new { size } else { 0 };
-                    is_new
-                }
-                Kind::Physical(_) => false,
-                _ if operand.is_allocated() => true,
-                _ => continue,
-            };
-            files |= 1 << file;
-            if is_new {
-                reading[file] += size;
-                writing[file] += if operand.is_exclusive() { size } else { 0 };
-            }
-        }
-        let demand = std::array::from_fn(|file| through[file] + reading[file].max(writing[file]));
-        self.files[position] = files;
-        self.inst_pressure[position] = demand;
-        demand
-    }
-
     pub fn sets(&self) -> &LiveSets {
         &self.sets
-    }
-
-    pub(crate) fn into_sets(self) -> LiveSets {
-        self.sets
     }
 
     /// The pressure at each instruction.
@@ -128,7 +119,7 @@ impl Liveness {
     /// Whether anything uses `value`.
     pub fn is_used(&self, value: Value) -> bool {
         let block = self.sets.first_block(value);
-        self.used_in[value.index()].is_some() || self.sets.is_live_out(block, value)
+        self.last_uses[value.index()] != 0 || self.sets.is_live_out(block, value)
     }
 
     /// Whether a result or operand of `inst` is in `file`.
@@ -139,17 +130,18 @@ impl Liveness {
 
     /// The units of `file` that are needed while `inst` runs, its clobbers included.
     pub fn pressure(&self, inst: InstId, file: File) -> u32 {
-        self.inst_pressure[inst.index()][file.index()]
+        self.inst_pressure[inst.index()][file]
     }
 
     /// The highest pressure in `block`.
+    #[inline]
     pub fn block_pressure(&self, block: BlockId, file: File) -> u32 {
-        self.block_pressure[block.index()][file.index()]
+        self.block_pressure[block.index()][file]
     }
 
     /// The highest pressure in the function.
     pub fn max_pressure(&self, file: File) -> u32 {
-        let peaks = self.block_pressure.iter().map(|peak| peak[file.index()]);
+        let peaks = self.block_pressure.iter().map(|peak| peak[file]);
         peaks.max().unwrap_or(0)
     }
 

@@ -17,7 +17,8 @@ pub trait Opcode: Copy + Eq + Hash + Debug {
 bitflags::bitflags! {
     /// An instruction with no effects may be removed, merged with its like, and reordered.
     ///
-    /// A load from memory that nothing writes has no `READS_` flag.
+    /// A load from memory that the shader does not write has no `READS_` flag. The scheduler still
+/// keeps it before later stores, in case one buffer is bound twice, if its latency marks it as a load.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Effects: u16 {
         const READS_DEVICE = 1 << 0;
@@ -46,6 +47,7 @@ bitflags::bitflags! {
 
 impl Effects {
     /// Whether the instruction must stay even if nothing uses its results.
+    #[inline]
     pub fn is_observable(self) -> bool {
         self.intersects(Self::WRITES | Self::PINNED)
     }

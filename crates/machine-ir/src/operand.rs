@@ -1,5 +1,7 @@
 //! Values, and the operands that name them with their register constraints.
 
+use std::num::NonZeroU32;
+
 /// One of a back end's register files, numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct File(pub u8);
@@ -57,6 +59,16 @@ impl Class {
     }
 
     #[inline]
+    pub(crate) const fn from_bits(bits: u8) -> Self {
+        Self(bits)
+    }
+
+    #[inline]
+    pub(crate) const fn bits(self) -> u8 {
+        self.0
+    }
+
+    #[inline]
     pub const fn file(self) -> File {
         File(self.0 >> Self::FILE_SHIFT)
     }
@@ -74,25 +86,36 @@ impl Class {
 
 /// An SSA value. It knows its class, so making an operand needs no table.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(u32);
+pub struct Value(NonZeroU32);
 
 impl Value {
     const INDEX_SHIFT: u32 = 8;
 
+    /// The top bit is always set, so that an `Option<Value>` is no larger.
+    const MARK: NonZeroU32 = NonZeroU32::new(1 << 31).unwrap();
+
+    #[inline]
+    const fn from_bits(bits: u32) -> Self {
+        match NonZeroU32::new(bits | Self::MARK.get()) {
+            Some(bits) => Self(bits),
+            None => Self(Self::MARK),
+        }
+    }
+
     pub(crate) fn new(index: usize, class: Class) -> Self {
-        assert!(index < 1 << (32 - Self::INDEX_SHIFT), "too many values");
-        Self((index as u32) << Self::INDEX_SHIFT | u32::from(class.0))
+        assert!(index < 1 << (31 - Self::INDEX_SHIFT), "too many values");
+        Self::from_bits((index as u32) << Self::INDEX_SHIFT | u32::from(class.0))
     }
 
     /// A dense number below [`Function::value_count`](crate::Function::value_count).
     #[inline]
     pub const fn index(self) -> usize {
-        (self.0 >> Self::INDEX_SHIFT) as usize
+        ((self.0.get() & !Self::MARK.get()) >> Self::INDEX_SHIFT) as usize
     }
 
     #[inline]
     pub const fn class(self) -> Class {
-        Class(self.0 as u8)
+        Class(self.0.get() as u8)
     }
 
     #[inline]
@@ -108,7 +131,7 @@ impl Value {
     /// The value as an unconstrained operand or result.
     #[inline]
     pub const fn operand(self) -> Operand {
-        Operand::new(Tag::Value, self.0, self.class()).with(Flags::REGISTER)
+        Operand::new(Tag::Value, self.0.get(), self.class()).with(Flags::REGISTER)
     }
 }
 
@@ -179,6 +202,7 @@ impl Operand {
     /// An operand whose contents do not matter.
     pub const UNDEFINED: Self = Self::new(Tag::Undefined, 0, Class::UNUSED);
 
+    #[inline]
     const fn new(tag: Tag, payload: u32, class: Class) -> Self {
         Self {
             payload,
@@ -191,6 +215,7 @@ impl Operand {
         }
     }
 
+    #[inline]
     const fn with(mut self, flags: Flags) -> Self {
         self.flags = self.flags.union(flags);
         self
@@ -284,7 +309,7 @@ impl Operand {
     #[inline]
     pub const fn kind(&self) -> Kind {
         match self.tag {
-            Tag::Value => Kind::Value(Value(self.payload)),
+            Tag::Value => Kind::Value(Value::from_bits(self.payload)),
             Tag::Constant => Kind::Constant(self.payload),
             Tag::Undefined => Kind::Undefined,
             Tag::Physical => Kind::Physical(Reg(self.payload as u8)),
@@ -294,7 +319,7 @@ impl Operand {
     #[inline]
     pub const fn value(&self) -> Option<Value> {
         match self.tag {
-            Tag::Value => Some(Value(self.payload)),
+            Tag::Value => Some(Value::from_bits(self.payload)),
             _ => None,
         }
     }
@@ -302,7 +327,7 @@ impl Operand {
     /// Names `value`, which has the same class, under the same constraints.
     pub fn set_value(&mut self, value: Value) {
         self.tag = Tag::Value;
-        self.payload = value.0;
+        self.payload = value.0.get();
         self.class = value.class();
         self.flags |= Flags::REGISTER;
     }
@@ -355,6 +380,7 @@ impl Operand {
     }
 
     /// The alignment of this operand, or of the group that it starts.
+    #[inline]
     pub fn align(&self) -> u32 {
         self.class.align().max(self.group_align.into())
     }

@@ -42,6 +42,7 @@ impl Group {
         })
     }
 
+    #[inline]
     pub(crate) fn is_lone(&self) -> bool {
         self.end == self.first + 1
     }

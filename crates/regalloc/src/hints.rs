@@ -6,7 +6,7 @@
 //! leads a web of its own, since the header's phis are all live together.
 
 use machine_ir::{
-    BlockId, Constraint, Effects, Function, InstId, Liveness, Opcode, Operand, Reg, Value,
+    BlockId, Class, Constraint, Effects, Function, InstId, Liveness, Opcode, Operand, Reg, Value,
 };
 
 use crate::group::Group;
@@ -43,6 +43,8 @@ pub(crate) struct Hints {
     /// The operand groups of more than one member.
     pub(crate) groups: Vec<Group>,
     pub(crate) group_positions: Vec<Position>,
+    /// For each instruction, the shape of the next group of results in its block.
+    pub(crate) next_wide: Vec<Option<Class>>,
     /// For each web, the definition that the sweep saw last.
     earliest: Vec<Position>,
 }
@@ -50,6 +52,7 @@ pub(crate) struct Hints {
 impl std::ops::Index<Value> for Hints {
     type Output = Hint;
 
+    #[inline]
     fn index(&self, value: Value) -> &Hint {
         &self.values[value.index()]
     }
@@ -70,6 +73,7 @@ impl Hints {
         let mut hints = Self {
             values: (0..function.value_count()).map(alone).collect(),
             groups: Vec::new(),
+            next_wide: vec![None; function.insts().len()],
             group_positions: Vec::new(),
             earliest: vec![Position::NEVER; function.value_count()],
         };
@@ -81,8 +85,12 @@ impl Hints {
         }
         for block in function.blocks().rev() {
             hints.visit_phi_inputs(function, liveness, block);
+            let mut wide = None;
             for inst in function.inst_range(block).rev() {
-                hints.visit_inst(function, liveness, inst, Position::of(block, inst));
+                hints.next_wide[inst] = wide;
+                wide = hints
+                    .visit_inst(function, liveness, inst, Position::of(block, inst))
+                    .or(wide);
             }
             for phi in function.phis(block) {
                 hints.define(phi.result, Position::start(function, block));
@@ -110,16 +118,25 @@ impl Hints {
         }
     }
 
+    /// Returns the shape of the instruction's group of results, if it has one.
     fn visit_inst<Op: Opcode>(
         &mut self,
         function: &Function<Op>,
         liveness: &Liveness,
         index: usize,
         position: Position,
-    ) {
+    ) -> Option<Class> {
+        let mut wide = None;
         let (inst, pool) = (&function.insts()[index], function.pool());
         let operands = inst.operand_range();
         for group in Group::all(pool, inst.result_range()) {
+            if !group.is_lone() {
+                wide = Some(Class::new(
+                    pool[group.first].class().file(),
+                    group.size.min(16),
+                    group.align.min(8),
+                ));
+            }
             for value in pool[group.first..group.end]
                 .iter()
                 .filter_map(Operand::value)
@@ -144,42 +161,50 @@ impl Hints {
             }
         }
 
-        let mut reads_registers = false;
-        for group in Group::all(pool, operands) {
-            let request = match pool[group.first].constraint() {
-                Constraint::Fixed(reg) | Constraint::Prefer(reg) => Some(reg),
-                _ => None,
-            };
-            for (entry, offset) in group.members(pool) {
-                reads_registers |= pool[entry].is_allocated();
-                let Some(value) = pool[entry].value() else {
-                    continue;
-                };
+        for (entry, operand) in operands.clone().zip(function.operands(inst)) {
+            if let Some(value) = operand.value() {
                 self.read(value, position);
-                let hint = &mut self.values[value.index()];
-                if let Some(reg) = request {
-                    hint.requested = Some(reg.plus(offset));
-                } else if !group.is_lone() {
-                    let (group, offset) = (self.groups.len() as u32, offset as u8);
-                    hint.membership = Some(Membership { group, offset });
+                if let Constraint::Fixed(reg) | Constraint::Prefer(reg) = operand.constraint() {
+                    self.values[value.index()].requested = Some(reg);
                 }
             }
-            if !group.is_lone() {
-                self.groups.push(group);
-                self.group_positions.push(position);
+            if operand.follows() && !pool[entry - 1].follows() {
+                self.add_group(pool, Group::at(pool, entry - 1, operands.end), position);
             }
         }
 
-        if !reads_registers
-            && let [result] = function.results(inst)
+        if let [result] = function.results(inst)
+            && !function.operands(inst).iter().any(Operand::is_allocated)
             && let Some(value) = result.value()
             && !matches!(result.constraint(), Constraint::Fixed(_))
             && inst.op.effects().contains(Effects::REMATERIALIZABLE)
         {
             self.values[value.index()].recipe = Some(InstId::new(index));
         }
+        wide
     }
 
+    fn add_group(&mut self, pool: &[Operand], group: Group, position: Position) {
+        for (entry, offset) in group.members(pool) {
+            let Some(value) = pool[entry].value() else {
+                continue;
+            };
+            let hint = &mut self.values[value.index()];
+            match pool[group.first].constraint() {
+                Constraint::Fixed(reg) | Constraint::Prefer(reg) => {
+                    hint.requested = Some(reg.plus(offset))
+                }
+                _ => {
+                    let (group, offset) = (self.groups.len() as u32, offset as u8);
+                    hint.membership = Some(Membership { group, offset });
+                }
+            }
+        }
+        self.groups.push(group);
+        self.group_positions.push(position);
+    }
+
+    #[inline]
     fn read(&mut self, value: Value, position: Position) {
         let hint = &mut self.values[value.index()];
         hint.last_use = hint.last_use.max(position);
@@ -200,6 +225,7 @@ impl Hints {
         }
     }
 
+    #[inline]
     fn define(&mut self, value: Value, position: Position) {
         let hint = &mut self.values[value.index()];
         hint.defined = position;

@@ -32,15 +32,22 @@ impl RegSet {
     /// `size` units from `first` on.
     #[inline]
     pub fn range(first: Reg, size: u32) -> Self {
-        let first = u32::from(first.0);
-        let (word, bit) = (first / u64::BITS, first % u64::BITS);
-        if bit + size > u64::BITS {
-            return Self::below(first + size) - Self::below(first);
-        }
-        let bits = !u64::MAX.unbounded_shl(size) << bit;
-        Self(std::array::from_fn(
-            |i| if i as u32 == word { bits } else { 0 },
-        ))
+        let mut set = Self::EMPTY;
+        set.insert(first, size);
+        set
+    }
+
+    /// The word that holds a range and its bits there, unless it spans several.
+    #[inline]
+    fn within_word(first: Reg, size: u32) -> Option<(usize, u64)> {
+        let bit = u32::from(first.0) % u64::BITS;
+        (bit + size <= u64::BITS && size < u64::BITS)
+            .then(|| (first.index() / 64, ((1 << size) - 1) << bit))
+    }
+
+    #[cold]
+    fn across_words(first: Reg, size: u32) -> Self {
+        Self::below(u32::from(first.0) + size) - Self::below(first.0.into())
     }
 
     /// Every unit whose number is a multiple of `step`, a power of two up to 32.
@@ -62,19 +69,38 @@ impl RegSet {
         self.0[reg.index() / 64] >> (reg.index() % 64) & 1 != 0
     }
 
+    /// Whether the set has all `size` units from `first` on.
     #[inline]
-    pub fn insert(&mut self, reg: Reg) {
-        self.0[reg.index() / 64] |= 1 << (reg.index() % 64);
+    pub fn contains_all(&self, first: Reg, size: u32) -> bool {
+        match Self::within_word(first, size) {
+            Some((word, bits)) => self.0[word] & bits == bits,
+            None => {
+                u32::from(first.0) + size <= Self::CAPACITY
+                    && self.covers(Self::across_words(first, size))
+            }
+        }
     }
 
     #[inline]
-    pub fn remove(&mut self, reg: Reg) {
-        self.0[reg.index() / 64] &= !(1 << (reg.index() % 64));
+    pub fn insert(&mut self, first: Reg, size: u32) {
+        match Self::within_word(first, size) {
+            Some((word, bits)) => self.0[word] |= bits,
+            None => *self |= Self::across_words(first, size),
+        }
+    }
+
+    #[inline]
+    pub fn remove(&mut self, first: Reg, size: u32) {
+        match Self::within_word(first, size) {
+            Some((word, bits)) => self.0[word] &= !bits,
+            None => *self -= Self::across_words(first, size),
+        }
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.iter().fold(0, |any, word| any | word) == 0
+        let [a, b, c, d] = self.0;
+        a | b | c | d == 0
     }
 
     #[inline]
@@ -121,6 +147,9 @@ impl RegSet {
     /// The multiples of `align` at which `size` consecutive members start.
     #[inline]
     pub fn starts(self, size: u32, align: u32) -> Self {
+        if size == 1 && align == 1 {
+            return self;
+        }
         let mut starts = self;
         let mut run = 1;
         while run < size {
@@ -133,10 +162,9 @@ impl RegSet {
 
     #[inline]
     fn shifted_down(self, units: u32) -> Self {
-        let word = |i: usize| self.0.get(i).copied().unwrap_or(0);
-        Self(std::array::from_fn(|i| {
-            word(i) >> units | word(i + 1) << (u64::BITS - units)
-        }))
+        let Self([a, b, c, d]) = self;
+        let join = |low: u64, high: u64| low >> units | high << (u64::BITS - units);
+        Self([join(a, b), join(b, c), join(c, d), d >> units])
     }
 }
 
@@ -152,7 +180,7 @@ impl Not for RegSet {
 
     #[inline]
     fn not(self) -> Self {
-        Self(self.0.map(|word| !word))
+        Self([u64::MAX; WORDS]) - self
     }
 }
 
@@ -164,7 +192,8 @@ macro_rules! word_operator {
             #[inline]
             fn $op(self, other: Self) -> Self {
                 let combine: fn(u64, u64) -> u64 = $combine;
-                Self(std::array::from_fn(|i| combine(self.0[i], other.0[i])))
+                let (Self([a, b, c, d]), Self([w, x, y, z])) = (self, other);
+                Self([combine(a, w), combine(b, x), combine(c, y), combine(d, z)])
             }
         }
 

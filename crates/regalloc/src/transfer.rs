@@ -70,6 +70,7 @@ impl Copies {
     }
 
     /// Makes the transfers added since the last call into one parallel copy.
+    #[inline]
     pub(crate) fn close(&mut self, point: Point, spare: RegSet) {
         let first = self.parallel.last().map_or(0, |copy| copy.transfers.end);
         let transfers = first..self.transfers.len();

@@ -9,11 +9,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{SPACES, is_flag};
-use crate::{Effects, Function, Inst, Liveness, Opcode, Operand, Units};
+use super::{SPACES, is_flag, is_load};
+use crate::units::Units;
+use crate::{Effects, Function, Inst, Liveness, Opcode, Operand};
 
-/// Instructions with at least this latency count as loads.
-const LOAD_LATENCY: u16 = 12;
 /// The furthest that a load moves, which bounds the work for each.
 const MAX_DISTANCE: usize = 192;
 /// The most instructions that move with one load.
@@ -58,7 +57,7 @@ fn add_units(units: &mut Units, entries: &[Operand], counts: impl Fn(&Operand) -
         .iter()
         .filter(|entry| entry.value().is_some() && counts(entry))
     {
-        units[entry.class().file().index()] += entry.class().size();
+        *units += Units::of(entry.class());
     }
 }
 
@@ -94,9 +93,7 @@ impl EarlyLoads {
         region: Range<usize>,
     ) -> Option<&[u32]> {
         let insts = &function.insts[region.clone()];
-        insts[1..]
-            .iter()
-            .find(|inst| inst.op.latency() >= LOAD_LATENCY)?;
+        insts[1..].iter().find(|inst| is_load(inst))?;
         self.start = region.start;
         self.nodes.clear();
         self.gaps.clear();
@@ -180,7 +177,7 @@ impl EarlyLoads {
                 self.definers[value.index()] = (self.start + position) as u32;
             }
         }
-        let latency = Some(inst.op.latency()).filter(|&latency| latency >= LOAD_LATENCY);
+        let latency = is_load(inst).then(|| inst.op.latency());
         self.nodes.push(Node {
             gap: None,
             latency: latency.unwrap_or(0),
@@ -212,8 +209,13 @@ impl EarlyLoads {
         let mut floor = floor.max(clause.unwrap_or(covered));
 
         // What the move keeps live for longer.
-        let mut extra = Units::default();
+        let mut extra = Units::NONE;
         add_units(&mut extra, function.results(inst_at(load)), |_| true);
+        // Wide results need their registers in one piece, which a nearly full file seldom has.
+        let mut limits = self.limits;
+        for file in function.files() {
+            limits[file] = limits[file].saturating_sub(extra[file].saturating_sub(1));
+        }
         // Instructions that it depends on, by the gap after them, with the nearest last.
         let mut ahead = SmallVec::<[(usize, usize); 16]>::new();
         let mut followers = SmallVec::<[usize; MAX_FOLLOWERS]>::new();
@@ -251,10 +253,7 @@ impl EarlyLoads {
                 continue;
             }
             gap -= 1;
-            let fits = |file: usize| {
-                extra[file] == 0 || self.pressures[gap][file] + extra[file] <= self.limits[file]
-            };
-            if !(0..extra.len()).all(fits) {
+            if !self.pressures[gap].can_add(extra, limits) {
                 break;
             }
             if !self.gaps[gap].splits_flag {
@@ -268,7 +267,7 @@ impl EarlyLoads {
         }
         self.gaps[gap].has_loads = true;
         for units in &mut self.pressures[gap..load] {
-            *units = std::array::from_fn(|file| units[file] + extra[file]);
+            *units += extra;
         }
     }
 

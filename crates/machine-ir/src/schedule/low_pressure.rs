@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::{SPACES, is_flag};
+use super::{SPACES, is_flag, is_load};
 use crate::{Effects, File, Function, Inst, Liveness, Opcode, Operand, Value};
 
 #[derive(Clone, Copy, Default)]
@@ -15,7 +15,8 @@ struct ValueState {
     definer: Option<u32>,
     /// The operands of the region that have yet to read it.
     unread: u32,
-    outlives_region: bool,
+    /// Whether nothing after the region reads it.
+    is_dead: bool,
     /// Its latest entry in the list of readers.
     last_reader: Option<u32>,
 }
@@ -76,18 +77,18 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
     pub(super) fn order(&mut self, region: Range<usize>) -> (Vec<u32>, u32) {
         self.insts = &self.function.insts[region];
         let count = self.insts.len() as u32;
-        self.reset();
-        (0..count).for_each(|position| self.place(position));
-        let original = self.peak;
-
-        self.reset();
+        let original = self.prepare();
         let mut waiting_loads: [Vec<u32>; SPACES.len()] = Default::default();
         for (position, inst) in (0..count).zip(self.insts) {
             let effects = inst.op.effects();
             for (loads, (reads, writes)) in waiting_loads.iter_mut().zip(SPACES) {
                 if effects.contains(writes) {
                     loads.drain(..).for_each(|load| self.demand(load));
-                } else if effects.contains(reads) {
+                } else if effects.contains(reads)
+                    || reads == Effects::READS_DEVICE
+                        && is_load(inst)
+                        && !effects.intersects(Effects::READS)
+                {
                     loads.push(position);
                 }
             }
@@ -115,7 +116,9 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
         )
     }
 
-    fn reset(&mut self) {
+    /// Sets up the dependences, and returns the peak in the given order.
+    fn prepare(&mut self) -> i64 {
+        let (mut pressure, mut peak) = (0, 0);
         let function = self.function;
         (self.pressure, self.peak) = (0, 0);
         self.order.clear();
@@ -129,16 +132,21 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
             self.values[value.index()] = ValueState::default();
         }
         for (position, inst) in (0..).zip(self.insts) {
-            let mut missing = 0;
+            let (mut missing, mut dead) = (0, 0);
             for entry in inst.pool_range() {
                 let Some(value) = function.pool[entry].value() else {
                     continue;
                 };
+                let units = self.units(value);
                 let state = &mut self.values[value.index()];
-                state.outlives_region = !self.liveness.dies(entry);
+                let was_dead = std::mem::replace(&mut state.is_dead, self.liveness.dies(entry));
+                let freed = if state.is_dead && !was_dead { units } else { 0 };
                 if inst.result_range().contains(&entry) {
                     state.definer = Some(position);
+                    pressure += units;
+                    dead += freed;
                 } else {
+                    pressure -= freed;
                     state.unread += 1;
                     missing += u32::from(state.definer.is_some());
                     self.readers.push((
@@ -147,6 +155,8 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
                     ));
                 }
             }
+            peak = pressure.max(peak);
+            pressure -= dead;
             let effects = inst.op.effects();
             let uses_flag = |entry: usize| {
                 let is_dead_result =
@@ -168,6 +178,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
             });
         }
         self.candidates.clear();
+        peak
     }
 
     fn units(&self, value: Value) -> i64 {
@@ -194,7 +205,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
                 .skip(number)
                 .filter(|&other| other == value)
                 .count();
-            !state.outlives_region
+            state.is_dead
                 && state.unread as usize == reads
                 && self.unplaced_definer(value).is_none()
         };
@@ -265,7 +276,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
         for value in values(self.function.operands(inst)) {
             self.values[value.index()].unread -= 1;
             let state = self.values[value.index()];
-            if state.unread == 0 && !state.outlives_region {
+            if state.unread == 0 && state.is_dead {
                 self.pressure -= self.units(value);
             } else if state.unread == 1 {
                 let last = self
@@ -278,7 +289,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
         for value in values(self.function.results(inst)) {
             let state = self.values[value.index()];
             self.pressure += self.units(value);
-            dead += if state.unread == 0 && !state.outlives_region {
+            dead += if state.unread == 0 && state.is_dead {
                 self.units(value)
             } else {
                 0

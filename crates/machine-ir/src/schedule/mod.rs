@@ -11,7 +11,8 @@ use std::ops::Range;
 
 use self::early_loads::EarlyLoads;
 use self::low_pressure::LowPressure;
-use crate::{BlockId, Constraint, Effects, File, Function, Inst, Liveness, Opcode, Operand, Units};
+use crate::units::Units;
+use crate::{BlockId, Constraint, Effects, File, Function, Inst, Liveness, Opcode, Operand};
 
 impl<Op: Opcode> Function<Op> {
     /// Schedules every block, and returns the liveness of the result.
@@ -21,66 +22,75 @@ impl<Op: Opcode> Function<Op> {
     pub fn schedule(&mut self, allowance: impl Fn(File, u32) -> u32) -> Liveness {
         let mut liveness = Liveness::new(self);
         for file in self.files().rev() {
-            let pressure = liveness.max_pressure(file);
-            if pressure > allowance(file, 0) && self.lower_pressure(&liveness, file, &allowance) {
-                liveness = Liveness::from_sets(self, liveness.into_sets());
+            if liveness.max_pressure(file) > allowance(file, 0) {
+                self.lower_pressure(&mut liveness, file, |pressure| allowance(file, pressure));
             }
         }
-
-        let mut limits = [u32::MAX; File::LIMIT];
+        let mut limits = Units::NONE;
         for file in self.files() {
-            limits[file.index()] = allowance(file, liveness.max_pressure(file));
+            limits[file] = allowance(file, liveness.max_pressure(file));
         }
-        if self.start_loads_early(&liveness, limits) {
-            liveness = Liveness::from_sets(self, liveness.into_sets());
-        }
+        self.start_loads_early(&mut liveness, limits);
         liveness
     }
 
     /// Reorders the busiest regions, if that gains a wave or saves spills.
     fn lower_pressure(
         &mut self,
-        liveness: &Liveness,
+        liveness: &mut Liveness,
         file: File,
-        allowance: impl Fn(File, u32) -> u32,
-    ) -> bool {
-        let peak_of = |region: Range<usize>| {
-            let pressures = liveness.pressures()[region].iter();
-            pressures
-                .map(|units| units[file.index()])
-                .max()
-                .unwrap_or(0)
-        };
-        let mut regions: Vec<_> = (self.blocks())
-            .filter(|&block| liveness.block_pressure(block, file) > allowance(file, 0))
-            .flat_map(|block| self.regions(block))
-            .map(|region| (peak_of(region.clone()), region))
-            .collect();
+        allowance: impl Fn(u32) -> u32,
+    ) {
+        let mut goal = allowance(0);
+        let mut regions = Vec::new();
+        for block in self
+            .blocks()
+            .filter(|&block| liveness.block_pressure(block, file) > goal)
+        {
+            for region in self.regions(block) {
+                let pressures = liveness.pressures()[region.clone()].iter();
+                regions.push((
+                    pressures.map(|units| units[file]).max().unwrap_or(0),
+                    block,
+                    region,
+                ));
+            }
+        }
         regions.sort_by_key(|&(peak, ..)| std::cmp::Reverse(peak));
 
         let mut scheduler = LowPressure::new(self, liveness, file);
         let mut orders = Vec::new();
-        let mut goal = allowance(file, 0);
-        for (peak, region) in regions {
+        for (peak, block, region) in regions {
             if peak <= goal {
                 break;
             }
             let (order, saved) = scheduler.order(region.clone());
-            goal = goal.max(allowance(file, peak - saved.min(peak)));
-            orders.extend((saved > 0).then_some((peak, region.start, order)));
+            goal = goal.max(allowance(peak - saved.min(peak)));
+            orders.extend((saved > 0).then_some((peak, block, region.start, order)));
         }
         orders.retain(|&(peak, ..)| peak > goal);
-        for (_, start, order) in &orders {
-            self.permute(*start, order);
+        orders.sort_by_key(|&(_, block, ..)| block);
+        for same_block in orders.chunk_by(|a, b| a.1 == b.1) {
+            for (_, _, start, order) in same_block {
+                self.permute(*start, order);
+            }
+            liveness.sweep(self, same_block[0].1);
         }
-        !orders.is_empty()
     }
 
-    fn start_loads_early(&mut self, liveness: &Liveness, limits: Units) -> bool {
-        let mut scheduler = EarlyLoads::new(self, limits);
+    fn start_loads_early(&mut self, liveness: &mut Liveness, limits: Units) {
+        let mut scheduler = None;
         let mut regions = Vec::new();
-        let mut has_changed = false;
         for block in self.blocks() {
+            if !self.insts[self.body_range(block)]
+                .iter()
+                .skip(1)
+                .any(is_load)
+            {
+                continue;
+            }
+            let scheduler = scheduler.get_or_insert_with(|| EarlyLoads::new(self, limits));
+            let mut has_changed = false;
             regions.extend(self.regions(block));
             for region in regions.drain(..) {
                 if let Some(order) = scheduler.order(self, liveness, region.clone()) {
@@ -88,8 +98,10 @@ impl<Op: Opcode> Function<Op> {
                     has_changed = true;
                 }
             }
+            if has_changed {
+                liveness.sweep(self, block);
+            }
         }
-        has_changed
     }
 
     /// The runs of two or more instructions of `block` between those that are pinned.
@@ -115,6 +127,12 @@ impl<Op: Opcode> Function<Op> {
     }
 }
 
+/// Whether the results take long enough to be worth starting early.
+fn is_load<Op: Opcode>(inst: &Inst<Op>) -> bool {
+    const LOAD_LATENCY: u16 = 12;
+    inst.op.latency() >= LOAD_LATENCY
+}
+
 /// One for each kind of memory.
 const SPACES: [(Effects, Effects); 3] = [
     (Effects::READS_DEVICE, Effects::WRITES_DEVICE),
@@ -124,6 +142,7 @@ const SPACES: [(Effects, Effects); 3] = [
 
 /// Whether the value is in one particular register, as a flag is. Anything that is scheduled
 /// between its definition and its use may force it to be saved.
+#[inline]
 fn is_flag(entry: &Operand) -> bool {
     matches!(entry.constraint(), Constraint::Fixed(_)) && entry.value().is_some()
 }

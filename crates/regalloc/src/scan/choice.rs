@@ -1,6 +1,6 @@
 //! Picks among free registers so that later copies are not needed.
 
-use machine_ir::{Constraint, Inst, Opcode, Reg, Value};
+use machine_ir::{Class, Constraint, Inst, Opcode, Reg, Value};
 
 use super::Scan;
 use crate::group::Group;
@@ -29,14 +29,14 @@ impl Reservations {
     }
 
     fn add(&mut self, first: Reg, size: u32, wanted_at: Position) {
-        self.regs |= RegSet::range(first, size);
+        self.regs.insert(first, size);
         self.wanted_at[first.index()..][..size as usize].fill(wanted_at);
     }
 
     fn expire(&mut self, now: Position) {
         for reg in self.regs.iter() {
             if self.wanted_at[reg.index()] < now {
-                self.regs.remove(reg);
+                self.regs.remove(reg, 1);
             }
         }
     }
@@ -94,7 +94,7 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         let pool = self.function.pool();
         let allowed = available & (self.usable | self.model.on_request);
         let fits = |base: Reg, among: RegSet| {
-            base.is_aligned(group.align) && among.covers(RegSet::range(base, group.size))
+            base.is_aligned(group.align) && among.contains_all(base, group.size)
         };
         let preferred = match pool[group.first].constraint() {
             Constraint::Prefer(reg) => {
@@ -108,6 +108,7 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         };
         for (entry, offset) in group.members(pool) {
             if let Some(value) = pool[entry].value()
+                && self.has_affinity(value)
                 && let Some(reg) = self.affinity(value, allowed)
                 && let Some(base) = base_of(reg, offset, group.size, group.align)
                 && fits(base, allowed)
@@ -115,12 +116,32 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
                 return Some(base);
             }
         }
+        let kept = self.kept_for_wide(allowed, group.size);
+        let preferred = preferred.filter(|&reg| !kept.contains(reg));
+        let avoid = avoid | kept;
         let head = pool[group.first].value();
         head.and_then(|value| {
             self.plan_group(value, group.size, group.align, allowed, preferred, avoid)
         })
         .or(preferred)
         .or_else(|| self.pick(available, group.size, group.align, avoid))
+    }
+
+    /// In a crowded block, a place among `available` that narrower results should leave in one
+    /// piece for the next wide ones.
+    #[inline]
+    fn kept_for_wide(&self, available: RegSet, size: u32) -> RegSet {
+        let inst = self.position.0 as usize - self.block.index();
+        let is_wider = |class: &Class| class.file() == self.file && class.size() > size;
+        let Some(wide) =
+            self.hints.next_wide[inst].filter(|class| self.is_crowded && is_wider(class))
+        else {
+            return RegSet::EMPTY;
+        };
+        let starts = (available & self.usable).starts(wide.size(), wide.align());
+        starts.end().checked_sub(1).map_or(RegSet::EMPTY, |last| {
+            RegSet::range(Reg(last as u8), wide.size())
+        })
     }
 
     /// Registers among `available` for a value that no instruction constrains here.
@@ -132,16 +153,22 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             .or_else(|| self.pick(available, size, align, RegSet::EMPTY))
     }
 
-    /// The register among `allowed` in which `value` saves a copy later.
     #[inline]
+    fn has_affinity(&self, value: Value) -> bool {
+        let hint = &self.hints[value];
+        hint.membership.is_some()
+            || hint.requested.is_some()
+            || self.web_regs[hint.web as usize].is_some()
+    }
+
+    /// The register among `allowed` in which `value` saves a copy later.
     pub(super) fn affinity(&self, value: Value, allowed: RegSet) -> Option<Reg> {
         let hint = &self.hints[value];
         let in_group = hint.membership.and_then(|Membership { group, offset }| {
             Some(self.group_bases[group as usize]?.plus(offset.into()))
         });
         let fits = |reg: &Reg| {
-            reg.is_aligned(value.class().align())
-                && allowed.covers(RegSet::range(*reg, value.size()))
+            reg.is_aligned(value.class().align()) && allowed.contains_all(*reg, value.size())
         };
         (self.web_regs[hint.web as usize].filter(fits))
             .or_else(|| in_group.filter(fits))
@@ -224,7 +251,7 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             };
             (0..pool[entry].class().size()).all(|unit| is_clear(base.plus(offset + unit)))
         };
-        self.usable.covers(RegSet::range(base, group.size)) && group.members(pool).all(has_place)
+        self.usable.contains_all(base, group.size) && group.members(pool).all(has_place)
     }
 
     /// Lets the values related to `value` know that it was defined in `reg`.
@@ -238,7 +265,7 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         if self.reservations.regs.contains(reg)
             && self.reservations.wanted_at[reg.index()] <= hint.last_use
         {
-            self.reservations.regs -= RegSet::range(reg, value.size());
+            self.reservations.regs.remove(reg, value.size());
         }
         if let Some(membership) = hint.membership
             && self.group_bases[membership.group as usize].is_none()
@@ -247,12 +274,12 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         }
     }
 
+    #[cold]
     fn reserve_group(&mut self, membership: Membership, reg: Reg) {
         let pool = self.function.pool();
         let group = self.hints.groups[membership.group as usize];
         let base = base_of(reg, membership.offset.into(), group.size, group.align);
-        let Some(base) = base.filter(|&base| self.usable.covers(RegSet::range(base, group.size)))
-        else {
+        let Some(base) = base.filter(|&base| self.usable.contains_all(base, group.size)) else {
             return;
         };
         let mut others = RegSet::range(base, group.size) & self.regs.occupied();

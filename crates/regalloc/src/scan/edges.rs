@@ -1,11 +1,26 @@
 //! Carries the register state from block to block, and repairs the edges where states differ.
 
-use machine_ir::{BlockId, Opcode};
+use machine_ir::{BlockId, Opcode, Reg, Value};
 
 use super::Scan;
-use super::registers::Snapshot;
+use super::registers::{Difference, Snapshot};
 use crate::transfer::{Destination, Phase, Point, Source};
 use crate::{Location, RegSet, Target};
+
+/// The state in which a block with phis or several predecessors starts.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    state: Snapshot,
+    occupied: RegSet,
+}
+
+/// Where `value` is in the older of two states, given that it is elsewhere in the newer.
+fn old_home(differences: &[Difference], value: Value) -> Option<Reg> {
+    let found = differences
+        .iter()
+        .find(|difference| difference.old == Some(value));
+    found.map(|difference| difference.reg)
+}
 
 impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     /// Sets up the state for the current block. Returns whether the entry can reach it.
@@ -15,124 +30,119 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         // Copies are best kept off an edge block, which vanishes if it stays empty.
         let reached = preds
             .iter()
-            .filter_map(|&pred| Some((pred, self.exits[pred.index()]?)));
-        let leader = reached.min_by_key(|&(pred, _)| function.inst_range(pred).len());
-        let Some((_, state)) = leader else {
-            self.regs.restore(Snapshot::default());
+            .filter_map(|&pred| Some((pred, self.exits[pred.index()].as_ref()?)));
+        let Some((leader, state)) =
+            reached.min_by_key(|&(pred, _)| function.inst_range(pred).len())
+        else {
+            self.regs.restore(&Snapshot::default());
             return block.index() == 0;
         };
         self.regs.restore(state);
-        let sets = self.liveness.sets();
-        if !sets.same_across(preds[0], block) || preds.len() > 1 {
-            let mut dead = Vec::new();
-            dead.extend(
-                self.regs
-                    .values_in(!RegSet::EMPTY)
-                    .filter(|&value| !sets.is_live_in(block, value)),
-            );
-            for value in dead {
-                self.retire(value);
-            }
+        for value in self
+            .liveness
+            .sets()
+            .ending_between(leader, block, self.file)
+        {
+            self.retire(value);
         }
-
-        let phis = self.live_phis();
-        if preds.len() == 1 && phis.is_empty() {
+        if preds.len() == 1 && function.phis(block).is_empty() {
             return true;
         }
+
         if !self.evicted.is_empty() {
             self.keep_common_values(preds);
         }
-        self.place_phis(&phis);
-        let entry = self.regs.save();
-        self.entries[block.index()] = entry;
+        self.place_phis();
+        let entry = Entry {
+            state: self.regs.save(),
+            occupied: self.regs.occupied(),
+        };
         for &pred in preds {
-            if let Some(exit) = self.exits[pred.index()]
-                && (exit != entry || !phis.is_empty())
-            {
-                self.regs.restore(exit);
-                self.repair_edge(pred, block);
+            if let Some(exit) = self.exits[pred.index()] {
+                self.repair_edge(pred, &exit, block, &entry);
             }
         }
-        self.regs.restore(entry);
+        if preds.iter().any(|&pred| pred >= block) {
+            self.loop_entries.push((block, entry));
+        }
         true
     }
 
     /// Drops the values that some predecessor has evicted, so that no edge reloads on a guess.
     fn keep_common_values(&mut self, preds: &[BlockId]) {
-        for exit in preds.iter().filter_map(|pred| self.exits[pred.index()]) {
-            let homes = self
-                .regs
-                .saved(exit)
+        let start = self.regs.save();
+        for exit in preds
+            .iter()
+            .filter_map(|pred| self.exits[pred.index()].as_ref())
+        {
+            self.regs.compare(exit, &start, &mut self.differences);
+            for value in self
+                .differences
                 .iter()
-                .filter_map(|&(value, _)| self.regs.home(value));
-            let common: RegSet = homes.collect();
-            for value in self.residents(!common) {
-                self.regs.release(value);
+                .filter_map(|difference| difference.new)
+            {
+                if old_home(&self.differences, value).is_none() {
+                    self.regs.release(value);
+                }
             }
         }
     }
 
     pub(super) fn leave_block(&mut self) {
         let (function, block) = (self.function, self.block);
+        let exit = self.regs.save();
+        self.exits[block.index()] = Some(exit);
         for (_, _, entry) in function.phi_inputs_from(block, self.file) {
             let home = function.pool()[entry]
                 .value()
                 .and_then(|value| self.regs.home(value));
             self.locations[entry] = home.map_or(Location::None, Location::Reg);
         }
-        for &succ in function.succs(block, self.flow) {
-            if succ <= block {
-                self.repair_edge(block, succ);
-            }
+        if let &[header] = function.succs(block, self.flow)
+            && header <= block
+            && let Ok(found) = self
+                .loop_entries
+                .binary_search_by_key(&header, |&(block, _)| block)
+        {
+            let (_, entry) = self.loop_entries[found];
+            self.repair_edge(block, &exit, header, &entry);
         }
-        self.exits[block.index()] = Some(self.regs.save());
     }
 
-    /// Adds the copies that turn the current state, the end of `pred`, into the start of `succ`.
-    fn repair_edge(&mut self, pred: BlockId, succ: BlockId) {
+    /// Adds the copies that turn the state at the end of `pred` into that at the start of `succ`.
+    fn repair_edge(&mut self, pred: BlockId, exit: &Snapshot, succ: BlockId, entry: &Entry) {
         let (function, sets) = (self.function, self.liveness.sets());
-        let mut spare = self.usable;
-        let mut phi_regs = Vec::new();
-        for &(value, reg) in self.regs.saved(self.entries[succ.index()]) {
-            let home = self.regs.home(value);
-            spare -= RegSet::range(reg, value.size());
-            if sets.first_block(value) == succ {
-                phi_regs.push((value, reg));
-            } else if home != Some(reg) {
-                let source = self.source(value, home);
+        self.regs.compare(exit, &entry.state, &mut self.differences);
+        for &Difference { reg, new, .. } in &self.differences {
+            if let Some(value) = new.filter(|&value| sets.first_block(value) != succ) {
+                let source = self.source(value, old_home(&self.differences, value));
                 self.copies
                     .add(value.class(), Destination::Reg(reg), source);
             }
         }
-        phi_regs.sort_unstable();
 
-        for (_, phi, entry) in function.phi_inputs_from(pred, self.file) {
-            let (owner, input) = (phi.result, &function.pool()[entry]);
-            if !self.liveness.is_used(owner) {
-                continue;
-            }
-            let to = match phi_regs.binary_search_by_key(&owner, |&(value, _)| value) {
-                Ok(found) => Destination::Reg(phi_regs[found].1),
-                Err(_) => Destination::SlotOf {
+        for (_, phi, number) in function.phi_inputs_from(pred, self.file) {
+            let (owner, input) = (phi.result, &function.pool()[number]);
+            let to = match self.phi_regs[owner.index()] {
+                Some(reg) => Destination::Reg(reg),
+                None if self.liveness.is_used(owner) => Destination::SlotOf {
                     owner,
                     input: input.value(),
                 },
+                None => continue,
             };
-            match (to, self.operand_source(input, self.locations[entry].reg())) {
+            match (to, self.operand_source(input, self.locations[number].reg())) {
                 (Destination::Reg(to), Some(Source::Reg(from))) if to == from => {}
                 (_, Some(source)) => self.copies.add(owner.class(), to, source),
                 (_, None) => {}
             }
         }
 
-        let (block, before, phase) = (pred, self.copy_range(pred).end as u32, Phase::Prepare);
-        self.copies.close(
-            Point {
-                block,
-                before,
-                phase,
-            },
-            spare,
-        );
+        let point = Point {
+            block: pred,
+            before: self.copy_range(pred).end as u32,
+            phase: Phase::Prepare,
+        };
+        self.copies.close(point, self.usable - entry.occupied);
     }
 }

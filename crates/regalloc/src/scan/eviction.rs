@@ -38,7 +38,7 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         let beyond = (self.model.allocatable - self.usable) & RegSet::below(limit);
         beyond
             .first()
-            .inspect(|&reg| self.usable.insert(reg))
+            .inspect(|&reg| self.usable.insert(reg, 1))
             .is_some()
     }
 

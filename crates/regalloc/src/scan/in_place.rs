@@ -1,6 +1,6 @@
 //! The common case: the operands are where they must be, and the results fit beside them.
 
-use machine_ir::{Constraint, Inst, Kind, Opcode};
+use machine_ir::{Constraint, Inst, Kind, Opcode, Operand, Reg};
 
 use super::Scan;
 use crate::group::Group;
@@ -11,83 +11,87 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     #[inline]
     pub(super) fn assign_in_place(&mut self, inst: &Inst<Op>, mut avoid: RegSet) -> Option<()> {
         let pool = self.function.pool();
-        let (mut dying, mut exclusive) = (RegSet::EMPTY, RegSet::EMPTY);
-        for group in Group::all(pool, inst.operand_range()) {
-            let head = &pool[group.first];
-            if head.class().file() != self.file {
+        let mut available = !self.regs.occupied();
+        let mut exclusive = RegSet::EMPTY;
+        // The register after the previous operand, and whether its group is exclusive.
+        let (mut next, mut is_exclusive) = (0, false);
+        for (entry, operand) in inst.operand_range().zip(self.function.operands(inst)) {
+            if operand.class().file() != self.file {
                 continue;
             }
-            let base = match head.kind() {
-                Kind::Value(value) => self.regs.home(value)?,
-                Kind::Physical(reg) => {
-                    self.locations[group.first] = Location::Reg(reg);
-                    continue;
+            let Some(value) = operand.value() else {
+                match operand.kind() {
+                    Kind::Physical(reg) => self.locations[entry] = Location::Reg(reg),
+                    _ if operand.is_allocated() => return None,
+                    _ => {}
                 }
-                _ if head.is_allocated() => return None,
-                _ => continue,
+                continue;
             };
-            let is_allowed = match head.constraint() {
-                Constraint::Fixed(reg) => base == reg,
-                Constraint::Prefer(reg) if base == reg => true,
-                _ => self.ordinary.contains(base) && base.is_aligned(group.align),
-            };
-            is_allowed.then_some(())?;
-            for (entry, offset) in group.members(pool) {
-                let value = pool[entry].value()?;
-                let reg = self.regs.home(value)?;
-                (reg.index() == base.index() + offset as usize).then_some(())?;
-                self.locations[entry] = Location::Reg(reg);
-                if self.liveness.dies(entry) {
-                    dying |= RegSet::range(reg, value.size());
-                    if self.is_awaited(value, reg) {
-                        avoid |= RegSet::range(reg, value.size());
-                    }
+            let reg = self.regs.home(value)?;
+            if operand.follows() {
+                (reg.index() == next).then_some(())?;
+            } else {
+                self.can_read(operand, reg).then_some(())?;
+                is_exclusive = operand.is_exclusive();
+            }
+            next = reg.index() + value.size() as usize;
+            self.locations[entry] = Location::Reg(reg);
+            if self.liveness.dies(entry) {
+                available.insert(reg, value.size());
+                if is_exclusive {
+                    exclusive.insert(reg, value.size());
                 }
-                if head.is_exclusive() {
-                    exclusive |= RegSet::range(reg, value.size());
+                if self.is_awaited(value, reg) {
+                    avoid.insert(reg, value.size());
                 }
             }
         }
 
-        let mut free = !self.regs.occupied();
-        let mut reusable = dying - exclusive;
+        available -= exclusive;
         for group in Group::all(pool, inst.result_range()) {
             let head = &pool[group.first];
             if head.class().file() != self.file {
                 continue;
             }
-            let available = if head.is_exclusive() {
-                free
-            } else {
-                free | reusable
+            let among = match head.is_exclusive() {
+                true => available - self.regs.occupied(),
+                false => available,
             };
+            let vacant = |reg: Reg| among.contains_all(reg, group.size).then_some(reg);
             let base = match (head.kind(), head.constraint()) {
-                (Kind::Physical(reg), _) | (_, Constraint::Fixed(reg)) => reg,
+                (Kind::Physical(reg), _) | (_, Constraint::Fixed(reg)) => vacant(reg)?,
                 (_, Constraint::Tied(operand)) => {
-                    let tied = self.locations[inst.operand_range().start + usize::from(operand)];
-                    let fits = |reg: &_| {
-                        (self.usable | self.model.on_request)
-                            .covers(RegSet::range(*reg, group.size))
-                    };
-                    tied.reg()
-                        .filter(|reg| reg.is_aligned(group.align))
-                        .filter(fits)?
+                    let tied =
+                        self.locations[inst.operand_range().start + usize::from(operand)].reg()?;
+                    let is_usable =
+                        (self.usable | self.model.on_request).contains_all(tied, group.size);
+                    vacant(tied).filter(|_| is_usable && tied.is_aligned(group.align))?
                 }
-                _ => self.choose_for_results(inst, group, available, avoid)?,
+                _ => self.choose_for_results(inst, group, among, avoid)?,
             };
-            let taken = RegSet::range(base, group.size);
-            available.covers(taken).then_some(())?;
-            free -= taken;
-            reusable -= taken;
+            available.remove(base, group.size);
             self.locate(group, base);
         }
         Some(())
     }
 
+    /// Whether `operand`, or the group that it starts, may be read from `reg`.
     #[inline]
-    pub(super) fn locate(&mut self, group: Group, base: machine_ir::Reg) {
-        for (entry, offset) in group.members(self.function.pool()) {
-            self.locations[entry] = Location::Reg(base.plus(offset));
+    fn can_read(&self, operand: &Operand, reg: Reg) -> bool {
+        match operand.constraint() {
+            Constraint::Fixed(fixed) => reg == fixed,
+            Constraint::Prefer(preferred) if reg == preferred => true,
+            _ => self.ordinary.contains(reg) && reg.is_aligned(operand.align()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn locate(&mut self, group: Group, base: Reg) {
+        self.locations[group.first] = Location::Reg(base);
+        if !group.is_lone() {
+            for (entry, offset) in group.members(self.function.pool()) {
+                self.locations[entry] = Location::Reg(base.plus(offset));
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ mod in_place;
 mod phis;
 mod registers;
 mod shuffle;
+mod stores;
 mod windows;
 
 use machine_ir::{
@@ -20,24 +21,18 @@ use machine_ir::{
 use smallvec::SmallVec;
 
 use self::choice::Reservations;
-use self::registers::{Registers, Snapshot};
+use self::edges::Entry;
+use self::registers::{Difference, Registers, Snapshot};
 use self::shuffle::Leftovers;
 use crate::hints::Hints;
 use crate::next_use::{NextUse, Uses};
 use crate::position::Position;
 use crate::slots::{SlotAssigner, Slots};
-use crate::transfer::{Copies, Destination, Phase, Point, Source};
+use crate::transfer::{Copies, Phase, Point, Source};
 use crate::{Budget, Error, Location, RegSet, RegisterFile, Target};
 
-/// Where a value first was, which is where it is stored from.
-#[derive(Clone, Copy)]
-struct Birth {
-    value: Value,
-    reg: Reg,
-    /// For a special register, an ordinary one that was free to carry the value to its slot.
-    carrier: Option<Reg>,
-    point: Point,
-}
+/// With fewer units than this to spare, results try not to fragment the rest.
+const CROWDING: u32 = 24;
 
 /// What the scan of one file leaves to do.
 pub(crate) struct Scanned {
@@ -63,14 +58,19 @@ pub(crate) struct Scan<'a, Op, T> {
 
     block: BlockId,
     position: Position,
+    /// Whether the block's pressure comes close to the budget.
+    is_crowded: bool,
     regs: Registers,
     reservations: Reservations,
     leftovers: Leftovers,
     /// The values that the current parallel copy has taken from their homes, with those homes.
     uprooted: SmallVec<[(Value, Reg); 8]>,
-    /// For each block, the state after its phis, and at its end if the entry can reach it.
-    entries: Vec<Snapshot>,
+    /// For each block that the entry can reach, the state at its end.
     exits: Vec<Option<Snapshot>>,
+    loop_entries: Vec<(BlockId, Entry)>,
+    differences: Vec<Difference>,
+    /// For each phi's result, the register that it starts in.
+    phi_regs: Vec<Option<Reg>>,
     web_regs: Vec<Option<Reg>>,
     group_bases: Vec<Option<Reg>>,
 
@@ -79,7 +79,8 @@ pub(crate) struct Scan<'a, Op, T> {
     /// For each value; empty until one is evicted.
     evicted: Vec<bool>,
     loop_pressure: Vec<u32>,
-    births: Vec<Birth>,
+    /// What could carry a result from a special register to its slot.
+    spare_after: Vec<(InstId, RegSet)>,
     slot_operands: Vec<(usize, Value)>,
     copies: Copies,
     touched: RegSet,
@@ -110,11 +111,14 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
             usable: model.allocatable & RegSet::below(budget.preferred.min(budget.spill_above)),
             block: BlockId::new(0),
             position: Position::default(),
+            is_crowded: false,
             regs: Registers::new(function.value_count()),
             reservations: Reservations::default(),
             leftovers: Leftovers::default(),
             uprooted: SmallVec::new(),
-            entries: vec![Snapshot::default(); function.block_count()],
+            loop_entries: Vec::new(),
+            differences: Vec::new(),
+            phi_regs: vec![None; function.value_count()],
             exits: vec![None; function.block_count()],
             web_regs: vec![None; function.value_count()],
             group_bases: vec![None; hints.groups.len()],
@@ -122,7 +126,7 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
             next_uses: Vec::new(),
             evicted: Vec::new(),
             loop_pressure: eviction::loop_pressure(function, liveness, file),
-            births: Vec::with_capacity(function.value_count()),
+            spare_after: Vec::new(),
             slot_operands: Vec::new(),
             copies: Copies::default(),
             touched: RegSet::EMPTY,
@@ -132,9 +136,16 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
     pub(crate) fn run(mut self) -> Result<Scanned, Error> {
         let function = self.function;
         for block in function.blocks() {
+            let names_file = |index| self.liveness.names(InstId::new(index), self.file);
+            let is_in_flow = block.index() == 0 || !function.preds(block, self.flow).is_empty();
+            if !is_in_flow && !function.inst_range(block).any(names_file) {
+                continue;
+            }
             self.block = block;
             self.position = Position::start(function, block);
             self.leftovers.clear();
+            self.is_crowded =
+                self.liveness.block_pressure(block, self.file) + CROWDING > self.usable.end();
             let is_reachable = self.enter_block();
             for index in function.inst_range(block) {
                 let id = InstId::new(index);
@@ -165,55 +176,34 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
     /// Frees the operands that die at `id`, and puts its results where they were assigned.
     #[inline]
     fn define_results(&mut self, id: InstId) {
-        let (inst, pool) = (self.function.inst(id), self.function.pool());
-        for entry in inst.operand_range() {
+        let inst = self.function.inst(id);
+        for (entry, operand) in inst.operand_range().zip(self.function.operands(inst)) {
             if self.liveness.dies(entry)
-                && let Some(value) = pool[entry].value()
+                && let Some(value) = operand.value()
             {
                 self.retire(value);
             }
         }
-        let point = self.point(id.index() + 1, Phase::Store);
-        let first_birth = self.births.len();
-        for entry in inst.result_range() {
-            let class = pool[entry].class();
+        let mut has_special = false;
+        for (entry, result) in inst.result_range().zip(self.function.results(inst)) {
+            let class = result.class();
             let Some(reg) = self.locations[entry]
                 .reg()
                 .filter(|_| class.file() == self.file)
             else {
                 continue;
             };
-            self.overwrite(RegSet::range(reg, class.size()));
-            if let Some(value) = pool[entry].value().filter(|_| !self.liveness.dies(entry)) {
+            self.touched.insert(reg, class.size());
+            self.leftovers.overwrite_range(reg, class.size());
+            if let Some(value) = result.value().filter(|_| !self.liveness.dies(entry)) {
                 self.regs.occupy(value, reg);
-                self.note_birth(value, reg, point);
+                self.note_choice(value, reg);
+                has_special |= !self.ordinary.contains(reg);
             }
         }
-        for index in first_birth..self.births.len() {
-            let Birth { value, reg, .. } = self.births[index];
-            if !self.ordinary.contains(reg) {
-                let starts = self.spare().starts(value.size(), value.class().align());
-                self.births[index].carrier = starts.first();
-            }
+        if has_special {
+            self.spare_after.push((id, self.spare()));
         }
-    }
-
-    #[inline]
-    fn note_birth(&mut self, value: Value, reg: Reg, point: Point) {
-        let carrier = None;
-        self.births.push(Birth {
-            value,
-            reg,
-            carrier,
-            point,
-        });
-        self.note_choice(value, reg);
-    }
-
-    #[inline]
-    fn overwrite(&mut self, regs: RegSet) {
-        self.touched |= regs;
-        self.leftovers.overwrite(regs);
     }
 
     /// The registers that hold nothing of use.
@@ -269,13 +259,7 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
                 |value: Value| self.evicted[value.index()] && hints[value].recipe.is_none();
             slots = SlotAssigner::new(function, self.liveness.sets(), hints, uses)
                 .assign(file, is_spilled);
-            for birth in self.births.iter().filter(|birth| is_spilled(birth.value)) {
-                let (owner, input) = (birth.value, None);
-                let to = Destination::SlotOf { owner, input };
-                self.copies.add(owner.class(), to, Source::Reg(birth.reg));
-                let spare = birth.carrier.map(|reg| RegSet::range(reg, owner.size()));
-                self.copies.close(birth.point, spare.unwrap_or_default());
-            }
+            self.add_stores(&slots);
         }
         for &(entry, value) in &self.slot_operands {
             self.locations[entry] = Location::Slot(slots.of(value).unwrap_or(crate::Slot(0)));

@@ -10,25 +10,17 @@ use machine_ir::{LoopId, Opcode, Phi, Reg, Value};
 
 use super::Scan;
 use crate::next_use::LOOP_EXIT;
-use crate::transfer::Phase;
+
 use crate::{PhiChoice, RegSet, Target};
 
-impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
-    /// The phis of this file in the current block that something uses.
-    pub(super) fn live_phis(&self) -> Vec<&'a Phi> {
+impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
+    /// Adds the block's phis to the state, which holds the values that are live into it.
+    pub(super) fn place_phis(&mut self) {
+        let all = self.function.phis(self.block);
         let is_live =
             |phi: &&Phi| phi.result.file() == self.file && self.liveness.is_used(phi.result);
-        self.function
-            .phis(self.block)
-            .iter()
-            .filter(is_live)
-            .collect()
-    }
-
-    /// Adds the block's phis to the state, which holds the values that are live into it.
-    pub(super) fn place_phis(&mut self, all: &[&Phi]) {
+        let mut phis: Vec<_> = all.iter().filter(is_live).collect();
         self.uprooted.clear();
-        let mut phis = all.to_vec();
         let mut homeless = Vec::new();
         let header = self.liveness.sets().loops(self.flow).headed_by(self.block);
         match header {
@@ -40,6 +32,7 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
                 }
                 self.fit_loop(id, &mut phis, &mut homeless);
             }
+            None if phis.is_empty() => return,
             None => self.fit_merge(&mut phis),
         }
 
@@ -66,14 +59,15 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
         self.settle(homeless, RegSet::EMPTY, self.position);
 
         self.touched |= self.regs.occupied();
-        let point = self.point(self.copy_range(self.block).start, Phase::Store);
+
         for value in all.iter().map(|phi| phi.result) {
             if let Some(reg) = self.regs.home(value) {
                 let web = self.hints[value].web as usize;
                 if web == value.index() {
                     self.web_regs[web] = Some(reg);
                 }
-                self.note_birth(value, reg, point);
+                self.phi_regs[value.index()] = Some(reg);
+                self.note_choice(value, reg);
             }
         }
     }
@@ -87,7 +81,7 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
 
     fn phi_register(&self, phi: &Phi, choice: PhiChoice) -> Option<Reg> {
         let free = (self.usable | self.model.on_request) - self.regs.occupied();
-        let is_free = |reg: &Reg| free.covers(RegSet::range(*reg, phi.result.size()));
+        let is_free = |reg: &Reg| free.contains_all(*reg, phi.result.size());
         let mut inputs = self.input_regs(phi);
         match choice {
             PhiChoice::Shared => inputs

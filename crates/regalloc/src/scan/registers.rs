@@ -1,36 +1,51 @@
 //! Which value is in which register, now and at the ends of earlier blocks.
+//!
+//! Saved states share the pages in which they agree, so saving, restoring and comparing them
+//! costs what changed in between, not what is live.
 
 use machine_ir::{Reg, Value};
 
 use crate::RegSet;
 
-/// A saved state of the registers.
+const PAGE_UNITS: usize = 16;
+const PAGES: usize = RegSet::CAPACITY as usize / PAGE_UNITS;
+
+/// The value that starts at each unit.
+type Page = [Option<Value>; PAGE_UNITS];
+
+/// A saved state of the registers. The default has them all free.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Snapshot {
-    start: u32,
-    end: u32,
+pub(super) struct Snapshot([u32; PAGES]);
+
+/// A register at which different values start in two states.
+#[derive(Clone, Copy)]
+pub(super) struct Difference {
+    pub(super) reg: Reg,
+    pub(super) old: Option<Value>,
+    pub(super) new: Option<Value>,
 }
 
 pub(super) struct Registers {
     occupied: RegSet,
-    /// The first unit of each value.
-    heads: RegSet,
-    occupants: [Option<Value>; RegSet::CAPACITY as usize],
+    pages: [Page; PAGES],
     homes: Vec<Option<Reg>>,
-    history: Vec<(Value, Reg)>,
-    /// The snapshot that the state still equals, which makes unchanged blocks free.
-    unchanged: Option<Snapshot>,
+    saved_pages: Vec<Page>,
+    /// What the state equals, but for the pages whose bits are set in `changed`.
+    snapshot: Snapshot,
+    changed: u16,
+    differences: Vec<Difference>,
 }
 
 impl Registers {
     pub(super) fn new(value_count: usize) -> Self {
         Self {
             occupied: RegSet::EMPTY,
-            heads: RegSet::EMPTY,
-            occupants: [None; _],
+            pages: [Page::default(); _],
             homes: vec![None; value_count],
-            history: Vec::new(),
-            unchanged: Some(Snapshot::default()),
+            saved_pages: vec![Page::default()],
+            snapshot: Snapshot::default(),
+            changed: 0,
+            differences: Vec::new(),
         }
     }
 
@@ -52,84 +67,90 @@ impl Registers {
     }
 
     #[inline]
+    fn starting_at(&self, reg: Reg) -> Option<Value> {
+        self.pages.as_flattened()[reg.index()]
+    }
+
+    #[inline]
     pub(super) fn occupant(&self, reg: Reg) -> Option<Value> {
-        self.occupants[reg.index()]
+        self.occupied.contains(reg).then_some(())?;
+        (0..=reg.0)
+            .rev()
+            .find_map(|start| self.starting_at(Reg(start)))
     }
 
     /// The values that start in `regs`.
     pub(super) fn values_in(&self, regs: RegSet) -> impl Iterator<Item = Value> {
-        (self.heads & regs)
+        (self.occupied & regs)
             .iter()
-            .filter_map(|reg| self.occupant(reg))
+            .filter_map(|reg| self.starting_at(reg))
     }
 
     #[inline]
     pub(super) fn occupy(&mut self, value: Value, reg: Reg) {
         debug_assert!(!self.occupied.intersects(RegSet::range(reg, value.size())));
         self.homes[value.index()] = Some(reg);
-        self.heads.insert(reg);
-        for unit in (0..value.size()).map(|offset| reg.plus(offset)) {
-            self.occupants[unit.index()] = Some(value);
-            self.occupied.insert(unit);
-        }
-        self.unchanged = None;
+        self.pages.as_flattened_mut()[reg.index()] = Some(value);
+        self.changed |= 1 << (reg.index() / PAGE_UNITS);
+        self.occupied.insert(reg, value.size());
     }
 
     /// Takes `value` out of its register, if it has one.
     #[inline]
     pub(super) fn release(&mut self, value: Value) -> Option<Reg> {
         let reg = self.homes[value.index()].take()?;
-        self.heads.remove(reg);
-        for unit in (0..value.size()).map(|offset| reg.plus(offset)) {
-            self.occupants[unit.index()] = None;
-            self.occupied.remove(unit);
-        }
-        self.unchanged = None;
+        self.pages.as_flattened_mut()[reg.index()] = None;
+        self.changed |= 1 << (reg.index() / PAGE_UNITS);
+        self.occupied.remove(reg, value.size());
         Some(reg)
     }
 
+    #[inline]
     pub(super) fn save(&mut self) -> Snapshot {
-        *self.unchanged.get_or_insert_with(|| {
-            let start = self.history.len() as u32;
-            let entry = |reg: Reg| Some((self.occupants[reg.index()]?, reg));
-            self.history.extend(self.heads.iter().filter_map(entry));
-            let end = self.history.len() as u32;
-            Snapshot { start, end }
-        })
+        while self.changed != 0 {
+            let page = self.changed.trailing_zeros() as usize;
+            self.changed &= self.changed - 1;
+            self.snapshot.0[page] = self.saved_pages.len() as u32;
+            self.saved_pages.push(self.pages[page]);
+        }
+        self.snapshot
     }
 
-    /// The contents of a snapshot, in register order.
-    pub(super) fn saved(&self, snapshot: Snapshot) -> &[(Value, Reg)] {
-        &self.history[snapshot.start as usize..snapshot.end as usize]
+    /// Replaces the contents of `differences`.
+    pub(super) fn compare(
+        &self,
+        old: &Snapshot,
+        new: &Snapshot,
+        differences: &mut Vec<Difference>,
+    ) {
+        differences.clear();
+        for page in (0..PAGES).filter(|&page| old.0[page] != new.0[page]) {
+            let [old, new] = [old, new].map(|state| &self.saved_pages[state.0[page] as usize]);
+            for unit in (0..PAGE_UNITS).filter(|&unit| old[unit] != new[unit]) {
+                let reg = Reg((page * PAGE_UNITS + unit) as u8);
+                differences.push(Difference {
+                    reg,
+                    old: old[unit],
+                    new: new[unit],
+                });
+            }
+        }
     }
 
-    pub(super) fn restore(&mut self, snapshot: Snapshot) {
-        if self.unchanged == Some(snapshot) {
+    pub(super) fn restore(&mut self, snapshot: &Snapshot) {
+        if self.save() == *snapshot {
             return;
         }
-        // States differ in few values, so only those are touched.
-        let mut stale = self.heads;
-        for entry in snapshot.start..snapshot.end {
-            let (value, reg) = self.history[entry as usize];
-            stale.remove(reg);
-            if self.home(value) != Some(reg) {
-                self.release(value);
-                for unit in (0..value.size()).map(|offset| reg.plus(offset)) {
-                    self.release_occupant(unit);
-                    stale.remove(unit);
-                }
+        let mut differences = std::mem::take(&mut self.differences);
+        self.compare(&self.snapshot, snapshot, &mut differences);
+        for value in differences.iter().filter_map(|difference| difference.old) {
+            self.release(value);
+        }
+        for &Difference { reg, new, .. } in &differences {
+            if let Some(value) = new {
                 self.occupy(value, reg);
             }
         }
-        for reg in (stale & self.heads).iter() {
-            self.release_occupant(reg);
-        }
-        self.unchanged = Some(snapshot);
-    }
-
-    fn release_occupant(&mut self, reg: Reg) {
-        if let Some(value) = self.occupant(reg) {
-            self.release(value);
-        }
+        (self.snapshot, self.changed, self.differences) = (*snapshot, 0, differences);
     }
 }

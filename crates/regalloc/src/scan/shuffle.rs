@@ -34,6 +34,13 @@ impl Leftovers {
     }
 
     #[inline]
+    pub(super) fn overwrite_range(&mut self, first: Reg, size: u32) {
+        if !self.copies.is_empty() {
+            self.overwrite(RegSet::range(first, size));
+        }
+    }
+
+    #[inline]
     pub(super) fn overwrite(&mut self, regs: RegSet) {
         if self.regs.intersects(regs) {
             self.forget(regs);
@@ -310,7 +317,8 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             }
         }
         self.touched |= windows.all();
-        self.overwrite(filled | self.regs.occupied());
+        self.touched |= filled;
+        self.leftovers.overwrite(filled | self.regs.occupied());
         let point = self.point(id.index(), Phase::Prepare);
         self.copies.close(point, self.spare() - windows.all());
 

@@ -17,6 +17,8 @@ pub(crate) enum Op {
     Compute,
     Constant,
     Load,
+    /// From a buffer that is declared read-only.
+    Fetch,
     Store,
     Branch,
     Copy,
@@ -27,7 +29,7 @@ pub(crate) enum Op {
 impl Opcode for Op {
     fn effects(&self) -> Effects {
         match self {
-            Op::Compute => Effects::empty(),
+            Op::Compute | Op::Fetch => Effects::empty(),
             Op::Constant => Effects::REMATERIALIZABLE,
             Op::Load => Effects::READS_DEVICE,
             Op::Store => Effects::WRITES_DEVICE,
@@ -39,7 +41,11 @@ impl Opcode for Op {
     }
 
     fn latency(&self) -> u16 {
-        if *self == Op::Load { 100 } else { 1 }
+        if matches!(self, Op::Load | Op::Fetch) {
+            100
+        } else {
+            1
+        }
     }
 }
 

@@ -195,6 +195,16 @@ fn pressure_is_lowered_only_for_a_gain() {
 }
 
 #[test]
+fn a_read_only_load_does_not_sink_past_a_store() {
+    let mut function = graph(&[], |b, _| {
+        let fetched: Vec<_> = (0..8).map(|_| b.emit(Op::Fetch, V1, &[])).collect();
+        fetched.into_iter().for_each(|value| store(b, value));
+    });
+    function.schedule(|_, _| 2);
+    assert_eq!(ops(&function)[..8], [Op::Fetch; 8]);
+}
+
+#[test]
 fn the_peak_names_its_values() {
     let mut values = Vec::new();
     let function = graph(&[], |b, _| {
