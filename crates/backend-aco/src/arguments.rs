@@ -1,11 +1,11 @@
-//! The argument block: descriptors, then push constants, then the workgroup counts.
+//! The argument block: buffer descriptors, push constants, workgroup counts, then other descriptors.
 
 use std::ops::Range;
 
-use ir_core::{Binding, Interface};
+use ir_core::{Binding, BindingKind, Interface, PortKind, Stage};
 use serde::{Deserialize, Serialize};
 
-use crate::isa::{BufferDescriptor, Target};
+use crate::isa::{BufferDescriptor, Generation, ImageDescriptor, SamplerDescriptor, Target};
 
 /// Bytes of device memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,6 +48,12 @@ impl DescriptorTable {
             .then(|| self.offset + (slot - self.slots.start) * self.stride)
     }
 
+    fn set(&self, block: &mut [u8], slot: u32, words: &[u32]) {
+        if let Some(offset) = self.offset_of(slot) {
+            write_words(block, offset, words);
+        }
+    }
+
     fn end(&self) -> u32 {
         self.offset + self.slots.len() as u32 * self.stride
     }
@@ -66,6 +72,16 @@ pub struct ArgumentLayout {
     pub workgroup_counts: u32,
     /// The descriptor of an empty buffer, which stands in for slots that are out of range.
     pub empty_buffer: u32,
+    /// Images and texel buffers.
+    pub images: DescriptorTable,
+    /// Samplers, alone or with an image.
+    pub samplers: DescriptorTable,
+    /// If there are any of those, zeros that stand in for slots that are out of range.
+    pub empty_image: u32,
+    /// A vertex shader's attributes. The slots count those that its launch lists.
+    pub attributes: DescriptorTable,
+    /// From gfx11, the descriptor of a vertex shader's attribute ring.
+    pub attribute_ring: u32,
     /// The size of the block.
     pub bytes: u32,
 }
@@ -73,6 +89,8 @@ pub struct ArgumentLayout {
 impl ArgumentLayout {
     /// Loads are rounded up to a power of two, and may read this far past what they want.
     const SLACK: u32 = 32;
+    /// In a texel buffer's slot, the dword after its descriptor holds its number of texels.
+    pub(crate) const TEXEL_COUNT_DWORD: u32 = 4;
 
     pub(crate) fn new(target: Target, interface: &Interface) -> Self {
         let buffers = DescriptorTable::new(0, 16, interface, |binding| binding.kind.is_buffer());
@@ -80,15 +98,53 @@ impl ArgumentLayout {
         let push_constants = push_start..push_start + interface.push_constant_bytes;
         let workgroup_counts = push_constants.end.next_multiple_of(4);
         let empty_buffer = (workgroup_counts + 12).next_multiple_of(buffers.stride);
-        let bytes = empty_buffer + buffers.stride + Self::SLACK;
+        let is_vertex = interface.stage == Stage::Vertex;
+        let attribute_ring = empty_buffer + buffers.stride + Self::SLACK;
+        let has_ring = is_vertex && target.generation() >= Generation::Gfx11;
+        let locations = interface
+            .ports
+            .inputs
+            .iter()
+            .filter(|input| is_vertex && input.kind == PortKind::Location);
+        let attributes = DescriptorTable {
+            offset: attribute_ring + 16 * u32::from(has_ring),
+            stride: 16,
+            slots: 0..locations.count() as u32,
+        };
+        let samplers = DescriptorTable::new(attributes.end(), 16, interface, |binding| {
+            matches!(
+                binding.kind,
+                BindingKind::Sampler | BindingKind::CombinedImageSampler
+            )
+        });
+        let images = DescriptorTable::new(samplers.end(), 32, interface, |binding| {
+            !binding.kind.is_buffer() && binding.kind != BindingKind::Sampler
+        });
+        let empty_image = images.end();
+        let bytes = empty_image
+            + if images.slots.is_empty() {
+                0
+            } else {
+                images.stride
+            };
         Self {
             target,
             buffers,
             push_constants,
             workgroup_counts,
             empty_buffer,
+            images,
+            samplers,
+            empty_image,
+            attributes,
+            attribute_ring,
             bytes,
         }
+    }
+
+    /// The part of the block that is fetched in wide loads. Other descriptors are loaded singly.
+    pub(crate) fn fetched_bytes(&self) -> u32 {
+        self.attribute_ring
     }
 
     /// Where the descriptor of a buffer slot is.
@@ -132,6 +188,42 @@ impl ArgumentLayout {
         block[self.push_constants.start as usize..][..given.len()].copy_from_slice(given);
         write_words(&mut block, self.workgroup_counts, &groups);
         block
+    }
+
+    /// Binds an image in a filled block. A slot that is never bound reads as zeros.
+    pub fn set_image(&self, block: &mut [u8], slot: u32, image: ImageDescriptor) {
+        self.images.set(block, slot, &image.0);
+    }
+
+    /// Binds a texel buffer of `texels` texels.
+    pub fn set_texel_buffer(
+        &self,
+        block: &mut [u8],
+        slot: u32,
+        buffer: BufferDescriptor,
+        texels: u32,
+    ) {
+        self.images
+            .set(block, slot, &[&buffer.0[..], &[texels]].concat());
+    }
+
+    /// Binds a sampler.
+    pub fn set_sampler(&self, block: &mut [u8], slot: u32, sampler: SamplerDescriptor) {
+        self.samplers.set(block, slot, &sampler.0);
+    }
+
+    /// Binds the vertex attribute at `index` of the launch's list.
+    pub fn set_attribute(&self, block: &mut [u8], index: u32, buffer: BufferDescriptor) {
+        self.attributes.set(block, index, &buffer.0);
+    }
+
+    /// Binds the attribute ring of a primitive shader. Other shaders have no place for one.
+    pub fn set_attribute_ring(&self, block: &mut [u8], ring: BufferDescriptor) {
+        write_words(
+            &mut block[..self.attributes.offset as usize],
+            self.attribute_ring,
+            &ring.0,
+        );
     }
 }
 

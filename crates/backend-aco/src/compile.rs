@@ -1,12 +1,13 @@
 //! The pipeline, from SPIR-V to a code object.
 
 use ir_core::float::{Denormals, Rounding};
-use ir_core::{Environment, Pipeline, Shader, Space, Stage, Trace, Type};
+use ir_core::{Environment, Pipeline, Shader, Space, Trace, Type};
 use rayon::prelude::*;
 
 use crate::arguments::ArgumentLayout;
 use crate::error::Error;
 use crate::finish::{self, Argument, ArgumentKind, FloatMode, Kernel};
+use crate::graphics::{GraphicsLaunch, Plan};
 use crate::isa::{Isa, Workgroup};
 use crate::lower::{Frame, lower};
 use crate::machine::{SGPR, VGPR};
@@ -87,12 +88,6 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
             wave: isa.wave,
         });
     }
-    if interface.stage != Stage::Compute {
-        return Err(Error::Unsupported {
-            what: format!("the {} stage", interface.stage),
-            target,
-        });
-    }
     let float_mode = float_mode(&function.env).map_err(|what| Error::Unsupported {
         what: what.into(),
         target,
@@ -105,8 +100,12 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
     )?;
     within("bytes of arguments", arguments.bytes, MAX_ARGUMENT_BYTES)?;
 
-    ir_core::optimize(&mut function, &tuning(isa, options.unchecked), pipeline)
-        .map_err(Error::internal)?;
+    ir_core::optimize(
+        &mut function,
+        &tuning(isa, options.unchecked, interface.stage),
+        pipeline,
+    )
+    .map_err(Error::internal)?;
     let env = &function.env;
     let (lds_bytes, private_bytes) = (
         env.space_bytes(Space::Shared),
@@ -114,12 +113,17 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
     );
     within("bytes of shared memory", lds_bytes, Isa::MAX_LDS_BYTES)?;
     within("bytes of private memory", private_bytes, MAX_SCRATCH_BYTES)?;
-    let workgroup = workgroup(isa, env.invocations(), lds_bytes);
+    let mut graphics = Plan::new(isa, &function, &interface, &arguments, float_mode)?;
+    let workgroup = match graphics {
+        Some(_) => Workgroup::default(),
+        None => workgroup(isa, env.invocations(), lds_bytes),
+    };
 
     let settings = select::Settings {
         isa,
         arguments: &arguments,
         unchecked: options.unchecked,
+        graphics: graphics.as_ref(),
     };
     let Selection {
         function: mut code,
@@ -154,14 +158,19 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         frame.scratch_bytes,
         MAX_SCRATCH_BYTES,
     )?;
-    let insts = pipeline.time("lower-machine", || lower(&code, &allocation, &frame));
+    if let Some(plan) = &mut graphics {
+        plan.add_scratch(frame.scratch_bytes);
+    }
+    let insts = pipeline.time("lower-machine", || {
+        lower(&code, &allocation, &frame, graphics.as_ref())
+    });
     pipeline.dump(&finish::listing(isa, &insts));
 
     let settings = finish::Settings {
         constant_data: &env.constant_data(),
         workgroup,
         min_vgprs: needs.start_vgprs(isa),
-        min_sgprs: frame.start.sgprs(isa),
+        min_sgprs: frame.start.sgprs(isa).max(needs.stage_sgprs),
         validate: options.validate,
         ..finish::Settings::default()
     };
@@ -183,7 +192,10 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         spilled_sgprs: allocation.usage(SGPR).slots,
         spilled_vgprs: allocation.usage(VGPR).slots,
     };
-    let code_object = pipeline.time("code-object", || finish::code_object(&finished, &kernel));
+    let code_object = pipeline.time("code-object", || match graphics {
+        Some(_) => finish::graphics_object(&finished, &kernel.name),
+        None => finish::code_object(&finished, &kernel),
+    });
     let statistics = statistics(&finished, &kernel);
     let launch = Launch {
         target,
@@ -191,6 +203,11 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         kernel: kernel.name,
         workgroup_size: kernel.workgroup_size,
         arguments,
+        graphics: graphics.map(|plan| GraphicsLaunch {
+            vgprs: statistics.used_vgprs,
+            sgprs: statistics.used_sgprs,
+            ..plan.launch
+        }),
     };
     Ok(Compiled {
         code_object,

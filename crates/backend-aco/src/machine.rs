@@ -106,6 +106,10 @@ pub(crate) enum Action {
     /// `result, mask temporaries, SGPR temporary, SCC <- value, lane`: a shuffle across both halves
     /// of an RDNA wave64.
     WideShuffle,
+    /// `result <- [two weights]`: a fragment input, loaded into a whole-wave register. From gfx11.
+    Interpolate,
+    /// `<- SCC`: ends a fragment shader with no outputs, unless SCC is set.
+    LeaveUnless,
 }
 
 /// What an instruction does, apart from its operands.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::arguments::ArgumentLayout;
 use crate::finish::Code;
+use crate::graphics::GraphicsLaunch;
 use crate::isa::{Op, Target, Wave};
 
 /// A compiled shader.
@@ -39,6 +40,9 @@ pub struct Launch {
     pub workgroup_size: [u32; 3],
     /// The kernel's one argument.
     pub arguments: ArgumentLayout,
+    /// How to start a vertex or fragment shader, which is no kernel.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub graphics: Option<GraphicsLaunch>,
 }
 
 /// The size and cost of a shader.

@@ -1,7 +1,8 @@
 //! What each chip has, in the terms of the shared optimiser and lowerings.
 
 use ir_core::{
-    AtomicOp, Builder, Imm, Inst, MemoryShape, Op, Space, Support, Traits, Tuning, Type, Value,
+    AtomicOp, Builder, Imm, Inst, MemoryShape, Op, Space, Stage, Support, Traits, Tuning, Type,
+    Value,
 };
 
 use crate::isa::{self, Generation, Isa};
@@ -38,7 +39,7 @@ const COMMON: Support = {
             &Type::SCALARS,
         )
         .without(&[GlobalId, LocalIndex, SubgroupId], &Type::SCALARS)
-        .without(&[DdxFine, DdyFine, DdxCoarse, DdyCoarse], &Type::SCALARS)
+        .without(&[DdxFine, DdyFine, DdxCoarse, DdyCoarse], &NOT_A_WORD)
         .without(integer, &[Type::I8, Type::I16, Type::I64])
         .with(&[IAdd, ISub, Shl, UShr, SShr], &[Type::I64])
         .without(
@@ -108,6 +109,10 @@ fn support(isa: Isa) -> Support {
     for (ops, ty, _) in atomics.into_iter().filter(|(.., op)| !isa.has(*op)) {
         support = support.without_atomics(ops, false, ty);
     }
+    // Texel buffers count as images, and gfx12 alone has these for both.
+    if !isa.has(isa::Op::image_atomic_add_flt) {
+        support = support.without_image_atomics(&[AtomicOp::FAdd, AtomicOp::FMin, AtomicOp::FMax]);
+    }
     support
 }
 
@@ -150,7 +155,7 @@ fn memory<const HAS_SCRATCH: bool, const ALIGN: u8>(space: Space, is_uniform: bo
     }
 }
 
-pub(crate) fn tuning(isa: Isa, unchecked: bool) -> Tuning {
+pub(crate) fn tuning(isa: Isa, unchecked: bool, stage: Stage) -> Tuning {
     Tuning {
         support: support(isa),
         // Bounds are checked for each dword, so one that straddles elements is for unchecked code.
@@ -162,6 +167,7 @@ pub(crate) fn tuning(isa: Isa, unchecked: bool) -> Tuning {
         },
         bounds_checked: !unchecked,
         uniform_slots: true,
+        guards_helpers: stage == Stage::Fragment,
         pairs_halves: isa.has(isa::Op::v_pk_fma_f16),
         ..Tuning::GENERIC
     }

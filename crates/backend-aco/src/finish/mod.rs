@@ -3,7 +3,7 @@
 //! The input is one run of instructions, with [`Op::label`] where branches land and [`Op::fence`]
 //! where memory must be ordered. It holds no waits, hazard fixes, delays or clauses, and uses
 //! `s_barrier` on every generation. A forward `s_cbranch_execz` is only a hint: the code that it
-//! skips must be correct with no lane active. Fences do not order scalar loads.
+//! skips must be correct with no lane active. No fence invalidates the scalar cache.
 
 mod assemble;
 mod branches;

@@ -8,7 +8,7 @@ use super::flow::{self, Tracker};
 use super::registers::{EXEC, Registers, scalar_writes};
 use crate::isa::{
     Cache, Counter, Export, Fence, Flags, Format, Generation, Inst, Isa, Kind, Memory, Op, Operand,
-    Scope, Span, Valu, Wait, Workgroup,
+    Scope, Span, Type, Valu, Wait, Workgroup,
 };
 
 pub(super) fn insert(isa: Isa, code: &[Inst], labels: usize, workgroup: Workgroup) -> Vec<Inst> {
@@ -43,6 +43,8 @@ bitflags::bitflags! {
         const PARAMETER_EXPORT = 1 << 12;
         const OTHER_EXPORT = 1 << 13;
 
+        const SCALAR_BUFFER_LOAD = 1 << 14;
+
         const EXPORTS = 0b111 << 11;
     }
 }
@@ -52,6 +54,7 @@ impl Events {
         let info = inst.op.info();
         let returns = inst.dst[0].is_some();
         Some(match info.format {
+            Format::Smem if info.src.first() == Some(&Type::B128) => Self::SCALAR_BUFFER_LOAD,
             Format::Smem => Self::SCALAR_LOAD,
             Format::Ds if info.kind == Kind::Plain => Self::SHUFFLE,
             Format::Ds => Self::SHARED,
@@ -82,7 +85,7 @@ impl Events {
             Counter::Sample => Self::SAMPLE,
             Counter::Export => Self::PARAMETER_LOAD | Self::EXPORTS,
             Counter::Shared => Self::SHARED | Self::SHUFFLE,
-            Counter::Scalar => Self::SCALAR_LOAD | Self::MESSAGE,
+            Counter::Scalar => Self::SCALAR_LOAD | Self::SCALAR_BUFFER_LOAD | Self::MESSAGE,
         }
     }
 
@@ -104,6 +107,12 @@ impl Events {
         }
         events
     }
+}
+
+#[inline]
+fn writes_memory(inst: &Inst) -> bool {
+    matches!(inst.op.kind(), Kind::Store(_) | Kind::Atomic(_))
+        && !matches!(inst.op.format(), Format::Ds | Format::Scratch)
 }
 
 /// Registers that an unfinished operation will write, or (for an export) read.
@@ -169,6 +178,7 @@ impl Waits {
     fn may_need_wait(&self, inst: &Inst) -> bool {
         let mut is_locked = self.events.intersects(Events::EXPORTS) || inst.op == Op::s_setpc_b64;
         if !self.locks.is_empty() {
+            is_locked |= self.events.contains(Events::SCALAR_BUFFER_LOAD) && writes_memory(inst);
             inst.for_each_read(self.isa, |span| is_locked |= self.locked.overlaps(span));
             inst.for_each_write(self.isa, |span| is_locked |= self.locked.overlaps(span));
         }
@@ -210,6 +220,11 @@ impl Waits {
         });
         if self.events.intersects(Events::EXPORTS) && scalar_writes(self.isa, inst) & EXEC != 0 {
             self.drain(Events::EXPORTS, &mut wait);
+        }
+        // A buffer that is only read may share memory with one that is written, and a store could
+        // overtake a scalar load.
+        if writes_memory(inst) {
+            self.drain(Events::SCALAR_BUFFER_LOAD, &mut wait);
         }
         if inst.op == Op::s_setpc_b64 {
             // The code that follows knows of no locks.
@@ -304,6 +319,9 @@ impl Waits {
         let mut wait = Wait::NONE;
         if fence.shared {
             self.drain(Events::SHARED, &mut wait);
+        }
+        if fence.global && fence.release {
+            self.drain(Events::SCALAR_BUFFER_LOAD, &mut wait);
         }
         if must_finish {
             self.drain(
@@ -427,8 +445,8 @@ impl Tracker for Waits {
         };
         let files = [
             (Operand::sgpr(0), Events::SCALAR_LOAD),
-            (Operand::vgpr(0), !Events::SCALAR_LOAD),
-            (Operand::vgpr(128), !Events::SCALAR_LOAD),
+            (Operand::vgpr(0), !Events::of_counter(Counter::Scalar)),
+            (Operand::vgpr(128), !Events::of_counter(Counter::Scalar)),
         ];
         for (first, events) in files {
             for counter in events.counters(self.isa.generation()) {

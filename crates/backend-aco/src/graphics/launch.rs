@@ -32,10 +32,8 @@ pub struct GraphicsLaunch {
 #[serde(rename_all = "snake_case")]
 pub enum UserData {
     /// Four SGPRs: [`BufferDescriptor::scratch`](crate::isa::BufferDescriptor::scratch) of all
-    /// waves' scratch. On gfx8.
+    /// waves' scratch. Before gfx11.
     ScratchDescriptor,
-    /// Two SGPRs: the address of all waves' scratch. From gfx9 to gfx10.3.
-    ScratchAddress,
     /// Two SGPRs: the address of the argument block.
     Arguments,
     /// Two SGPRs: the address of the code after the first part. That is the vertex shader after its
@@ -58,7 +56,7 @@ impl UserData {
     pub fn dwords(self) -> u32 {
         match self {
             Self::ScratchDescriptor => 4,
-            Self::ScratchAddress | Self::Arguments | Self::NextPart | Self::SamplePositions => 2,
+            Self::Arguments | Self::NextPart | Self::SamplePositions => 2,
             _ => 1,
         }
     }

@@ -5,22 +5,25 @@
 
 mod epilog;
 mod launch;
+mod plan;
 mod primitive;
 mod prolog;
 mod registers;
 #[cfg(test)]
 mod tests;
 
-use ir_core::Pipeline;
-use ir_core::dispatch::Format;
+use ir_core::dispatch::{Encoding, Format, Layout};
+use ir_core::{Numeric, Pipeline, PortGroup, PortKind, StageInterface};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use epilog::null_exports;
 pub use epilog::{ColorExport, ColorTarget, Epilog, ExportFormat};
 pub use launch::{
     AttributeRegisters, FragmentLaunch, GraphicsLaunch, Parameter, PixelInputs, StageLaunch,
     UserData, VertexLaunch,
 };
-pub use primitive::preamble;
+pub(crate) use plan::{Plan, pixel_input, weights};
+pub(crate) use primitive::{enable_primitives, enable_vertices, export_primitive};
 pub use prolog::VertexInput;
 pub use registers::Registers;
 
@@ -83,6 +86,48 @@ pub struct PipelineState {
     /// For a fragment shader: the [`VertexLaunch::parameters`] of the stage before. If there are
     /// none, that stage is taken to give just the ones that are read, in order.
     pub parameters: Option<Vec<Parameter>>,
+}
+
+impl PipelineState {
+    /// Gives every attribute and colour output four 32-bit channels of its own type.
+    pub fn full_width(ports: &StageInterface) -> Self {
+        let locations = |groups: &[PortGroup]| {
+            let numbered = groups
+                .iter()
+                .filter(|group| group.kind == PortKind::Location);
+            let encoding = |numeric| match numeric {
+                Numeric::Float => Encoding::Sfloat,
+                Numeric::Signed => Encoding::Sint,
+                Numeric::Unsigned => Encoding::Uint,
+            };
+            numbered
+                .map(|group| {
+                    (
+                        group.location,
+                        Format::new(Layout::R32G32B32A32, encoding(group.numeric)),
+                    )
+                })
+                .collect::<Vec<_>>()
+                .into_iter()
+        };
+        Self {
+            vertex_inputs: locations(&ports.inputs)
+                .map(|(location, format)| VertexInput {
+                    location,
+                    format,
+                    per_instance: false,
+                })
+                .collect(),
+            color_targets: locations(&ports.outputs)
+                .map(|(location, format)| ColorTarget {
+                    location,
+                    format,
+                    half_precision: false,
+                })
+                .collect(),
+            parameters: None,
+        }
+    }
 }
 
 /// What a shader needs to run with some [`PipelineState`].

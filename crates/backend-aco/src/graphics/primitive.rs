@@ -2,7 +2,7 @@
 //! separately shades one vertex.
 
 use super::launch::GraphicsLaunch;
-use crate::isa::{Export, Inst, Isa, Label, Op, Operand, Wave};
+use crate::isa::{Export, Inst, Isa, Op, Operand, Wave};
 
 /// A system SGPR that a primitive shader has no use for.
 const SPARE: Operand = Operand::sgpr(6);
@@ -24,26 +24,20 @@ fn enable(isa: Isa, shift: i32) -> Vec<Inst> {
     }
 }
 
-pub(super) fn enable_vertices(isa: Isa) -> Vec<Inst> {
+pub(crate) fn enable_vertices(isa: Isa) -> Vec<Inst> {
     enable(isa, 0)
 }
 
-/// The code before the shader's own. It goes to `end` if the wave has no vertices, as an export
-/// with no active lane can hang.
-pub fn preamble(isa: Isa, spare: Label, end: Label) -> Vec<Inst> {
+pub(crate) fn enable_primitives(isa: Isa) -> Vec<Inst> {
+    enable(isa, 8)
+}
+
+pub(crate) fn export_primitive() -> Inst {
     let export = Export {
         target: Export::PRIMITIVE,
         channels: 1,
         done: true,
         ..Export::default()
     };
-    let mut code = enable(isa, 8);
-    code.extend([
-        Inst::labelled(Op::s_cbranch_execz, spare),
-        Inst::new(Op::exp, &[], &[GraphicsLaunch::PRIMITIVE]).with(export),
-        Inst::labelled(Op::label, spare),
-    ]);
-    code.extend(enable_vertices(isa));
-    code.push(Inst::labelled(Op::s_cbranch_execz, end));
-    code
+    Inst::new(Op::exp, &[], &[GraphicsLaunch::PRIMITIVE]).with(export)
 }

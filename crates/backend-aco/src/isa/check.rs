@@ -241,7 +241,9 @@ impl Isa {
         {
             let result = inst.dst_span(0, self.wave);
             require(
-                (0..3).all(|at| !inst.src_span(at, self.wave).overlaps(result)),
+                (0..3).all(|at| {
+                    !inst.src[at].is_vgpr() || !inst.src_span(at, self.wave).overlaps(result)
+                }),
                 Illegal::Overlap,
             )?;
         }

@@ -399,6 +399,63 @@ static COMPARISONS: [[[Option<Op>; 16]; Type::F64 as usize + 1]; 4] = {
     table
 };
 
+const fn memory_row(format: Format) -> Option<usize> {
+    Some(match format {
+        Format::Ds => 0,
+        Format::Buffer => 1,
+        Format::Flat => 2,
+        Format::Global => 3,
+        Format::Scratch => 4,
+        _ => return None,
+    })
+}
+
+const fn memory_column(kind: Kind, returns: bool) -> Option<usize> {
+    const fn index(element: Element) -> usize {
+        use Element::*;
+        match element {
+            Dwords => 0,
+            U8 => 1,
+            I8 => 2,
+            U16 => 3,
+            I16 => 4,
+            LowU8 => 5,
+            LowI8 => 6,
+            LowU16 => 7,
+            HighU8 => 8,
+            HighI8 => 9,
+            HighU16 => 10,
+            Pair => 11,
+            Pair64 => 12,
+            Texels(_) | Texel => 13,
+        }
+    }
+    Some(match kind {
+        Kind::Load(element) => index(element),
+        Kind::Store(element) => 16 + index(element),
+        Kind::Atomic(atomic) => 32 + 16 * returns as usize + atomic as usize,
+        _ => return None,
+    })
+}
+
+/// Memory opcodes by format, kind and dwords. Where two fit, the one that gfx11 has comes first.
+static MEMORY_OPS: [[[Option<Op>; 5]; 64]; 5] = {
+    let mut table = [[[None; 5]; 64]; 5];
+    let mut at = INFOS.len();
+    while at > 0 {
+        at -= 1;
+        let info = &INFOS[at];
+        if let (Some(row), Some(column), ([value, ..], _) | ([], [.., value])) = (
+            memory_row(info.format),
+            memory_column(info.kind, !info.dst.is_empty()),
+            (info.dst, info.src),
+        ) {
+            table[row][column][value.dwords(Wave::W32) as usize - 1] = Some(Op::ALL[at]);
+        }
+    }
+    table
+};
+
 /// Opcodes that differ only in the order of their first two operands.
 const REVERSED: [(Op, Op); 6] = [
     (Op::v_sub_f32, Op::v_subrev_f32),
@@ -519,18 +576,13 @@ impl Op {
         &Op::ALL[start..end]
     }
 
-    /// The load, store or atomic of a format whose value has type `ty` (`B32` for anything
-    /// narrower). In shared memory, `returns` chooses among atomics; for scalar loads it is ignored
-    /// and the `s_load` is found.
+    /// The load, store or atomic of a vector or shared memory format whose value has type `ty` (`B32`
+    /// for anything narrower). In shared memory, `returns` chooses among atomics.
+    #[inline]
     pub fn memory(format: Format, kind: Kind, ty: Type, returns: bool) -> Option<Op> {
-        Op::of_format(format).iter().copied().find(|op| {
-            let info = op.info();
-            let value = info.dst.first().or(info.src.last());
-            let is_ds_atomic = format == Format::Ds && matches!(kind, Kind::Atomic(_));
-            info.kind == kind
-                && value == Some(&ty)
-                && (!is_ds_atomic || info.dst.is_empty() != returns)
-        })
+        let row =
+            MEMORY_OPS[memory_row(format)?][memory_column(kind, returns || format != Format::Ds)?];
+        row[usize::from(ty.dwords(Wave::W32) - 1).min(row.len() - 1)]
     }
 
     /// The sample or gather whose address flags (`OFFSET` to `LEVEL_ZERO`) are `addresses`.

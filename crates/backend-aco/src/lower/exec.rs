@@ -41,6 +41,7 @@ fn reads_exec(opcode: &Opcode, operands: &[Virtual]) -> bool {
         | Action::Inputs
         | Action::WideConstant
         | Action::Describe => false,
+        Action::Machine(Op::s_setpc_b64) => true,
         Action::Machine(op)
             if op.format().is_salu() || matches!(op.format(), Format::Smem | Format::Sopp) =>
         {

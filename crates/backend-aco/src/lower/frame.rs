@@ -56,7 +56,7 @@ impl Frame {
         let mut start = needs.start;
         start.set(StartState::SCRATCH, scratch_bytes > 0);
         start.set(StartState::PRIVATE_SEGMENT_BUFFER, has_descriptor);
-        let free = sgprs.registers.max(start.sgprs(isa)) as u16;
+        let free = sgprs.registers.max(start.sgprs(isa)).max(needs.stage_sgprs) as u16;
         let (scratch_descriptor, scratch_offset) = match has_descriptor {
             true => (
                 Operand::sgpr(free.next_multiple_of(4)),

@@ -3,6 +3,7 @@
 mod copies;
 mod exec;
 mod frame;
+mod graphics;
 mod subgroup;
 
 use machine_ir::{BlockId, Flow, Kind, Layout, Operand as Virtual, Reg, Value};
@@ -11,10 +12,16 @@ use smallvec::SmallVec;
 
 use self::exec::{Fate, Plan};
 pub(crate) use self::frame::Frame;
+use crate::graphics::Plan as GraphicsPlan;
 use crate::isa::{self, Format, Inst, Isa, Label, Op, Operand};
 use crate::machine::{Action, Function, MaskOp, Opcode, SGPR, tag};
 
-pub(crate) fn lower(function: &Function, allocation: &Allocation, frame: &Frame) -> Vec<Inst> {
+pub(crate) fn lower(
+    function: &Function,
+    allocation: &Allocation,
+    frame: &Frame,
+    graphics: Option<&GraphicsPlan>,
+) -> Vec<Inst> {
     let plan = Plan::new(function, allocation, frame.isa);
     let is_dropped =
         |step: &Step| matches!(step, Step::Inst(it) if plan.fate(it.inst) == Fate::Dropped);
@@ -36,8 +43,13 @@ pub(crate) fn lower(function: &Function, allocation: &Allocation, frame: &Frame)
         origin: u32::MAX,
         next_label: function.block_count() as u32,
         latest: SmallVec::new(),
+        early_exit: None,
+        parameter_loads: 0,
     };
-    lowering.prologue();
+    match graphics {
+        Some(graphics) => lowering.graphics_preamble(graphics),
+        None => lowering.prologue(),
+    }
     for (block, next) in layout.blocks() {
         if is_target[block.index()] {
             lowering.push(Inst::labelled(Op::label, label(block)));
@@ -55,6 +67,9 @@ pub(crate) fn lower(function: &Function, allocation: &Allocation, frame: &Frame)
         if let Some(target) = exit.jump {
             lowering.push(Inst::labelled(Op::s_branch, label(target)));
         }
+    }
+    if let Some(graphics) = graphics {
+        lowering.graphics_ending(graphics);
     }
     lowering.code
 }
@@ -100,6 +115,9 @@ struct Lowering<'a> {
     next_label: u32,
     /// The first results of the last few instructions in `code`.
     latest: SmallVec<[Value; 8]>,
+    /// Where a graphics shader goes when it has nothing left to do.
+    early_exit: Option<Label>,
+    parameter_loads: u16,
 }
 
 fn register(file: machine_ir::File, reg: Reg) -> Operand {
@@ -217,6 +235,8 @@ impl Lowering<'_> {
                     );
                 }
             }
+            Action::Interpolate => self.interpolate(placed),
+            Action::LeaveUnless => self.leave(Op::s_cbranch_scc0),
             Action::Describe => self.describe(placed),
             Action::Reduce(reduction) => self.reduce(placed, reduction),
             Action::WideShuffle => self.wide_shuffle(placed),

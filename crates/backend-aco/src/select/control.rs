@@ -29,6 +29,7 @@ use super::exec::Exec;
 use super::phis::Join;
 use super::source::Word;
 
+use crate::graphics::StageLaunch;
 use crate::isa;
 use crate::machine::{MaskOp, Opcode};
 
@@ -435,7 +436,20 @@ impl Selector<'_> {
         self.finish_join(join);
     }
 
+    pub(super) fn is_in_loop(&self) -> bool {
+        self.constructs
+            .last()
+            .is_some_and(|it| it.innermost_loop.is_some())
+    }
+
     pub(super) fn end_program(&mut self) {
+        match self.graphics.map(|plan| (plan, &plan.launch.stage)) {
+            Some((plan, StageLaunch::Fragment(fragment))) => {
+                return self.jump_to_epilog(plan, fragment);
+            }
+            Some((plan, StageLaunch::Vertex(vertex))) => self.export_vertex(plan, vertex),
+            None => {}
+        }
         self.out.set_section(Section::Tail);
         self.out.push(
             Opcode::machine(isa::Op::s_endpgm, Effects::PINNED),

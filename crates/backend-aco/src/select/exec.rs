@@ -17,10 +17,11 @@ pub(super) struct Exec {
 }
 
 impl Exec {
-    pub(super) fn at_start(invocations: u32, wave: Wave) -> Self {
+    /// A graphics stage has no `invocations`, and may start with any lanes.
+    pub(super) fn at_start(invocations: Option<u32>, wave: Wave) -> Self {
         let copy = match invocations {
-            _ if invocations.is_multiple_of(wave.lanes()) => Some(Word::ONES),
-            ..32 => Some(Word::Const((1 << invocations) - 1)),
+            Some(invocations) if invocations.is_multiple_of(wave.lanes()) => Some(Word::ONES),
+            Some(invocations @ ..32) => Some(Word::Const((1 << invocations) - 1)),
             _ => None,
         };
         Self {

@@ -12,7 +12,7 @@ use super::copies::{Derived, Scope};
 use super::emit::Operands;
 use super::source::{Source, Word};
 use super::{Selector, Words};
-use crate::arguments::ArgumentLayout;
+use crate::arguments::{ArgumentLayout, DescriptorTable};
 use crate::finish::StartState;
 use crate::isa::{BufferDescriptor, Generation, Memory, Op, Wave};
 use crate::machine::{
@@ -62,7 +62,7 @@ impl Inputs {
             local_ids: [Word::Undefined; 3],
             push_constants: Word::Undefined,
             constant_data: Word::Undefined,
-            arguments: vec![absent; layout.bytes as usize / 4],
+            arguments: vec![absent; layout.fetched_bytes() as usize / 4],
             is_preloaded: false,
         }
     }
@@ -102,7 +102,10 @@ impl Selector<'_> {
             }
             wanted += self.want_arguments(inst, Function::ENTRY);
         }
-        self.define_start_state();
+        match self.graphics {
+            Some(plan) => self.inputs.pointer = self.define_stage_inputs(plan),
+            None => self.define_start_state(),
+        }
         if indexes_push {
             let pointer = self.operand(self.inputs.pointer);
             self.inputs.push_constants = self.describe(self.layout.workgroup_counts, Some(pointer));
@@ -230,7 +233,7 @@ impl Selector<'_> {
     /// Loads a dword or a descriptor, with the wanted ones near it.
     fn fetch_arguments(&mut self, dword: u32) {
         let layout = self.layout;
-        let total = layout.bytes / 4;
+        let total = layout.fetched_bytes() / 4;
         let own_end = dword + layout.piece_dwords(dword);
         let start = (own_end.saturating_sub(WIDEST_LOAD)..dword)
             .find(|&it| self.is_lacking(it) && layout.starts_piece(it))
@@ -279,12 +282,25 @@ impl Selector<'_> {
             .collect()
     }
 
-    /// Where the descriptor of a buffer slot is, for a slot that is uniform but not constant.
-    fn buffer_offset(&mut self, slot: Value) -> Word {
-        let (table, facts) = (&self.layout.buffers, self.ir.facts(slot));
+    pub(super) fn argument_pointer(&self) -> Operand {
+        self.operand(self.inputs.pointer)
+    }
+
+    /// Where the descriptor of a uniform slot is, or `empty` if the table lacks it.
+    pub(super) fn descriptor_offset(
+        &mut self,
+        table: &DescriptorTable,
+        slot: Value,
+        empty: u32,
+    ) -> Word {
+        if let Some(slot) = self.constant(slot) {
+            return Word::Const(table.offset_of(slot).unwrap_or(empty));
+        }
+        let facts = self.ir.facts(slot);
         let index = self.scalar(self.source(slot));
         let index = self.plus(index.word, table.slots.start.wrapping_neg());
         let offset = self.binary(true, Ir::Shl, index.into(), table.stride.ilog2().into());
+        let offset = Source::from(self.plus(offset.word, table.offset));
         if table.slots.contains(&facts.min) && table.slots.contains(&facts.max) {
             return offset.word;
         }
@@ -293,12 +309,8 @@ impl Selector<'_> {
             S1,
             &[index.into(), (table.slots.len() as u32).into()],
         );
-        self.salu_reading(
-            Op::s_cselect_b32,
-            &[offset, self.layout.empty_buffer.into()],
-            Some(is_inside),
-        )
-        .word
+        self.salu_reading(Op::s_cselect_b32, &[offset, empty.into()], Some(is_inside))
+            .word
     }
 
     /// Loads one value from the argument block, at an offset in an SGPR or a constant.
@@ -327,7 +339,11 @@ impl Selector<'_> {
             None => self.derived(
                 Derived::Descriptor(self.layout.buffers.offset, slot),
                 |this| {
-                    let offset = this.buffer_offset(slot);
+                    let offset = this.descriptor_offset(
+                        &this.layout.buffers,
+                        slot,
+                        this.layout.empty_buffer,
+                    );
                     this.load_argument(offset, DESCRIPTOR_DWORDS)
                 },
             ),
@@ -336,10 +352,8 @@ impl Selector<'_> {
 
     /// The third dword of a descriptor.
     pub(super) fn buffer_size(&mut self, slot: Value) -> Word {
-        let descriptor = match self.constant(slot) {
-            Some(slot) => Word::Const(self.layout.buffer_at(slot)),
-            None => self.buffer_offset(slot),
-        };
+        let descriptor =
+            self.descriptor_offset(&self.layout.buffers, slot, self.layout.empty_buffer);
         let offset = self.plus(descriptor, 8);
         self.load_argument(offset, 1)
     }

@@ -30,7 +30,7 @@ pub(super) fn effects(access: Access, reads: bool, writes: bool) -> Effects {
     effects
 }
 
-fn data_type(dwords: usize) -> isa::Type {
+pub(super) fn data_type(dwords: usize) -> isa::Type {
     [
         isa::Type::B32,
         isa::Type::B64,

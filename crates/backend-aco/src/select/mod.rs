@@ -12,27 +12,34 @@ mod copies;
 mod emit;
 mod exec;
 mod float;
+mod fragment;
+mod image;
 mod inputs;
 mod integer;
 mod lane_mask_phis;
 mod memory;
 mod mixed;
 mod phis;
+mod sample;
 mod shared;
 mod source;
+mod stage;
 mod subgroup;
 mod survey;
+mod vertex;
 
 use cfg_emit::Event;
-use ir_core::{Block, Divergence, EntityVec, Function, Op, Traits, Type, Value};
+use ir_core::{Block, Divergence, EntityVec, Function, Imm, Op, Traits, Type, Value};
 use machine_ir::Class;
 use smallvec::SmallVec;
 
+pub(crate) use self::fragment::PARAMETER_VGPRS;
 use self::source::{Flag, Mask, Selected, Source, Word};
 use self::survey::Survey;
 use crate::arguments::ArgumentLayout;
 use crate::error::Error;
 use crate::finish::StartState;
+use crate::graphics::Plan;
 use crate::isa::{self, Generation, Isa};
 use crate::machine::{self, Builder, FLOWS};
 
@@ -53,16 +60,20 @@ pub(crate) struct Needs {
     pub(crate) local_id_axes: u8,
     /// VGPRs that it writes in inactive lanes too, and that so stay out of allocation.
     pub(crate) whole_wave_vgprs: u32,
+    /// The SGPRs and VGPRs that may hold something when a graphics shader starts.
+    pub(crate) stage_sgprs: u32,
+    pub(crate) stage_vgprs: u32,
 }
 
 impl Needs {
     /// The VGPRs that the hardware fills.
     pub(crate) fn start_vgprs(&self, isa: Isa) -> u32 {
-        if isa.generation() >= Generation::Gfx11 {
+        let local_ids = if isa.generation() >= Generation::Gfx11 {
             1
         } else {
             self.local_id_axes.into()
-        }
+        };
+        local_ids.max(self.stage_vgprs)
     }
 }
 
@@ -72,6 +83,7 @@ pub(crate) struct Settings<'a> {
     pub(crate) isa: Isa,
     pub(crate) arguments: &'a ArgumentLayout,
     pub(crate) unchecked: bool,
+    pub(crate) graphics: Option<&'a Plan>,
 }
 
 pub(crate) fn select(function: &Function, settings: Settings) -> Result<Selection, Error> {
@@ -105,6 +117,7 @@ struct Selector<'a> {
     isa: Isa,
     layout: &'a ArgumentLayout,
     unchecked: bool,
+    graphics: Option<&'a Plan>,
     mask_class: Class,
 
     out: Builder,
@@ -124,6 +137,7 @@ struct Selector<'a> {
     condition: condition::Condition,
     copies: copies::Copies,
     inputs: inputs::Inputs,
+    stage: stage::Stage,
     exec: exec::Exec,
     epochs: u32,
     constructs: Vec<control::Construct>,
@@ -135,6 +149,7 @@ impl<'a> Selector<'a> {
             isa,
             arguments,
             unchecked,
+            graphics,
         } = settings;
         let mut out = Builder::new(&FLOWS);
         out.reserve(ir.values().len() + 2 * ir.block_count() + 16);
@@ -145,6 +160,8 @@ impl<'a> Selector<'a> {
             isa,
             layout: arguments,
             unchecked,
+            graphics,
+            stage: stage::Stage::default(),
             mask_class: machine::mask_class(isa.wave),
             out,
             needs: Needs::default(),
@@ -158,7 +175,7 @@ impl<'a> Selector<'a> {
             condition: condition::Condition::default(),
             copies: copies::Copies::new(),
             inputs: inputs::Inputs::new(arguments),
-            exec: exec::Exec::at_start(ir.env.invocations(), isa.wave),
+            exec: exec::Exec::at_start(graphics.is_none().then(|| ir.env.invocations()), isa.wave),
             epochs: 0,
             constructs: Vec::new(),
         }
@@ -202,6 +219,17 @@ impl<'a> Selector<'a> {
             Op::LocalId | Op::WorkgroupId | Op::WorkgroupCount | Op::LaneId => {
                 self.system_value(value).into()
             }
+            _ if matches!(inst.imm, Imm::Image(_)) => self.image(value)?,
+            Op::Input
+            | Op::Output
+            | Op::Interpolate
+            | Op::InterpolateAt
+            | Op::SamplePosition
+            | Op::Demote
+            | Op::IsHelper => self.stage_op(value)?,
+            Op::DdxFine | Op::DdyFine | Op::DdxCoarse | Op::DdyCoarse => self
+                .derivative(inst.op, self.source(inst.args[0]).word)
+                .into(),
             op if op.is(Traits::LANES) => self.subgroup_op(value)?,
             _ if inst.ty == Type::BOOL => self.boolean(value)?.into(),
             Op::Select => self.select(value).into(),

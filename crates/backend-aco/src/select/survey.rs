@@ -25,6 +25,8 @@ pub(super) struct Usage {
     pub(super) uses: u32,
     /// The uses by instructions that can absorb it. If that is all of them, it need not exist.
     pub(super) absorbing_uses: u32,
+    /// A bit for each element that is read.
+    pub(super) elements: u8,
     pub(super) unit: Unit,
 }
 
@@ -58,6 +60,7 @@ impl<'a> Survey<'a> {
             block: Block::NONE,
             uses: 0,
             absorbing_uses: 0,
+            elements: 0,
             unit: Unit::Scalar,
         };
         let values = EntityVec::filled(unused, function.value_count());
@@ -84,6 +87,10 @@ impl<'a> Survey<'a> {
                 for &arg in function.args(value) {
                     let usage = &mut self.values[arg];
                     usage.uses += 1;
+                    usage.elements |= match function[value].op {
+                        Op::Extract => 1u8.unbounded_shl(function[value].index() as u32),
+                        _ => u8::MAX,
+                    };
                     usage.absorbing_uses += u32::from(absorbs(&function[value], function[arg].op));
                 }
                 if self.divergence.is_divergent(value) {

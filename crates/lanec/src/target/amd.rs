@@ -1,5 +1,6 @@
 //! AMD's chips and their simulator.
 
+use backend_aco::graphics::{Linked, PipelineState};
 use backend_aco::{Options, Wave};
 use ir_core::dispatch::Dispatch;
 use ir_core::{Interface, Trace};
@@ -24,6 +25,16 @@ pub(super) fn compile(
     Ok(Box::new(compiled.map_err(Error::target)?))
 }
 
+/// A graphics shader's other parts and its registers, for 32-bit attributes and attachments.
+fn linked(compiled: &backend_aco::Compiled) -> Option<Linked> {
+    let linked = compiled
+        .launch
+        .graphics
+        .as_ref()?
+        .link(&PipelineState::full_width(&compiled.interface.ports));
+    Some(linked.expect("every attribute has a format that can be fetched"))
+}
+
 impl Compiled for backend_aco::Compiled {
     fn interface(&self) -> &Interface {
         &self.interface
@@ -41,11 +52,22 @@ impl Compiled for backend_aco::Compiled {
         figures(&self.interface)
             .into_iter()
             .chain(figures(&self.launch))
+            .chain(linked(self).iter().flat_map(figures))
             .collect()
     }
 
     fn files(&self) -> Vec<(&'static str, Vec<u8>)> {
-        vec![("hsaco", self.code_object.clone())]
+        let Some(Linked { prolog, epilog, .. }) = linked(self) else {
+            return vec![("hsaco", self.code_object.clone())];
+        };
+        let parts = [
+            prolog.map(|part| ("prolog.elf", part.elf)),
+            epilog.map(|epilog| ("epilog.elf", epilog.part.elf)),
+        ];
+        [("elf", self.code_object.clone())]
+            .into_iter()
+            .chain(parts.into_iter().flatten())
+            .collect()
     }
 
     fn run(&self, dispatch: &mut Dispatch) -> Result<Ran> {

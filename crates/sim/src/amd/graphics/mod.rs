@@ -274,7 +274,6 @@ impl DrawCall<'_> {
         };
         let user_data = self.launch.user_data.iter().flat_map(|item| match item {
             UserData::ScratchDescriptor => scratch.descriptor(wave.isa).to_vec(),
-            UserData::ScratchAddress => split(scratch.base).to_vec(),
             UserData::Arguments => split(self.arguments).to_vec(),
             UserData::NextPart => split(parts.address + u64::from(parts.second)).to_vec(),
             UserData::SamplePositions => vec![sixteenths(0), sixteenths(1)],

@@ -1,0 +1,304 @@
+//! A fragment shader's inputs, derivatives and helper lanes, and its jump to the epilog.
+//!
+//! Helpers and demoted lanes stay active to the end, so control flow needs no second kind of mask.
+//! A scalar value holds the lanes that are neither, and becomes EXEC for the epilog.
+
+use ir_core::{Block, Imm, Op as Ir, Port, PortKind, Traits, Value};
+use machine_ir::{Effects, Reg};
+
+use super::Selector;
+use super::emit::Operands;
+use super::source::{Epoch, Inactive, Mask, Selected, Source, Word};
+use super::subgroup::quad_pattern;
+use crate::graphics::{FragmentLaunch, PixelInputs, Plan, UserData, pixel_input, weights};
+use crate::isa::{Attribute, Dpp, Generation, Op, Valu};
+use crate::machine::{Action, MaskOp, Opcode, SCC, V1, VGPR};
+
+/// `v_interp_mov_f32` reads the first vertex with this.
+const FIRST_VERTEX: u8 = 2;
+/// Leaving early is worth its instructions if it can skip this many.
+const WORTH_LEAVING: usize = 32;
+/// Parameter loads in divergent flow take turns with this many registers.
+pub(crate) const PARAMETER_VGPRS: u32 = 2;
+
+impl Selector<'_> {
+    pub(super) fn fragment_op(
+        &mut self,
+        plan: &Plan,
+        fragment: &FragmentLaunch,
+        value: Value,
+    ) -> Option<Selected> {
+        let inst = &self.ir[value];
+        Some(match (inst.op, inst.imm) {
+            (Ir::Input, Imm::Port(port)) => self.fragment_input(fragment, port)?.into(),
+            (op, Imm::Varying(varying)) => {
+                let mut given =
+                    self.pixel_input(fragment, weights(varying, op == Ir::InterpolateAt));
+                if op == Ir::InterpolateAt {
+                    given = self.weights_at(&given, [0, 1].map(|axis| self.float(inst.args[axis])));
+                }
+                self.parameter(fragment, varying.port, Some([given[0], given[1]]))?
+                    .into()
+            }
+            (Ir::SamplePosition, _) => {
+                let positions = plan.launch.sgpr(UserData::SamplePositions);
+                let shift = self.binary(false, Ir::Shl, self.source(inst.args[0]), 2.into());
+                let words = [0, 1].map(|axis| {
+                    let sixteenths = self.valu(
+                        Op::v_bfe_u32,
+                        &[
+                            self.start_sgpr(positions.offset(axis)).into(),
+                            shift,
+                            4.into(),
+                        ],
+                    );
+                    let sixteenths = self.valu(Op::v_cvt_f32_u32, &[sixteenths]);
+                    self.valu(Op::v_mul_f32, &[0.0625f32.to_bits().into(), sixteenths])
+                        .word
+                });
+                self.assemble(inst.ty, &words)
+            }
+            (Ir::IsHelper, _) => self
+                .live_lanes()
+                .map_or(Mask::constant(false), |live| {
+                    !Mask::new(live, Inactive::Garbage)
+                })
+                .into(),
+            (Ir::Demote, _) => self.demote(inst.args[0]).map(|()| Selected::Nothing)?,
+            _ => return None,
+        })
+    }
+
+    fn pixel_input(&self, fragment: &FragmentLaunch, input: PixelInputs) -> Vec<Word> {
+        let first = PixelInputs::from_bits_retain(fragment.pixel_inputs).vgpr(input) as usize;
+        self.stage.vgprs[first..][..input.dwords() as usize].to_vec()
+    }
+
+    fn sample_id(&mut self, fragment: &FragmentLaunch) -> Source {
+        self.bit_field(
+            false,
+            self.pixel_input(fragment, PixelInputs::ANCILLARY)[0].into(),
+            8,
+            4,
+            false,
+        )
+    }
+
+    fn fragment_input(&mut self, fragment: &FragmentLaunch, port: Port) -> Option<Source> {
+        let Some(input) = pixel_input(port) else {
+            let weights = (port.kind == PortKind::PointCoord)
+                .then(|| self.pixel_input(fragment, PixelInputs::LINEAR_CENTER));
+            return self
+                .parameter(fragment, port, weights.map(|it| [it[0], it[1]]))
+                .map(Source::from);
+        };
+        let given = Source::from(self.pixel_input(fragment, input)[0]);
+        Some(match port.kind {
+            PortKind::FragCoord if input == PixelInputs::W => self.valu(Op::v_rcp_f32, &[given]),
+            // A float is positive exactly if its bits are a positive integer.
+            PortKind::FrontFacing => self.valu(Op::v_med3_i32, &[given, 0.into(), 1.into()]),
+            PortKind::SampleId => self.sample_id(fragment),
+            PortKind::Layer => self.bit_field(
+                false,
+                given,
+                16,
+                if self.isa.is_rdna() { 13 } else { 11 },
+                false,
+            ),
+            PortKind::SampleMask if fragment.per_sample => {
+                let sample = self.sample_id(fragment);
+                let own = self.binary(false, Ir::Shl, 1.into(), sample);
+                self.binary(false, Ir::And, given, own)
+            }
+            _ => given,
+        })
+    }
+
+    /// Moves weights by an offset in pixels. Those over w are linear on the screen, and the third
+    /// of them is 1 over w.
+    fn weights_at(&mut self, centre: &[Word], offset: [Source; 2]) -> Vec<Word> {
+        let mut moved: Vec<Word> = centre.to_vec();
+        for (weight, &centre) in moved.iter_mut().zip(centre) {
+            for (op, distance) in [Ir::DdxCoarse, Ir::DdyCoarse].into_iter().zip(offset) {
+                let slope = self.derivative(op, centre);
+                *weight = self
+                    .valu(Op::v_fma_f32, &[slope.into(), distance, (*weight).into()])
+                    .word;
+            }
+        }
+        if let Some(&inverse) = moved.get(2) {
+            let w = self.valu(Op::v_rcp_f32, &[inverse.into()]);
+            moved = [0, 1]
+                .map(|at| self.valu(Op::v_mul_f32, &[moved[at].into(), w]).word)
+                .to_vec();
+        }
+        moved
+    }
+
+    /// A parameter at the given weights, or at its first vertex.
+    fn parameter(
+        &mut self,
+        fragment: &FragmentLaunch,
+        port: Port,
+        weights: Option<[Word; 2]>,
+    ) -> Option<Word> {
+        let wanted = (port.kind, port.location, weights.is_none());
+        let index = fragment
+            .parameters
+            .iter()
+            .position(|it| (it.kind, it.location, it.is_flat) == wanted)?;
+        let attribute = Attribute {
+            index: index as u8,
+            channel: port.component,
+            ..Attribute::default()
+        };
+        if self.isa.generation() < Generation::Gfx11 {
+            return Some(self.interpolate_from_memory(attribute, weights));
+        }
+        // The load writes whole quads, and so may not have an allocated register while any lane
+        // is switched off: that lane may keep another value there.
+        if self.exec.epoch != Epoch::default() {
+            self.needs.whole_wave_vgprs = self.needs.whole_wave_vgprs.max(PARAMETER_VGPRS);
+            let result = self.out.value(V1);
+            let operands: Operands = weights
+                .into_iter()
+                .flatten()
+                .map(|weight| self.operand(weight))
+                .collect();
+            let opcode = Opcode::new(Action::Interpolate, Effects::empty()).with(attribute);
+            self.out
+                .push(opcode, &[result.operand().exclusive()], &operands);
+            return Some(Word::Temp(result));
+        }
+        let spread = self.across_lanes(Op::lds_param_load, attribute, &[]);
+        Some(match weights {
+            None => self.across_lanes(Op::v_mov_b32, Dpp::new(quad_pattern(|_| 0)), &[spread]),
+            Some([i, j]) => {
+                let partial =
+                    self.across_lanes(Op::v_interp_p10_f32, Valu::PLAIN, &[spread, i, spread]);
+                self.across_lanes(
+                    Op::v_interp_p2_inreg_f32,
+                    Valu::PLAIN,
+                    &[spread, j, partial],
+                )
+            }
+        })
+    }
+
+    fn interpolate_from_memory(
+        &mut self,
+        attribute: Attribute,
+        weights: Option<[Word; 2]>,
+    ) -> Word {
+        let Some([i, j]) = weights else {
+            let opcode = Opcode::machine(Op::v_interp_mov_f32, Effects::REMATERIALIZABLE);
+            return Word::Temp(self.out.emit(
+                opcode.with(Attribute {
+                    vertex: FIRST_VERTEX,
+                    ..attribute
+                }),
+                V1,
+                &[],
+            ));
+        };
+        let partial = self.out.emit(
+            Opcode::pure(Op::v_interp_p1_f32).with(attribute),
+            V1,
+            &[self.operand(i)],
+        );
+        let result = self.out.value(V1);
+        self.out.push(
+            Opcode::pure(Op::v_interp_p2_f32).with(attribute),
+            &[result.operand().tied(1)],
+            &[self.operand(j), partial.operand()],
+        );
+        Word::Temp(result)
+    }
+
+    /// The difference between two lanes of each quad.
+    pub(super) fn derivative(&mut self, op: Ir, word: Word) -> Word {
+        let step = if matches!(op, Ir::DdxFine | Ir::DdxCoarse) {
+            1
+        } else {
+            2
+        };
+        let own = if matches!(op, Ir::DdxFine | Ir::DdyFine) {
+            3 ^ step
+        } else {
+            0
+        };
+        let fetch_inactive = self.isa.is_rdna();
+        let from = |offset| Dpp {
+            fetch_inactive,
+            ..Dpp::new(quad_pattern(|lane| lane & own | offset))
+        };
+        let word = self.in_vgpr(word);
+        let near = self.across_lanes(Op::v_mov_b32, from(0), &[word]);
+        self.across_lanes(Op::v_sub_f32, from(step), &[word, near])
+    }
+
+    fn live_lanes(&mut self) -> Option<Word> {
+        self.stage
+            .live_lanes
+            .map(|variable| Word::Temp(self.out.read(variable)))
+    }
+
+    fn demote(&mut self, condition: Value) -> Option<()> {
+        let (variable, live) = (self.stage.live_lanes?, self.live_lanes()?);
+        let demoted = match self.mask(condition) {
+            Mask {
+                word: Word::ONES, ..
+            } => Word::Exec,
+            // No lane outside the first EXEC is live.
+            Mask {
+                word,
+                inverted: false,
+                ..
+            } if self.exec.epoch == Epoch::default() => word,
+            mask => self.active_lanes(mask),
+        };
+        let (left, is_any_left) = self.salu_with_scc(
+            MaskOp::AndNot.op(self.isa.wave),
+            self.mask_class,
+            &[live.into(), demoted.into()],
+        );
+        self.out.assign(variable, self.operand(left));
+        if self.is_worth_leaving() {
+            self.out.push(
+                Opcode::new(Action::LeaveUnless, Effects::PINNED),
+                &[],
+                &[is_any_left.operand().fixed(SCC)],
+            );
+        }
+        Some(())
+    }
+
+    /// Whether enough work follows that a wave should end as soon as it has only helpers.
+    fn is_worth_leaving(&self) -> bool {
+        let later_blocks = (self.block.index() + 1..self.ir.block_count())
+            .take(WORTH_LEAVING)
+            .flat_map(|index| self.ir.body(Block::new(index)));
+        let is_in_loop = self.is_in_loop();
+        let mut later = self.upcoming.iter().chain(later_blocks).enumerate();
+        is_in_loop
+            || later
+                .any(|(count, &value)| count >= WORTH_LEAVING || self.ir[value].op.is(Traits::SLOW))
+    }
+
+    pub(super) fn jump_to_epilog(&mut self, plan: &Plan, fragment: &FragmentLaunch) {
+        let mut operands =
+            Operands::from_elem(self.operand(self.user_data(plan, UserData::NextPart)), 1);
+        for (index, &port) in fragment.outputs.iter().enumerate() {
+            let word = self.move_to(VGPR, self.output(port).unwrap_or(Word::Undefined));
+            operands.push(self.operand(word).in_register(V1).fixed(Reg(index as u8)));
+        }
+        if let Some(live) = self.live_lanes() {
+            self.write_exec(MaskOp::Move, &[live]);
+        }
+        self.out.push(
+            Opcode::machine(Op::s_setpc_b64, Effects::PINNED | Effects::SEES_LANES),
+            &[],
+            &operands,
+        );
+    }
+}
