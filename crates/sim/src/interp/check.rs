@@ -5,7 +5,7 @@ use std::fmt;
 
 use fixed_function::{Fragment, Invocations, Vertex};
 use ir_core::dispatch::Dispatch;
-use ir_core::{AccessFlags, Barrier, EntityVec, Imm, Op, Scope, SourceLoc, Space, Value};
+use ir_core::{AccessFlags, AtomicOp, Barrier, EntityVec, Imm, Op, Position, Scope, SourceLoc, Space, Value};
 use rustc_hash::FxHashMap;
 
 use super::coordinates;
@@ -90,6 +90,14 @@ pub struct Finding {
     pub count: u64,
 }
 
+/// What faults are counted together by.
+#[derive(PartialEq, Eq, Hash)]
+enum Site {
+    Line { file: u32, line: u32 },
+    /// Without line information: the base of an access, or a barrier.
+    Value(Value),
+}
+
 pub(super) struct Checker<'a> {
     program: &'a Program<'a>,
     groups: [u32; 3],
@@ -100,8 +108,8 @@ pub(super) struct Checker<'a> {
     group: u64,
     clocks: Clocks,
     shadows: FxHashMap<Region, Shadow>,
-    /// The index in `findings` of each fault and place, which is a line or else an instruction.
-    seen: FxHashMap<(Fault, Result<SourceLoc, Value>), usize>,
+    /// The index in `findings` of each fault and place.
+    seen: FxHashMap<(Fault, Site), usize>,
     pub(super) findings: Vec<Finding>,
 }
 
@@ -175,11 +183,10 @@ impl<'a> Checker<'a> {
         events: impl FnOnce() -> Vec<(Actor, Value, String)>,
     ) {
         let function = self.program.function();
-        let loc = function[value].loc;
-        let place = if loc == SourceLoc::NONE {
-            Err(value)
-        } else {
-            Ok(loc)
+        let position = self.program.shader.debug.locate(function[value].loc);
+        let place = match position {
+            Some((_, Position { file, line, .. })) => Site::Line { file, line },
+            None => Site::Value(function.args(value).first().copied().unwrap_or(value)),
         };
         let index = *self
             .seen
@@ -312,6 +319,7 @@ fn touch(step: &Step) -> Touch {
         Op::Load | Op::ImageLoad => Touch::Read,
         Op::Store | Op::ImageStore if atomic => Touch::AtomicWrite,
         Op::Store | Op::ImageStore => Touch::Write,
+        _ if matches!(step.inst.imm, Imm::Atomic(AtomicOp::CompareExchange, _)) => Touch::CompareExchange,
         _ => Touch::AtomicChange,
     }
 }

@@ -24,6 +24,7 @@ pub(super) enum Touch {
     AtomicRead,
     AtomicWrite,
     AtomicChange,
+    CompareExchange,
 }
 
 impl Touch {
@@ -33,6 +34,15 @@ impl Touch {
 
     pub(super) fn is_atomic(self) -> bool {
         !matches!(self, Self::Read | Self::Write)
+    }
+
+    /// Whether two accesses race unless something orders them.
+    fn conflicts_with(self, other: Self) -> bool {
+        match (self, other) {
+            // A plain read is the usual first guess of a compare-exchange loop, which verifies it.
+            (Self::Read, Self::CompareExchange) | (Self::CompareExchange, Self::Read) => false,
+            _ => (self.writes() || other.writes()) && !(self.is_atomic() && other.is_atomic()),
+        }
     }
 }
 
@@ -197,11 +207,7 @@ impl Shadow {
             let bits = bits >> (8 * (at - bytes.start));
             // Writes of one value give that value in any order.
             let same = visit.touch == Touch::Write && cell.bits == bits;
-            let conflicts = |earlier: &Visit| {
-                (earlier.touch.writes() || visit.touch.writes())
-                    && !(earlier.touch.is_atomic() && visit.touch.is_atomic())
-                    && unordered(earlier)
-            };
+            let conflicts = |earlier: &Visit| earlier.touch.conflicts_with(visit.touch) && unordered(earlier);
             let earlier = [
                 cell.write.filter(|_| !same),
                 cell.atomic_write,
@@ -213,7 +219,7 @@ impl Shadow {
                 && cell.write.or(cell.atomic_write).is_none();
             match visit.touch {
                 Touch::Write => (cell.write, cell.bits) = (Some(visit), bits),
-                Touch::AtomicWrite | Touch::AtomicChange => cell.atomic_write = Some(visit),
+                Touch::AtomicWrite | Touch::AtomicChange | Touch::CompareExchange => cell.atomic_write = Some(visit),
                 Touch::Read | Touch::AtomicRead => {
                     let [latest, other] = cell.reads.map(|read| read.filter(unordered));
                     cell.reads = [Some(visit), other.or(latest)];
