@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter};
 use ir_core::SourceLoc;
+use ir_core::inspection::CodeLine;
 
 use super::Generated;
 
@@ -18,6 +19,13 @@ pub struct Line {
     pub loc: SourceLoc,
     /// Whether it is on a rare path.
     pub is_cold: bool,
+}
+
+impl From<Line> for CodeLine {
+    fn from(Line { offset, text, loc, .. }: Line) -> Self {
+        let offset = Some(offset);
+        Self { offset, text, loc }
+    }
 }
 
 pub(crate) fn lines(generated: &Generated) -> Vec<Line> {

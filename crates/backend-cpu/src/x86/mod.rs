@@ -15,6 +15,7 @@ pub(crate) use executable::{Executable, check_host};
 use ir_core::{Function, Interface, MemoryShape, Op, Pipeline, Support, Tuning, Type};
 pub use listing::Line;
 pub(crate) use listing::{lines, listing};
+use machine_ir::Liveness;
 
 use crate::Error;
 
@@ -133,14 +134,18 @@ pub(crate) fn generate(
     force_spill: bool,
     pipeline: &mut Pipeline,
 ) -> Result<Generated, Error> {
-    let selected = pipeline.time("select", || select::select(function, interface))?;
+    let mut selected = pipeline.time("select", || select::select(function, interface))?;
     pipeline.dump(&selected.function);
     let mut registers = registers::Registers { force_spill };
+    let liveness = pipeline.time("liveness", || Liveness::new(&selected.function));
+    selected.function.inspect(&liveness, pipeline);
     let allocation = pipeline.time("allocate", || {
-        regalloc::allocate(&selected.function, &mut registers)
+        regalloc::allocate_with(&selected.function, &liveness, &mut registers)
     })?;
     if pipeline.validate {
         regalloc::check(&selected.function, &registers, &allocation)?;
     }
-    pipeline.time("encode", || emit::emit(selected, &allocation))
+    let generated = pipeline.time("encode", || emit::emit(selected, &allocation))?;
+    pipeline.inspect_code(|| lines(&generated).into_iter().map(Into::into).collect());
+    Ok(generated)
 }

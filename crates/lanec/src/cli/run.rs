@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::inputs::{self, Input};
 use super::options::{CodeOptions, ShaderOptions, assignment, target_parser};
-use super::report::{Item, Printer, Status};
+use super::report::{self, Item, Printer, Status};
 use super::values::Shown;
 use super::{Stop, batch};
 use crate::element::Element;
@@ -101,6 +101,10 @@ impl Args {
         match self.target {
             None | Some(Target::Interp) if self.check => Ok(Target::Interp),
             Some(_) if self.check => Err(Stop::Usage("--check runs on interp only".into())),
+            None | Some(Target::Cpu) if let Err(lack) = backend_cpu::check_host() => {
+                report::note(format_args!("{lack}; running on the interpreter instead"));
+                Ok(Target::Interp)
+            }
             target => Ok(target.unwrap_or(Target::Cpu)),
         }
     }

@@ -46,10 +46,7 @@ pub(super) fn advice(model: &Occupancy) -> Vec<String> {
     }
     let (name, limit) = (model.resources[0].name, model.resources[0].limit);
     if let Some(amount) = (used[0]..=limit).find(|&amount| with(&used, 0, amount) < waves) {
-        let (spare, now) = (amount - 1 - used[0], used[0]);
-        lines.push(format!(
-            "With {now} {name} in use, there is room for {spare} more before it loses a wave."
-        ));
+        lines.push(format!("With {amount} {name} or more, it would lose a wave."));
     }
     lines
 }
@@ -75,7 +72,7 @@ mod tests {
         assert_eq!(
             on_gfx900(66, 0),
             "A SIMD holds 3 of at most 10 waves. It uses 66 VGPRs. 2 fewer, which is 64, would allow \
-             4 waves. With 66 VGPRs in use, there is room for 18 more before it loses a wave."
+             4 waves. With 85 VGPRs or more, it would lose a wave."
         );
         assert!(on_gfx900(8, 20000).contains("bytes of LDS. 3616 fewer, which is 16384"));
         assert!(on_gfx900(66, 20000).contains("all of them must shrink"));

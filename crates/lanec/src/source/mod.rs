@@ -1,5 +1,6 @@
 //! Turns a shader file into SPIR-V. Its extension says what language it is in.
 
+mod depth;
 mod glsl;
 mod wgsl;
 

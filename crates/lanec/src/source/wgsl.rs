@@ -8,19 +8,25 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use spirv_in::{SpecKey, SpecValue};
 
 use super::Choices;
+use super::depth::{MAX_DEPTH, too_deep};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::files;
 
-/// naga recurses on the depth of expressions, which the size of the source bounds.
 const MAX_SOURCE_BYTES: usize = 1 << 20;
-const STACK_BYTES: usize = 256 << 20;
+/// Enough for naga to recurse to [`MAX_DEPTH`], even unoptimised.
+const STACK_BYTES: usize = 128 << 20;
 
 pub(super) fn translate(path: &Path, choices: &Choices) -> Result<Vec<u8>> {
     let (source, name) = (files::read_text(path)?, path.to_string_lossy());
     if source.len() > MAX_SOURCE_BYTES {
         let (what, limit) = (name.into_owned(), MAX_SOURCE_BYTES);
         return Err(Error::TooLarge { what, limit });
+    }
+    if let Some(line) = too_deep(&source) {
+        return Err(Error::Source(format!(
+            "line {line}: an expression or a chain of `else` is over the limit of {MAX_DEPTH} levels"
+        )));
     }
     let words = std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().stack_size(STACK_BYTES);
