@@ -8,7 +8,7 @@ mod spirv;
 mod text;
 mod worker;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -87,6 +87,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     fs::create_dir_all(&options.out)?;
     let end = Instant::now() + Duration::from_secs(options.seconds);
     let (mut accepted, mut refused) = (0, 0);
+    let mut reasons = BTreeSet::new();
     let mut faults: BTreeMap<String, Fault> = BTreeMap::new();
     for seed in options.seed.wrapping_mul(1_000_000).. {
         let Some(left) = end.checked_duration_since(Instant::now()) else {
@@ -106,6 +107,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             .lines()
             .filter(|&line| line == worker::REFUSED)
             .count();
+        reasons.extend(
+            outcomes
+                .lines()
+                .filter(|line| line.starts_with(worker::TARGET_REFUSED))
+                .map(str::to_owned),
+        );
         if output.status.success() {
             options.forget(seed)?;
             break;
@@ -150,6 +157,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             options.forget(seed)?;
         }
     }
+    reasons.iter().for_each(|reason| println!("{reason}"));
     for (
         kind,
         Fault {

@@ -15,6 +15,8 @@ use super::{Options, Subject, job, spirv, text};
 
 pub(super) const ACCEPTED: &str = "accepted";
 pub(super) const REFUSED: &str = "refused";
+/// Starts the reason why a target refused a shader that the reader took.
+pub(super) const TARGET_REFUSED: &str = "the target says: ";
 
 /// An input that takes longer than this is a hang.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -133,12 +135,12 @@ fn choose_settings(options: &Options, rng: &mut Rng) -> Settings {
         .collect();
     println!("--target {target} --wave {wave} --validate{flags}");
     Settings {
-        target,
         wave: Some(wave),
         unchecked,
         validate: true,
         force_spill,
         optimize,
+        ..Settings::new(target)
     }
 }
 
@@ -189,7 +191,15 @@ fn compile(bytes: &[u8], settings: Settings) -> Result<bool> {
         {
             bail!("{error}")
         }
-        Err(_) => Ok(false),
+        Err(error) => {
+            if spirv_in::translate(bytes, &module.options).is_ok() {
+                println!(
+                    "{TARGET_REFUSED}{}",
+                    crate::campaign::kind(&error.to_string())
+                );
+            }
+            Ok(false)
+        }
     }
 }
 
