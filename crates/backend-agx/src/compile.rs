@@ -1,20 +1,27 @@
 //! The pipeline.
 
 use ir_core::float::{Denormals, Rounding};
-use ir_core::{DebugInfo, Environment, Pipeline, Shader, SourceLoc, Space, Trace, Traits, Type};
+use ir_core::{
+    DebugInfo, Environment, Inst, Op, Pipeline, Shader, SourceLoc, Space, Stage, Trace, Traits,
+    Type,
+};
 use rayon::prelude::*;
 
 use crate::arguments::ArgumentLayout;
 use crate::error::{Error, Limit, Unsupported};
-use crate::finish::{Text, assemble, breaks, else_elision, exec_stack, expand, inspect, waits};
+use crate::finish::{
+    Line, Text, assemble, breaks, else_elision, exec_stack, expand, inspect, waits,
+};
+use crate::graphics::{FragmentLayout, VertexLayout};
 use crate::isa::{LANES, UNIFORM_HALVES};
 use crate::limits::{MAX_INVOCATIONS, MAX_THREADGROUP_BYTES, resident_threads};
 use crate::machine::{Function, REGISTERS};
 use crate::output::{Compiled, Launch, Program, Resources, Statistics};
 use crate::registers::Registers;
+use crate::select::StageLayout;
 use crate::stack::Stack;
 use crate::uniforms::{Literals, weight};
-use crate::{Options, preamble, select, tuning};
+use crate::{Options, cube_gradients, preamble, select, tuning};
 
 /// The uniform halves that the preamble leaves for literals, if they need them.
 const LITERAL_RESERVE: u32 = 96;
@@ -66,8 +73,17 @@ pub(crate) fn compile_shader(
     } = shader;
     let threads = function.env.invocations();
     Limit::check("invocations in a workgroup", threads, MAX_INVOCATIONS)?;
-    ir_core::optimize(&mut function, &tuning::tuning(!options.unchecked), pipeline)
-        .map_err(Error::internal)?;
+    if cube_gradients::are_present(&function) {
+        pipeline
+            .run("cube-gradients", &mut function, cube_gradients::lower)
+            .map_err(Error::internal)?;
+    }
+    ir_core::optimize(
+        &mut function,
+        &tuning::tuning(interface.stage, !options.unchecked),
+        pipeline,
+    )
+    .map_err(Error::internal)?;
     let shared_bytes = function.env.space_bytes(Space::Shared);
     Limit::check(
         "bytes of shared memory",
@@ -75,10 +91,31 @@ pub(crate) fn compile_shader(
         MAX_THREADGROUP_BYTES,
     )?;
 
-    let arguments = ArgumentLayout::new(&interface);
+    let has_side_effects = || {
+        function
+            .values()
+            .iter()
+            .any(|&value| has_side_effect(&function[value]))
+    };
+    let vertex = (interface.stage == Stage::Vertex)
+        .then(|| VertexLayout::new(&interface.ports))
+        .transpose()?;
+    let fragment = (interface.stage == Stage::Fragment)
+        .then(|| FragmentLayout::new(&interface.ports, has_side_effects()))
+        .transpose()?;
+    let stage = StageLayout {
+        vertex: vertex.as_ref(),
+        fragment: fragment.as_ref(),
+        per_sample: interface.ports.per_sample,
+    };
+    let arguments = ArgumentLayout::new(
+        &interface,
+        stage.vertex.map_or(0, |vertex| vertex.attributes.len()),
+        stage.fragment.map_or(0, |fragment| fragment.colors.len()),
+    );
     let selected = pipeline.time("select", || {
         check_float_modes(&function)?;
-        let mut selected = select::select(&function, arguments, !options.unchecked)?;
+        let mut selected = select::select(&function, arguments, stage, !options.unchecked)?;
         selected.function.remove_dead_code();
         Ok(selected)
     });
@@ -86,7 +123,13 @@ pub(crate) fn compile_shader(
         selected.map_err(|(feature, loc)| Error::unsupported(feature, loc, &debug))?;
     pipeline.dump(&selected.function);
 
-    let argument_halves = selected.argument_halves.next_multiple_of(2);
+    // A prolog or an epilog reads the block's address and the draw's parameters.
+    let for_parts = if interface.stage != Stage::Compute {
+        arguments.push_constants / 2
+    } else {
+        0
+    };
+    let argument_halves = selected.argument_halves.next_multiple_of(2).max(for_parts);
     let (mut preamble, first_literal, literals) = pipeline.time("uniforms", || {
         let reserve = Literals::of(&selected.function, |_| 1)
             .halves()
@@ -113,7 +156,7 @@ pub(crate) fn compile_shader(
 
     let main = finish(
         &mut selected.function,
-        Some(&function.env),
+        Some((interface.stage, &function.env)),
         &debug,
         options,
         pipeline,
@@ -159,6 +202,10 @@ pub(crate) fn compile_shader(
         preamble: preamble.as_ref().map(Finished::resources),
         threadgroup_bytes: shared_bytes.next_multiple_of(256),
         soft_faults,
+        texture_states: selected.states.textures,
+        sampler_states: selected.states.samplers,
+        vertex,
+        fragment,
     };
     Ok(Compiled {
         main: main.program,
@@ -167,6 +214,17 @@ pub(crate) fn compile_shader(
         statistics,
         files: debug.files,
     })
+}
+
+/// Whether an instruction changes memory that outlives the invocation.
+fn has_side_effect(inst: &Inst) -> bool {
+    let is_private = inst
+        .access()
+        .is_some_and(|access| access.space == Space::Private);
+    matches!(
+        inst.op,
+        Op::Store | Op::Atomic | Op::ImageStore | Op::ImageAtomic
+    ) && !is_private
 }
 
 /// The hardware has no float modes: it rounds to nearest, flushes f32 denormals and keeps f16's.
@@ -210,14 +268,15 @@ impl Finished {
     }
 }
 
-/// Takes selected code to bytes. A preamble has no `env`: it has no arrays, and is one thread.
+/// Takes selected code to bytes. `main` is absent for a preamble, which is one thread with no arrays.
 fn finish(
     function: &mut Function,
-    env: Option<&Environment>,
+    main: Option<(Stage, &Environment)>,
     debug: &DebugInfo,
     options: &Options,
     pipeline: &mut Pipeline,
 ) -> Result<Finished, Error> {
+    let (stage, env) = main.unzip();
     let mut registers = Registers::new(
         function,
         env.map_or(1, Environment::invocations),
@@ -240,20 +299,27 @@ fn finish(
     let stack = Stack::new(env, 2 * usage.slots)?;
 
     let mut lines = pipeline.time("expand", || {
-        expand::expand(function, &allocation, &registers, stack)
+        expand::expand(function, &allocation, &registers, stack, stage)
     });
+    let runs_on = stage == Some(Stage::Fragment);
     pipeline.dump(&Text(&lines));
     for (name, pass) in [
         ("else-elision", else_elision::elide_elses as fn(&mut _)),
         ("breaks", breaks::fuse_breaks),
         ("exec-stack", exec_stack::lower_nesting),
-        ("waits", waits::insert_waits),
     ] {
         pipeline.time(name, || pass(&mut lines));
         pipeline.dump(&Text(&lines));
     }
-    let (program, instructions) =
+    lines.extend(runs_on.then(Line::hand_over));
+    pipeline.time("waits", || waits::insert_waits(&mut lines));
+    pipeline.dump(&Text(&lines));
+    let (mut program, mut instructions) =
         pipeline.time("assemble", || assemble::assemble(&lines, debug))?;
+    if !runs_on {
+        assemble::stop(&mut program.code)?;
+        instructions += 1;
+    }
     pipeline.inspect_code(|| inspect::code_lines(&lines, &program.code));
     Ok(Finished {
         program,

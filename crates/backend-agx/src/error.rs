@@ -1,6 +1,7 @@
 //! Why a shader does not compile.
 
-use ir_core::{DebugInfo, SourceLoc};
+use ir_core::dispatch::Format;
+use ir_core::{DebugInfo, SourceLoc, Stage};
 
 use crate::isa::EncodeError;
 
@@ -19,6 +20,9 @@ pub enum Error {
     },
     #[error(transparent)]
     OverLimit(#[from] Limit),
+    /// A prolog or an epilog was asked of a shader of another stage.
+    #[error("that cannot be linked to a {0} shader")]
+    WrongStage(Stage),
     /// A fault in the compiler itself.
     #[error("internal error: {0}")]
     Internal(String),
@@ -36,6 +40,8 @@ pub enum Unsupported {
     Misaligned,
     #[error("{0}")]
     FloatMode(&'static str),
+    #[error("the format {0}")]
+    Format(Format),
     #[error("the operation {0}")]
     Op(&'static str),
 }
@@ -72,6 +78,15 @@ impl Error {
 
     pub(crate) fn internal(fault: impl std::error::Error) -> Self {
         Self::Internal(fault.to_string())
+    }
+}
+
+impl From<Unsupported> for Error {
+    fn from(feature: Unsupported) -> Self {
+        Self::Unsupported {
+            feature,
+            place: None,
+        }
     }
 }
 

@@ -1,8 +1,10 @@
 //! Selected instructions, before their registers are known.
 
-use machine_ir::{Class, Effects, File, Flow, Value};
+use machine_ir::{Class, Constraint, Effects, File, Flow, Value};
 
-use crate::isa::{self, Flags, Kind, Opcode, Operation, Size};
+use crate::isa::{
+    self, Flags, Format, Kind, LOW_UNIFORM_HALVES, Modifier, Opcode, Operation, Size,
+};
 
 /// The only register file. Every write is masked by lane, so it follows the logical flow.
 pub(crate) const REGISTERS: File = File(0);
@@ -24,6 +26,14 @@ pub(crate) const fn size_of_class(class: Class) -> Size {
         2 => Size::Word,
         _ => Size::Double,
     }
+}
+
+/// A load or store of `count` elements of one, two or four bytes.
+pub(crate) fn transfer(opcode: Opcode, element_bytes: u32, count: usize) -> Operation {
+    let format = [Format::I8, Format::I16, Format::I32][element_bytes.ilog2() as usize];
+    opcode
+        .with(Modifier::Format, format)
+        .with(Modifier::Mask, (1u32 << count) - 1)
 }
 
 /// A point in the nesting of ifs and loops. Each becomes exec-stack instructions, or nothing,
@@ -57,6 +67,10 @@ pub(crate) enum Op {
         shuffle: Operation,
         low_bits: Option<u8>,
     },
+    /// An instruction that takes differences between the lanes of a quad.
+    InQuads(Operation),
+    /// Takes registers over from a prolog, or hands them to an epilog. It emits nothing.
+    Boundary,
     /// Names a group of operands as one value. It emits nothing.
     Collect,
     /// The hardware `if` that opens a construct.
@@ -76,19 +90,24 @@ impl machine_ir::Opcode for Op {
         let opcode = match *self {
             Self::Plain(operation) | Self::Guarded(operation) => operation.opcode,
             Self::Invariant { .. } | Self::Collect => return Effects::empty(),
-            Self::MaskedShuffle { .. } => return Effects::SEES_LANES,
+            Self::MaskedShuffle { .. } | Self::InQuads(_) => return Effects::SEES_LANES,
+            Self::Boundary => return Effects::PINNED,
             Self::If(_) | Self::Nesting(_) => return Effects::SETS_LANES,
         };
         match opcode {
-            Load if self.is_coherent() => Effects::READS_DEVICE | Effects::WRITES_DEVICE,
+            Load if self.has(Modifier::Coherency) => Effects::READS_DEVICE | Effects::WRITES_DEVICE,
             Load => Effects::READS_DEVICE,
-            Store => Effects::WRITES_DEVICE,
+            Fetch if self.has(Modifier::CoherentImage) => {
+                Effects::READS_DEVICE | Effects::WRITES_DEVICE
+            }
+            Fetch if self.has(Modifier::ReadWrite) => Effects::READS_DEVICE,
+            Store | ImageWrite => Effects::WRITES_DEVICE,
             Atomic => Effects::READS_DEVICE | Effects::WRITES_DEVICE,
             LocalLoad => Effects::READS_SHARED,
             LocalStore => Effects::WRITES_SHARED,
             LocalAtomic => Effects::READS_SHARED | Effects::WRITES_SHARED,
             StackLoad => Effects::READS_PRIVATE,
-            StackStore | UniformStore => Effects::WRITES_PRIVATE,
+            StackStore | UniformStore | StoreVarying => Effects::WRITES_PRIVATE,
             ActiveLanes | IntBallot | Shuffle | QuadReduce | SimdReduce => Effects::SEES_LANES,
             GetSpecial if self.counts_active_lanes() => Effects::SEES_LANES,
             GetSpecial | Mov => Effects::REMATERIALIZABLE,
@@ -109,25 +128,26 @@ impl Op {
             Self::Plain(operation)
             | Self::Guarded(operation)
             | Self::If(operation)
+            | Self::InQuads(operation)
             | Self::Invariant {
                 load: operation, ..
             }
             | Self::MaskedShuffle {
                 shuffle: operation, ..
             } => Some(operation),
-            Self::Collect | Self::Nesting(_) => None,
+            Self::Collect | Self::Boundary | Self::Nesting(_) => None,
         }
     }
 
-    fn is_coherent(self) -> bool {
+    fn has(self, modifier: Modifier) -> bool {
         self.operation()
-            .is_some_and(|operation| operation.is_set(isa::Modifier::Coherency))
+            .is_some_and(|operation| operation.is_set(modifier))
     }
 
     fn counts_active_lanes(self) -> bool {
         let register = self
             .operation()
-            .map(|operation| operation.get(isa::Modifier::SpecialRegister));
+            .map(|operation| operation.get(Modifier::SpecialRegister));
         register == Some(isa::SpecialRegister::ActiveIndex.into())
     }
 }
@@ -151,6 +171,8 @@ pub(crate) struct Source {
     pub(crate) flags: Flags,
     /// Whether the instruction cannot read a uniform here.
     pub(crate) refuses_uniform: bool,
+    /// Whether it can read one only from the first half of the file.
+    needs_low_uniform: bool,
 }
 
 impl From<Value> for Source {
@@ -174,6 +196,7 @@ impl Source {
             size,
             flags: Flags::empty(),
             refuses_uniform: false,
+            needs_low_uniform: false,
         }
     }
 
@@ -189,6 +212,13 @@ impl Source {
         match self.place {
             Place::Literal(bits) | Place::Encoded(Kind::Immediate, bits) => Some(bits),
             _ => None,
+        }
+    }
+
+    pub(crate) fn without_flags(self) -> Self {
+        Self {
+            flags: Flags::empty(),
+            ..self
         }
     }
 
@@ -221,6 +251,19 @@ impl Source {
         matches!(self.place, Place::Value(value, _) if value.size() != self.size.halves())
     }
 
+    /// The same source, for an instruction that reaches only the first half of the uniform file.
+    pub(crate) fn within_low_uniforms(self) -> Self {
+        Self {
+            needs_low_uniform: true,
+            ..self
+        }
+    }
+
+    /// The same use of another place.
+    pub(crate) fn at(self, place: Place) -> Self {
+        Self { place, ..self }
+    }
+
     /// The same source, for an instruction that reads only registers and immediates here.
     pub(crate) fn without_uniform(self) -> Self {
         Self {
@@ -236,6 +279,7 @@ const OFFSET_SHIFT: u16 = 5;
 const REFUSES_UNIFORM: u16 = 1 << 7;
 const KIND_SHIFT: u16 = 8;
 const LITERAL: u16 = 1 << 12;
+const NEEDS_LOW_UNIFORM: u16 = 1 << 13;
 
 impl From<Source> for machine_ir::Operand {
     #[inline]
@@ -246,7 +290,8 @@ impl From<Source> for machine_ir::Operand {
             }
             Place::Literal(bits) => (Self::constant(bits), LITERAL, source.refuses_uniform),
             Place::Encoded(kind, bits) => {
-                let refused = source.refuses_uniform && kind == Kind::Uniform;
+                let is_too_high = source.needs_low_uniform && bits >= LOW_UNIFORM_HALVES;
+                let refused = kind == Kind::Uniform && (source.refuses_uniform || is_too_high);
                 (Self::constant(bits), (kind as u16) << KIND_SHIFT, refused)
             }
         };
@@ -254,6 +299,11 @@ impl From<Source> for machine_ir::Operand {
             | (source.size as u16) << SIZE_SHIFT
             | if source.refuses_uniform {
                 REFUSES_UNIFORM
+            } else {
+                0
+            }
+            | if source.needs_low_uniform {
+                NEEDS_LOW_UNIFORM
             } else {
                 0
             }
@@ -283,7 +333,7 @@ impl Source {
 
     pub(crate) fn of_constant(bits: u32, modifiers: u16) -> Self {
         let place = match modifiers & LITERAL {
-            0 => Place::Encoded(Kind::ALL[usize::from(modifiers >> KIND_SHIFT)], bits),
+            0 => Place::Encoded(Kind::ALL[usize::from(modifiers >> KIND_SHIFT & 15)], bits),
             _ => Place::Literal(bits),
         };
         Self::described(place, modifiers)
@@ -299,13 +349,15 @@ impl Source {
             },
             flags: Flags::from_bits_retain((modifiers % (1 << SIZE_SHIFT)) as u8),
             refuses_uniform: modifiers & REFUSES_UNIFORM != 0,
+            needs_low_uniform: modifiers & NEEDS_LOW_UNIFORM != 0,
         }
     }
 
-    /// Takes the place of `old`, keeping its place in a group.
+    /// Takes the place of `old`, keeping its fixed register or its place in a group.
     pub(crate) fn replace(self, old: &mut machine_ir::Operand) {
         let new = machine_ir::Operand::from(self);
         *old = match new.is_allocated() {
+            true if let Constraint::Fixed(reg) = old.constraint() => new.fixed(reg),
             true if old.follows() => new.following(),
             true if old.class().size() == new.class().size() => new.aligned(old.align()),
             _ => new,

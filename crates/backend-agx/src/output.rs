@@ -6,12 +6,13 @@ use ir_core::{Interface, Position, SourceFile};
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::ArgumentLayout;
+use crate::graphics::{FragmentLayout, VertexLayout};
 use crate::isa;
-use crate::limits::TRAILING_TRAPS;
 
 /// A compiled shader.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Compiled {
+    /// For a graphics stage, only part of a program: see [`Self::link_vertex`] and [`Self::link_fragment`].
     pub main: Program,
     /// Runs once before each dispatch, and writes uniforms that `main` reads.
     pub preamble: Option<Program>,
@@ -50,6 +51,12 @@ pub struct Launch {
     /// Whether the preamble may load from an invalid address, and counts on getting zero rather
     /// than a fault. Only unchecked code does.
     pub soft_faults: bool,
+    /// The descriptor for each texture state register, as an offset in the argument block.
+    pub texture_states: Vec<u32>,
+    /// The same for sampler states from 1 on. State 0 is [`FETCH_SAMPLER`](crate::descriptors::FETCH_SAMPLER).
+    pub sampler_states: Vec<u32>,
+    pub vertex: Option<VertexLayout>,
+    pub fragment: Option<FragmentLayout>,
 }
 
 /// What the launch must declare for one program.
@@ -101,8 +108,9 @@ impl Program {
             Err(error) => return writeln!(text, "; {error}"),
         };
         let mut shown = None;
-        for (bytes, instruction) in
-            &instructions[..instructions.len().saturating_sub(TRAILING_TRAPS)]
+        for (bytes, instruction) in instructions
+            .iter()
+            .filter(|(_, instruction)| instruction.opcode() != isa::Opcode::Trap)
         {
             if let Some(position) = self.location(bytes.start)
                 && let Some(file) = files.get(position.file as usize)

@@ -8,9 +8,9 @@ use machine_ir::{Effects, InstId, Opcode as _, Operand, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::isa::{self, Kind, Modifier, Opcode, Size};
+use crate::isa::{self, Kind, LOW_UNIFORM_HALVES, Modifier, Opcode, Size};
 use crate::machine::{self, Function, Op, Place, Source, size_of_class};
-use crate::select::{BASE_HALVES, Selected};
+use crate::select::Selected;
 use crate::uniforms::weight;
 
 pub(crate) struct Preamble {
@@ -61,10 +61,17 @@ pub(crate) fn hoist(selected: &mut Selected, first: u32, end: u32) -> Option<Pre
 }
 
 fn may_run_once(op: Op) -> bool {
-    let reads_ids = op
-        .operation()
-        .is_some_and(|operation| operation.opcode == Opcode::GetSpecial);
-    (op.effects() - Effects::REMATERIALIZABLE).is_empty() && !reads_ids
+    use Opcode::*;
+    let needs_thread = |opcode| {
+        matches!(
+            opcode,
+            GetSpecial | Iterate | IterateProjected | LoadCoefficients | Sample | Fetch
+        )
+    };
+    (op.effects() - Effects::REMATERIALIZABLE).is_empty()
+        && !op
+            .operation()
+            .is_some_and(|operation| needs_thread(operation.opcode))
 }
 
 impl Hoister<'_> {
@@ -146,7 +153,7 @@ impl Hoister<'_> {
         } else {
             2
         });
-        let (mut room, mut base_room) = (end.checked_sub(first)?, BASE_HALVES - first);
+        let (mut room, mut base_room) = (end.checked_sub(first)?, LOW_UNIFORM_HALVES - first);
         if wanted.iter().map(|value| value.size()).sum::<u32>() > room.min(base_room) {
             let saving = |value: Value| {
                 self.invariant(value)
@@ -248,7 +255,7 @@ impl Hoister<'_> {
             };
             let known = values[values[value.index()]?.original.index()]?;
             let place = Place::Encoded(Kind::Uniform, known.uniform? + u32::from(offset));
-            Some((Source { place, ..source }, known))
+            Some((source.at(place), known))
         };
         // A word or half that several instructions need in a register is copied there once.
         let mut is_copied = vec![false; self.values.len()];
@@ -267,18 +274,16 @@ impl Hoister<'_> {
                 );
             }
         }
-        for id in (0..self.main.insts().len()).map(InstId::new) {
-            for operand in self.main.parts_mut(id).2 {
-                if let Some((uniform, _)) = uniform_of(&self.values, operand)
-                    && !(uniform.refuses_uniform
-                        && operand
-                            .value()
-                            .is_some_and(|value| is_copied[value.index()]))
-                {
-                    uniform.replace(operand);
-                }
+        self.main.for_each_read_mut(|operand| {
+            if let Some((uniform, _)) = uniform_of(&self.values, operand)
+                && !(uniform.refuses_uniform
+                    && operand
+                        .value()
+                        .is_some_and(|value| is_copied[value.index()]))
+            {
+                uniform.replace(operand);
             }
-        }
+        });
     }
 }
 

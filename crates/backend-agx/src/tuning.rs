@@ -2,7 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use ir_core::{AtomicOp, Builder, Imm, Inst, MemoryShape, Op, Support, Tuning, Type, Value, float};
+use ir_core::{
+    AtomicOp, Builder, Imm, Inst, MemoryShape, Op, Stage, Support, Tuning, Type, Value, float,
+};
 
 const I8: Type = Type::I8;
 const I16: Type = Type::I16;
@@ -82,13 +84,16 @@ const SUPPORT: Support = {
         .without_atomics(FLOAT_ATOMICS, true, I32)
         .without_atomics(FLOAT_ATOMICS, false, I16)
         .without_atomics(FLOAT_ATOMICS, true, I16)
+        .without_image_atomics(FLOAT_ATOMICS)
         .lowered_by(lower)
 };
 
-pub(crate) fn tuning(bounds_checked: bool) -> Tuning {
+pub(crate) fn tuning(stage: Stage, bounds_checked: bool) -> Tuning {
     Tuning {
         bounds_checked,
         support: SUPPORT,
+        guards_helpers: stage == Stage::Fragment,
+        unscales_offsets: !bounds_checked,
         // A constant offset joins the base in the preamble, or the add that scales the index.
         memory: |_, _| MemoryShape::quads(u32::MAX),
         ..Tuning::GENERIC

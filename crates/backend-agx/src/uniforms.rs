@@ -18,7 +18,7 @@ pub(crate) fn weight(loop_depth: u8) -> u32 {
 fn promotable(operand: &machine_ir::Operand) -> Option<(u32, Size)> {
     let source = Source::of(operand);
     match source.place {
-        Place::Literal(bits) if !source.refuses_uniform => Some((bits, source.size)),
+        Place::Literal(bits) if !operand.is_allocated() => Some((bits, source.size)),
         _ => None,
     }
 }
@@ -80,11 +80,7 @@ impl Literals {
                     };
                     let source = Source::of(operand);
                     *operand = match places.get(&literal) {
-                        Some(&half) => Source {
-                            place: Place::Encoded(Kind::Uniform, half),
-                            ..source
-                        }
-                        .into(),
+                        Some(&half) => source.at(Place::Encoded(Kind::Uniform, half)).into(),
                         None => source.without_uniform().into(),
                     };
                 }

@@ -8,12 +8,12 @@ use crate::isa::{EncodeError, Instruction, Modifier, Opcode};
 use crate::limits::TRAILING_TRAPS;
 use crate::output::Program;
 
-/// Returns the program, and its number of instructions without the traps at the end.
+/// Returns code that has no ending yet, and its number of instructions.
 pub(crate) fn assemble(lines: &[Line], debug: &DebugInfo) -> Result<(Program, u32), EncodeError> {
     let mut code = Vec::with_capacity(8 * lines.len() + 48);
     let (mut locations, mut loc) = (Vec::new(), SourceLoc::NONE);
     let (mut labels, mut jumps) = (FxHashMap::default(), Vec::new());
-    let mut instructions = 1;
+    let mut instructions = 0;
     for line in lines {
         match line.role {
             Role::Landing(label) | Role::Header(label) => {
@@ -29,12 +29,6 @@ pub(crate) fn assemble(lines: &[Line], debug: &DebugInfo) -> Result<(Program, u3
         line.instruction.encode(&mut code)?;
         instructions += 1;
     }
-    for opcode in [Opcode::Stop]
-        .into_iter()
-        .chain([Opcode::Trap; TRAILING_TRAPS])
-    {
-        Instruction::bare(opcode).encode(&mut code)?;
-    }
 
     let mut patch = Vec::new();
     for (offset, label, opcode) in jumps {
@@ -44,4 +38,12 @@ pub(crate) fn assemble(lines: &[Line], debug: &DebugInfo) -> Result<(Program, u3
         code[offset..][..patch.len()].copy_from_slice(&patch);
     }
     Ok((Program { code, locations }, instructions))
+}
+
+/// Ends a program.
+pub(crate) fn stop(code: &mut Vec<u8>) -> Result<(), EncodeError> {
+    let mut opcodes = [Opcode::Stop]
+        .into_iter()
+        .chain([Opcode::Trap; TRAILING_TRAPS]);
+    opcodes.try_for_each(|opcode| Instruction::bare(opcode).encode(code))
 }

@@ -1,15 +1,19 @@
 //! Puts registers into instructions, and turns the allocator's copies and spills into more.
 
+use ir_core::Stage;
 use machine_ir::{Class, Reg, SourceLoc};
 use regalloc::{Allocation, Location, Placed, Slot, Step};
 
 use super::{Line, Role};
 use crate::isa::{
-    Flags, Format, Instruction, IntCondition, Kind, MAX_SOURCES, Modifier, Opcode, Operand, Size,
+    Instruction, IntCondition, Kind, LodMode, MAX_SOURCES, Modifier, Opcode, Operand, Size,
 };
-use crate::machine::{Function, Nesting, Op, Place, Source, size_of_class};
+use crate::machine::{Function, Nesting, Op, Place, Source, size_of_class, transfer};
 use crate::registers::{COUNTER, Registers, SHUFFLE_INDEX};
 use crate::stack::Stack;
+
+/// The source of a sample or fetch that gives its level of detail.
+const LOD_SOURCE: usize = 4;
 
 struct Expander {
     lines: Vec<Line>,
@@ -24,6 +28,7 @@ pub(crate) fn expand(
     allocation: &Allocation,
     registers: &Registers,
     stack: Stack,
+    stage: Option<Stage>,
 ) -> Vec<Line> {
     let mut expander = Expander {
         lines: Vec::with_capacity(function.insts().len() * 5 / 4 + 8),
@@ -73,10 +78,15 @@ pub(crate) fn expand(
             }
         }
     }
+    match stage {
+        Some(Stage::Vertex) => expander.end_vertex(),
+        Some(Stage::Fragment) => expander.end_fragment(),
+        _ => {}
+    }
     expander.lines
 }
 
-pub(super) fn load_literal(dest: Operand, bits: u32) -> Instruction {
+pub(crate) fn load_literal(dest: Operand, bits: u32) -> Instruction {
     let opcode = if dest.size == Size::Half {
         Opcode::Ldimm16
     } else {
@@ -188,6 +198,20 @@ impl Expander {
                     instruction.dest.count = operation.get(Modifier::Mask).count_ones() as u8;
                     instruction
                 }
+                Opcode::Sample | Opcode::Fetch
+                    if instruction.sources[LOD_SOURCE].kind == Kind::Uniform =>
+                {
+                    let is_level = operation.get(Modifier::LodMode) == LodMode::Level as u32;
+                    let mode = if is_level {
+                        LodMode::UniformLevel
+                    } else {
+                        LodMode::UniformBias
+                    };
+                    Instruction {
+                        operation: operation.with(Modifier::LodMode, mode),
+                        ..instruction
+                    }
+                }
                 Opcode::UniformStore => {
                     let [data, uniform, ..] = instruction.sources;
                     let halves = Operand::register(data.value, Size::Half)
@@ -196,6 +220,34 @@ impl Expander {
                 }
                 _ => instruction,
             }),
+        }
+    }
+
+    fn end_vertex(&mut self) {
+        match self
+            .lines
+            .iter_mut()
+            .rfind(|line| line.instruction.opcode() == Opcode::StoreVarying)
+        {
+            Some(Line { instruction, .. }) => {
+                instruction.operation = instruction.operation.with(Modifier::Last, true)
+            }
+            None => self.push(Instruction::bare(Opcode::NoVaryings)),
+        }
+    }
+
+    /// The shader may run again for the next sample, so it gives its stack back.
+    fn end_fragment(&mut self) {
+        if self.stack.words() > 0 {
+            let words = (self.stack.words() as u16).wrapping_neg();
+            self.push(Instruction::new(
+                Opcode::StackAdjust,
+                Operand::NONE,
+                &[signed(words.into())],
+            ));
+        } else if self.lines.is_empty() {
+            // Tools that read code expect some.
+            self.push(load_literal(COUNTER, 0));
         }
     }
 
@@ -250,21 +302,9 @@ impl Expander {
     }
 
     fn spill(&mut self, opcode: Opcode, register: Operand, slot: Slot) {
-        let (format, size) = if register.size == Size::Half {
-            (Format::I16, Size::Half)
-        } else {
-            (Format::I32, Size::Word)
-        };
-        let count = register.size.halves().div_ceil(2);
-        let data = Operand {
-            size,
-            flags: Flags::empty(),
-            ..register
-        }
-        .repeated(count as u8);
-        let operation = opcode
-            .with(Modifier::Format, format)
-            .with(Modifier::Mask, (1u32 << count) - 1);
+        let (size, count) = (register.size.min(Size::Word), pieces(register).count());
+        let data = Operand { size, ..register }.repeated(count as u8);
+        let operation = transfer(opcode, 2 * size.halves(), count);
         let offset = signed(self.stack.spill_start + 2 * slot.0);
         self.push(match opcode {
             Opcode::StackLoad => Instruction::new(operation, data, &[offset]),

@@ -4,14 +4,13 @@ use ir_core::SourceLoc;
 use ir_core::inspection::CodeLine;
 
 use super::{Line, Role};
-use crate::isa::decode_all;
-use crate::limits::TRAILING_TRAPS;
+use crate::isa::{Opcode, decode_all};
 
 pub(crate) fn code_lines(lines: &[Line], code: &[u8]) -> Vec<CodeLine> {
     let is_instruction = |line: &&Line| !matches!(line.role, Role::Landing(_) | Role::Header(_));
     let mut locs = lines.iter().filter(is_instruction).map(|line| line.loc);
     let mut decoded = decode_all(code).unwrap_or_default();
-    decoded.truncate(decoded.len().saturating_sub(TRAILING_TRAPS));
+    decoded.retain(|(_, instruction)| instruction.opcode() != Opcode::Trap);
     let lines = decoded.into_iter().map(|(bytes, instruction)| CodeLine {
         offset: Some(bytes.start as u32),
         text: instruction.to_string(),

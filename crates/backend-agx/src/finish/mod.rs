@@ -12,7 +12,7 @@ use std::fmt;
 
 use machine_ir::SourceLoc;
 
-use crate::isa::{Instruction, Modifier, Opcode};
+use crate::isa::{Instruction, Kind, Modifier, Opcode, Operand, Size};
 use crate::machine::Nesting;
 
 /// A jump's destination.
@@ -30,7 +30,7 @@ pub(crate) enum Role {
     Nesting(Nesting),
     /// No instruction, but a place that forward jumps lead to.
     Landing(Label),
-    /// No instruction, but the place that a loop jumps back to.
+    /// No instruction, but a place that other code enters with both slots idle.
     Header(Label),
     Jump(Label),
 }
@@ -43,7 +43,7 @@ pub(crate) struct Line {
 }
 
 impl Line {
-    fn plain(instruction: Instruction, loc: SourceLoc) -> Self {
+    pub(crate) fn plain(instruction: Instruction, loc: SourceLoc) -> Self {
         Self {
             role: Role::Plain,
             instruction,
@@ -52,11 +52,10 @@ impl Line {
     }
 
     /// A pseudo op, with the instruction that it stands for until a pass knows better.
-    fn nesting(nesting: Nesting, loc: SourceLoc) -> Self {
+    pub(crate) fn nesting(nesting: Nesting, loc: SourceLoc) -> Self {
         let one_level = |opcode: Opcode| opcode.with(Modifier::Nest, 1u32);
-        let zero = crate::isa::Operand::new(crate::isa::Kind::Minifloat, 0, crate::isa::Size::Half);
-        let always =
-            |opcode| Instruction::new(one_level(opcode), crate::isa::Operand::NONE, &[zero; 2]);
+        let zero = Operand::new(Kind::Minifloat, 0, Size::Half);
+        let always = |opcode| Instruction::new(one_level(opcode), Operand::NONE, &[zero; 2]);
         let instruction = match nesting {
             Nesting::Else => always(Opcode::ElseFloat),
             Nesting::Loop => always(Opcode::IfFloat),
@@ -68,6 +67,14 @@ impl Line {
             role: Role::Nesting(nesting),
             instruction,
             loc,
+        }
+    }
+
+    /// The end of a part that runs on into another, which knows nothing of loads in flight.
+    pub(crate) fn hand_over() -> Self {
+        Self {
+            role: Role::Header(Label(u32::MAX)),
+            ..Self::plain(Instruction::bare(Opcode::Trap), SourceLoc::NONE)
         }
     }
 

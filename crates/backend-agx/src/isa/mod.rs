@@ -42,6 +42,8 @@ pub const LANES: usize = 32;
 pub const REGISTER_HALVES: usize = 256;
 /// 16-bit halves in the uniform file.
 pub const UNIFORM_HALVES: usize = 512;
+/// The uniform halves that a memory or texture instruction can reach.
+pub const LOW_UNIFORM_HALVES: u32 = 256;
 /// Scoreboard slots on which asynchronous instructions complete.
 pub const WAIT_SLOTS: usize = 2;
 /// Instructions that one slot can have in flight.
@@ -50,6 +52,13 @@ pub const SLOT_CAPACITY: u8 = 8;
 pub const COHERENT: u32 = 3;
 /// The bit of an [`IntCondition`] or a [`FloatCondition`] that inverts it.
 pub const INVERTED: u32 = 8;
+
+/// The pixel fence that depth and stencil tests wait on.
+pub const PIXEL_TESTS: u32 = 0x1;
+/// The pixel fences that stores to the tile buffer wait on.
+pub const PIXEL_WRITES: u32 = 0xc;
+/// The side of the square of pixels to whose corner an input's plane is relative.
+pub const TILE_SIZE: u32 = 32;
 
 #[cfg(test)]
 mod tests;

@@ -6,11 +6,9 @@ use super::condition::Condition;
 use super::sum::Term;
 use super::{Derived, Selector};
 use crate::arguments::ArgumentLayout;
-use crate::isa::{self, Flags, Format, IntCondition, Kind, Modifier, Opcode, Size};
+use crate::isa::{self, Flags, IntCondition, Kind, LOW_UNIFORM_HALVES, Modifier, Opcode, Size};
 use crate::machine::{self, Place, Source};
 
-/// Halves of the uniform file that an instruction can take a base address from.
-pub(crate) const BASE_HALVES: u32 = 256;
 /// The greatest immediate index. The hardware extends its sign.
 pub(super) const MAX_IMMEDIATE: u32 = i16::MAX as u32;
 /// How many sums deep an offset is searched for a common factor.
@@ -49,17 +47,12 @@ impl Selector<'_> {
             .unwrap_or_else(|| self.load_argument(constant_index(offset / 4), size, false))
     }
 
-    fn load_argument(&mut self, word: Source, size: Size, speculative: bool) -> Source {
+    pub(super) fn load_argument(&mut self, word: Source, size: Size, speculative: bool) -> Source {
         let block = self.argument(self.arguments.own_address, Size::Double);
-        let load = Opcode::Load
-            .with(Modifier::Format, Format::I32)
-            .with(Modifier::Mask, (1u32 << (size.halves() / 2)) - 1);
+        let load = machine::transfer(Opcode::Load, 4, size.halves() as usize / 2);
         let result = Source::from(self.out.value(machine::class(size)));
         let operands = [block, word.without_uniform()].map(Into::into);
-        let words = Source {
-            size: Size::Word,
-            ..result
-        };
+        let words = result.view(0, Size::Word);
         self.out.push(
             machine::Op::Invariant { load, speculative },
             &[words.into()],
@@ -75,14 +68,7 @@ impl Selector<'_> {
             return self.argument(table + 4 * words * empty.min(slot as u32), size);
         }
         self.derive(slot, Derived::Entry(table), |s| {
-            let slot = match s.checked && s.ir.facts(slot).max > empty {
-                true => s.extreme(
-                    Op::UMin,
-                    s.part(slot, 0),
-                    Source::literal(empty, Size::Word),
-                ),
-                false => s.part(slot, 0),
-            };
+            let slot = s.bounded_slot(slot);
             let word = s.add(
                 Term::constant(table / 4, Size::Word),
                 Term::Shifted(slot, words.ilog2()),
@@ -90,6 +76,16 @@ impl Selector<'_> {
                 Size::Word,
             );
             s.load_argument(word, size, !s.checked)
+        })
+    }
+
+    pub(super) fn bounded_slot(&mut self, slot: Value) -> Source {
+        let (index, empty) = (self.part(slot, 0), self.arguments.empty_slot());
+        if !self.checked || self.ir.facts(slot).max <= empty {
+            return index;
+        }
+        self.derive(slot, Derived::Bounded, |s| {
+            s.extreme(Op::UMin, index, Source::literal(empty, Size::Word))
         })
     }
 
@@ -240,7 +236,8 @@ impl Selector<'_> {
         if let Some(&known) = self.bases.get(&(base, bytes)) {
             return Some(known);
         }
-        let room = (BASE_HALVES - self.arguments.buffer_sizes.min(ArgumentLayout::PRELOADED) / 2)
+        let room = (LOW_UNIFORM_HALVES
+            - self.arguments.buffer_sizes.min(ArgumentLayout::PRELOADED) / 2)
             / Size::Double.halves();
         if !matches!(base.place, Place::Encoded(Kind::Uniform, _))
             || self.bases.len() >= room as usize

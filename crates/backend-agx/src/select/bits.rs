@@ -365,7 +365,11 @@ impl Selector<'_> {
         if is_free(low, halves[0]) || is_free(high, halves[1]) {
             return self.join(halves[0], halves[1]);
         }
-        let [low, high] = halves.map(Source::as_integer);
+        self.insert_high_half(halves[0], halves[1])
+    }
+
+    pub(super) fn insert_high_half(&mut self, low: Source, high: Source) -> Source {
+        let [low, high] = [low, high].map(Source::as_integer);
         let insert = Opcode::Bfi.with(Modifier::FieldWidth, 16u32);
         self.emit(insert, Size::Word, [low, high, Source::immediate(16)])
     }

@@ -43,7 +43,7 @@ impl Condition {
         )
     }
 
-    fn inverted(self) -> Self {
+    pub(super) fn inverted(self) -> Self {
         Self {
             code: self.code ^ INVERTED,
             ..self

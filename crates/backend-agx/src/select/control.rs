@@ -25,6 +25,10 @@ impl Scope {
         loop_depth: 0,
     };
 
+    pub(super) fn is_in_loop(self) -> bool {
+        self.loop_depth > 0
+    }
+
     fn inner(self, divergent: bool, repeats: bool) -> Self {
         Self {
             converged: self.converged && !divergent,
@@ -41,6 +45,9 @@ fn block_id(block: Block) -> BlockId {
 impl Selector<'_> {
     pub(super) fn select_function(&mut self) -> Result<(), (Unsupported, SourceLoc)> {
         self.declare_phis();
+        if self.stage.vertex.is_some() || self.stage.fragment.is_some() {
+            self.receive_inputs();
+        }
         let mut outer = Vec::new();
         let mut head = None;
         for event in cfg_emit::walk(self.ir) {
@@ -80,7 +87,15 @@ impl Selector<'_> {
                     self.out
                         .edge(block_id(edge.from), block_id(edge.to), Edges::Both);
                 }
-                Event::Return => {}
+                Event::Return => {
+                    self.stage
+                        .vertex
+                        .inspect(|layout| self.store_vertex(layout));
+                    if let Some(layout) = self.stage.fragment {
+                        self.hand_over_fragment(layout)
+                            .map_err(|what| (what, self.out.loc))?;
+                    }
+                }
             }
         }
         Ok(())

@@ -7,7 +7,7 @@ use super::condition::Condition;
 use super::{Selector, part_size};
 use crate::error::Unsupported;
 use crate::isa::{self, Flags, FloatCondition, Modifier, Opcode, Rounding, Size};
-use crate::machine::Source;
+use crate::machine::{self, Source};
 
 /// Where and how a float instruction delivers its result.
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ fn constant(ty: Type, bits: u64, widen: bool) -> Source {
     }
 }
 
-fn number(value: f64) -> Source {
+pub(super) fn number(value: f64) -> Source {
     constant(Type::I32, float::encode(Type::I32, value), true)
 }
 
@@ -201,20 +201,53 @@ impl Selector<'_> {
         }
     }
 
-    fn select_float_extreme(&mut self, op: Op, x: Value, y: Value) -> Source {
+    pub(super) fn select_derivative(&mut self, inst: &Inst) -> Source {
+        // Vulkan lets a coarse derivative be a fine one.
+        let opcode = if matches!(inst.op, Op::DdxFine | Op::DdxCoarse) {
+            Opcode::DerivativeX
+        } else {
+            Opcode::DerivativeY
+        };
+        self.emit(
+            machine::Op::InQuads(opcode.into()),
+            part_size(inst.ty),
+            [self.float(inst.args[0], false)],
+        )
+    }
+
+    /// Picks one of `choices` by the minimum or maximum of `compared`.
+    pub(super) fn float_extreme(
+        &mut self,
+        op: Op,
+        compared: [Source; 2],
+        choices: [Source; 2],
+    ) -> Source {
         let code = if op == Op::FMin {
             FloatCondition::LessOrNanSecond
         } else {
             FloatCondition::GreaterOrNanSecond
         };
-        let [a, b] = [x, y].map(|value| self.part(value, 0));
-        // A select passes a denormal on, where arithmetic would flush it.
-        let compared = |value, part: Source| match part.constant().map(|_| self.float(value, false))
-        {
-            Some(constant) => constant,
-            None => part,
+        self.choose(
+            Condition::float(code, compared[0], compared[1]),
+            choices[0],
+            choices[1],
+        )
+    }
+
+    fn select_float_extreme(&mut self, op: Op, x: Value, y: Value) -> Source {
+        let compared = |value: Value| {
+            if self.ir[value].is_leaf() {
+                self.float(value, false)
+            } else {
+                self.part(value, 0)
+            }
         };
-        let chosen = self.choose(Condition::float(code, compared(x, a), compared(y, b)), a, b);
+        let chosen = self.float_extreme(
+            op,
+            [x, y].map(compared),
+            [x, y].map(|value| self.part(value, 0)),
+        );
+        // A select passes a denormal on, where arithmetic would flush it.
         let must_flush = self.ir.env.float_controls[Type::I32].denormals == float::Denormals::Flush;
         match must_flush && chosen.size == Size::Word {
             true => self.emit(Opcode::Fadd, Size::Word, [chosen, number(-0.0)]),
@@ -298,13 +331,7 @@ impl Selector<'_> {
                     (_, false) => Opcode::U32ToFloat,
                     (_, true) => Opcode::S32ToFloat,
                 };
-                (
-                    opcode,
-                    Source {
-                        flags: Flags::empty(),
-                        ..source
-                    },
-                )
+                (opcode, source.without_flags())
             }
         };
         Ok(self.emit(

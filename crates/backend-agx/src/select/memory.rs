@@ -6,12 +6,11 @@ use smallvec::SmallVec;
 
 use super::address::{Address, MAX_IMMEDIATE};
 use super::sum::Term;
+use super::texel::IMAGE_FENCES;
 use super::{Selector, part_size};
 use crate::error::Unsupported;
-use crate::isa::{
-    self, AtomicOp, COHERENT, Flags, Format, Kind, Modifier, Opcode, Operation, Size,
-};
-use crate::machine::{self, Source, class};
+use crate::isa::{self, AtomicOp, COHERENT, Flags, Kind, Modifier, Opcode, Operation, Size};
+use crate::machine::{self, Source, class, transfer};
 use crate::stack;
 
 /// The most elements that one instruction moves.
@@ -52,14 +51,6 @@ fn atomic_op(op: ir_core::AtomicOp) -> Option<AtomicOp> {
     })
 }
 
-/// A load or store of `count` elements.
-fn transfer(opcode: Opcode, element: Type, count: usize) -> Operation {
-    let format = [Format::I8, Format::I16, Format::I32][element.bytes().ilog2() as usize];
-    opcode
-        .with(Modifier::Format, format)
-        .with(Modifier::Mask, (1u32 << count) - 1)
-}
-
 fn device_transfer(
     opcode: Opcode,
     element: Type,
@@ -70,7 +61,7 @@ fn device_transfer(
     let is_coherent = access
         .flags
         .intersects(AccessFlags::COHERENT | AccessFlags::VOLATILE);
-    transfer(opcode, element, count)
+    transfer(opcode, element.bytes(), count)
         .with(Modifier::Shift, address.shift)
         .with(Modifier::Coherency, if is_coherent { COHERENT } else { 0 })
 }
@@ -127,7 +118,7 @@ impl Selector<'_> {
             let (opcode, address) =
                 self.local_address(inst, access, [Opcode::LocalLoad, Opcode::StackLoad]);
             return self.emit_vector(
-                transfer(opcode, element, count).into(),
+                transfer(opcode, element.bytes(), count).into(),
                 size,
                 count,
                 &address,
@@ -199,9 +190,11 @@ impl Selector<'_> {
                 self.local_address(inst, access, [Opcode::LocalStore, Opcode::StackStore]);
             let mut operands = self.vector(data);
             operands.extend(address);
-            return self
-                .out
-                .push(transfer(opcode, element, data.len()).into(), &[], &operands);
+            return self.out.push(
+                transfer(opcode, element.bytes(), data.len()).into(),
+                &[],
+                &operands,
+            );
         }
         // Each element is in or out of range by itself.
         let at_once = if self.checked && access.space == Space::Buffer {
@@ -291,32 +284,56 @@ impl Selector<'_> {
         op: ir_core::AtomicOp,
         access: Access,
     ) -> Result<(), Unsupported> {
-        let op = atomic_op(op)
-            .filter(|_| inst.ty == Type::I32)
-            .ok_or(Unsupported::Atomic(inst.ty.bits()))?;
-        let data: Sources = (0..self.ir.ty(inst.args[2]).count())
-            .map(|index| self.part(inst.args[2], index))
-            .collect();
-        let old =
-            (self.use_counts[value] > 0).then(|| Source::from(self.out.value(class(Size::Word))));
-        let result = old.map(Operand::from);
-        if access.space == Space::Shared {
-            let (opcode, address) = self.local_address(inst, access, [Opcode::LocalAtomic; 2]);
-            let mut operands = self.vector(&data);
-            operands.extend(address);
-            self.out.push(
-                opcode.with(Modifier::AtomicOp, op).into(),
-                result.as_slice(),
-                &operands,
-            );
-            self.parts.extend(old);
-            return Ok(());
+        if access.space != Space::Shared {
+            let address = self.address(inst, access, 2);
+            return self.device_atomic(value, op, inst.args[2], address);
         }
-        let address = self.address(inst, access, 2);
+        let (op, data, old) = self.atomic_parts(value, op, inst.args[2])?;
+        let (opcode, address) = self.local_address(inst, access, [Opcode::LocalAtomic; 2]);
+        let mut operands = self.vector(&data);
+        operands.extend(address);
+        self.out.push(
+            opcode.with(Modifier::AtomicOp, op).into(),
+            old.map(Operand::from).as_slice(),
+            &operands,
+        );
+        self.parts.extend(old);
+        Ok(())
+    }
+
+    /// An atomic's operation and data, and a value for the old contents if they are used.
+    fn atomic_parts(
+        &mut self,
+        value: Value,
+        op: ir_core::AtomicOp,
+        data: Value,
+    ) -> Result<(AtomicOp, Sources, Option<Source>), Unsupported> {
+        let ty = self.ir.ty(data);
+        let op = atomic_op(op)
+            .filter(|_| ty.element() == Type::I32)
+            .ok_or(Unsupported::Atomic(ty.bits()))?;
+        let old = (self.use_counts[value] > 0).then(|| self.out.value(class(Size::Word)).into());
+        Ok((
+            op,
+            (0..ty.count())
+                .map(|index| self.part(data, index))
+                .collect(),
+            old,
+        ))
+    }
+
+    pub(super) fn device_atomic(
+        &mut self,
+        value: Value,
+        op: ir_core::AtomicOp,
+        data: Value,
+        address: Address,
+    ) -> Result<(), Unsupported> {
+        let (op, data, old) = self.atomic_parts(value, op, data)?;
         let atomic = Opcode::Atomic
             .with(Modifier::AtomicOp, op)
             .with(Modifier::Coherency, ATOMIC_COHERENCY);
-        self.write_device(atomic, result.as_slice(), &data, address);
+        self.write_device(atomic, old.map(Operand::from).as_slice(), &data, address);
         if let Some(old) = old {
             let old = self.in_range(address, 0).map_or(old, |holds| {
                 self.choose(holds, old, Source::literal(0, Size::Word))
@@ -326,20 +343,34 @@ impl Selector<'_> {
         Ok(())
     }
 
+    pub(super) fn fence(&mut self, opcodes: &[Opcode]) {
+        for &opcode in opcodes {
+            self.out.push(opcode.into(), &[], &[]);
+        }
+    }
+
     /// The lanes of a SIMD-group run in step, and threadgroup memory is never out of date.
     pub(super) fn select_barrier(&mut self, inst: &Inst) {
         let Imm::Barrier(barrier) = inst.imm else {
             return;
         };
-        let mut emit = |opcode: Opcode| self.out.push(opcode.into(), &[], &[]);
-        if barrier.ordering.contains(Ordering::GLOBAL) && barrier.memory > Scope::Invocation {
-            emit(Opcode::MemoryBarrier);
-            if barrier.memory == Scope::Device {
-                DEVICE_FENCES.into_iter().for_each(&mut emit);
-            }
-        }
-        if barrier.execution >= Scope::Workgroup && self.ir.env.subgroups() > 1 {
-            emit(Opcode::Barrier);
+        let orders_device =
+            barrier.ordering.contains(Ordering::GLOBAL) && barrier.memory > Scope::Invocation;
+        let orders_images = orders_device && self.survey.writes_images;
+        for (is_needed, opcodes) in [
+            (orders_device, &[Opcode::MemoryBarrier][..]),
+            (
+                orders_device && barrier.memory == Scope::Device,
+                &DEVICE_FENCES,
+            ),
+            (orders_images, &IMAGE_FENCES[..2]),
+            (
+                barrier.execution >= Scope::Workgroup && self.ir.env.subgroups() > 1,
+                &[Opcode::Barrier],
+            ),
+            (orders_images, &IMAGE_FENCES[2..]),
+        ] {
+            self.fence(if is_needed { opcodes } else { &[] });
         }
     }
 }

@@ -11,18 +11,24 @@ mod bits;
 mod condition;
 mod control;
 mod float;
+mod image;
 mod memory;
+mod ports;
 mod subgroup;
 mod sum;
+mod texel;
 
-use ir_core::{Block, Divergence, EntityVec, Function, Inst, Op, Traits, Type, Value};
+use ir_core::{
+    AccessFlags, Block, Divergence, EntityVec, Function, Imm, Inst, Op, Traits, Type, Value,
+};
 use machine_ir::{BlockId, Cursor, Operand, PhiId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(crate) use self::address::BASE_HALVES;
+pub(crate) use self::image::States;
 use crate::arguments::ArgumentLayout;
 use crate::error::Unsupported;
+use crate::graphics::{FragmentLayout, VertexLayout};
 use crate::isa::{Modifier, Opcode, Size, SpecialRegister};
 use crate::machine::{self, Source, class};
 
@@ -33,15 +39,52 @@ pub(crate) struct Selected {
     pub(crate) loop_depths: Vec<u8>,
     /// The halves of the argument block that the code reads from uniforms.
     pub(crate) argument_halves: u32,
+    pub(crate) states: States,
+}
+
+/// What a graphics shader exchanges with its prolog or epilog.
+#[derive(Clone, Copy)]
+pub(crate) struct StageLayout<'a> {
+    pub(crate) vertex: Option<&'a VertexLayout>,
+    pub(crate) fragment: Option<&'a FragmentLayout>,
+    pub(crate) per_sample: bool,
+}
+
+/// What selection must know of the whole function before it starts.
+#[derive(Default)]
+struct Survey {
+    moves_between_lanes: bool,
+    writes_images: bool,
+    /// The last load from an image that may be written.
+    last_image_read: Option<Value>,
+}
+
+impl Survey {
+    fn of(function: &Function) -> Self {
+        let mut survey = Self::default();
+        for &value in function.values() {
+            match (function[value].op, function[value].imm) {
+                (Op::ImageStore | Op::ImageAtomic, _) => survey.writes_images = true,
+                (Op::ImageLoad, Imm::Image(image)) if image.access != AccessFlags::READ_ONLY => {
+                    survey.last_image_read = Some(value)
+                }
+                (op, _) => {
+                    survey.moves_between_lanes |=
+                        op.is(Traits::LANES) && !op.is(Traits::QUADS | Traits::EFFECT)
+                }
+            }
+        }
+        survey
+    }
 }
 
 pub(crate) fn select(
     function: &Function,
     arguments: ArgumentLayout,
+    stage: StageLayout,
     checked: bool,
 ) -> Result<Selected, (Unsupported, ir_core::SourceLoc)> {
-    let moves_between_lanes =
-        |&value: &Value| function[value].op.is(Traits::LANES) && function[value].op != Op::Barrier;
+    let survey = Survey::of(function);
     let mut selector = Selector {
         ir: function,
         arguments,
@@ -49,11 +92,12 @@ pub(crate) fn select(
         out: machine::builder(),
         use_counts: function.use_counts(),
         blocks: function.value_blocks(),
-        divergence: function
-            .values()
-            .iter()
-            .any(moves_between_lanes)
-            .then(|| Divergence::of(function)),
+        divergence: survey.moves_between_lanes.then(|| Divergence::of(function)),
+        survey,
+        stage,
+        ports: Default::default(),
+        states: States::default(),
+        read_elements: None,
         first_part: EntityVec::filled(0, function.value_count()),
         parts: Vec::with_capacity(function.values().len()),
         phis: Vec::new(),
@@ -72,6 +116,7 @@ pub(crate) fn select(
         function: selector.out.finish(),
         loop_depths: selector.loop_depths,
         argument_halves: selector.argument_halves,
+        states: selector.states,
     })
 }
 
@@ -92,6 +137,10 @@ enum Derived {
     Entry(u32),
     /// For a slot, the size of its range in elements of this power of two.
     Elements(u32),
+    /// For a slot, the word at this offset of its image record.
+    Field(u32),
+    /// For a slot, itself or the empty slot if it is past the last.
+    Bounded,
 }
 
 struct Selector<'a> {
@@ -99,7 +148,13 @@ struct Selector<'a> {
     arguments: ArgumentLayout,
     /// Whether buffer accesses are kept inside their ranges.
     checked: bool,
+    stage: StageLayout<'a>,
+    survey: Survey,
     out: machine::Builder,
+    ports: ports::Ports,
+    states: States,
+    /// A bit for each element of a tuple that is read; worked out for the first image that asks.
+    read_elements: Option<EntityVec<Value, u8>>,
     use_counts: EntityVec<Value, u32>,
     blocks: EntityVec<Value, Block>,
     /// Worked out only for shaders with subgroup ops.
@@ -151,6 +206,15 @@ impl Selector<'_> {
                     .extend([0, 2].map(|offset| sum.view(offset, Size::Word)));
                 return Ok(());
             }
+            Op::Input
+            | Op::Interpolate
+            | Op::InterpolateAt
+            | Op::SamplePosition
+            | Op::Output
+            | Op::Demote
+            | Op::IsHelper => return self.select_port(inst),
+            _ if matches!(inst.imm, Imm::Image(_)) => return self.select_image(value, inst),
+            op if op.is(Traits::QUADS) => self.select_derivative(inst),
             op if op.is(Traits::LANES) => return self.select_subgroup(value, inst),
             Op::SToF | Op::UToF => self.select_integer_to_float(inst)?,
             op if op.is(Traits::FLOAT) => self.select_float(value, inst)?,

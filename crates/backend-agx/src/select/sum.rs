@@ -132,10 +132,9 @@ impl Selector<'_> {
 
     pub(super) fn evaluate(&mut self, term: Term, size: Size) -> Source {
         match term {
-            Term::Shifted(x, 0) if x.size >= size && x.constant().is_none() => Source {
-                flags: Flags::empty(),
-                ..x.view(0, size)
-            },
+            Term::Shifted(x, 0) if x.size >= size && x.constant().is_none() => {
+                x.view(0, size).without_flags()
+            }
             Term::Shifted(..) => self.add(Term::constant(0, size), term, false, size),
             Term::Product(x, factor) => {
                 match factor.constant().map(|factor| factor.wrapping_sub(1)) {
@@ -203,14 +202,7 @@ impl Selector<'_> {
         };
         let factors = [inst.args[0], inst.args[1]].map(factor).map(Operand::from);
         let [low, high] = [(); 2].map(|()| Source::from(self.out.value(class(Size::Word))));
-        let mut product = [
-            Source {
-                size: Size::Double,
-                ..low
-            },
-            high,
-        ]
-        .map(Operand::from);
+        let mut product = [low.view(0, Size::Double), high].map(Operand::from);
         Operand::group(&mut product, Size::Double.halves());
         self.out.push(Opcode::Imul.into(), &product, &factors);
         high

@@ -1,5 +1,6 @@
 //! Why a simulation stops.
 
+use backend_agx::descriptors::BadImage;
 use backend_agx::isa::DecodeError;
 
 use ir_core::dispatch::{BindError, TimedOut};
@@ -33,6 +34,19 @@ pub enum Error {
     Bind(#[from] BindError),
     #[error(transparent)]
     BadAddress(#[from] BadAddress),
+    #[error(transparent)]
+    BadImage(#[from] BadImage),
+    #[error(transparent)]
+    Memory(#[from] MemoryFault),
+    /// No prolog or epilog can be made for the draw.
+    #[error("{0}")]
+    Link(String),
+}
+
+impl Error {
+    pub(super) fn link(error: backend_agx::Error) -> Self {
+        Self::Link(error.to_string())
+    }
 }
 
 /// A rule that one instruction breaks. Registers are numbered in halves.
@@ -70,6 +84,16 @@ pub enum Fault {
     StackOverflow(u32),
     #[error("another SIMD-group wrote {0:#x} before a barrier, with no memory barrier to order it")]
     Unordered(u64),
+    #[error("a descriptor is missing or invalid, or has another dimension than the instruction")]
+    BadDescriptor,
+    #[error("the vertex has no output marked as its last")]
+    UnfinishedVertex,
+    #[error("earlier fragments at this pixel have not been waited for")]
+    MissingPixelWait,
+    #[error("a sample has already had its depth and stencil tests")]
+    TestedTwice,
+    #[error("a sample has been neither tested nor discarded")]
+    Untested,
     #[error(transparent)]
     Memory(#[from] MemoryFault),
 }

@@ -8,6 +8,8 @@ use super::Error;
 use super::memory::garbage_bytes;
 use super::program::{Program, Role};
 use super::simd_group::{SimdGroup, Status, Workgroup};
+use super::stage::Stage;
+use super::texture::TextureUnit;
 use super::visibility::Visibility;
 use crate::device::{DeviceMemory, Report, StepLimit, garbage};
 
@@ -47,6 +49,20 @@ impl Kernel<'_> {
         memory: &mut DeviceMemory,
         limit: StepLimit,
     ) -> Result<Report, Error> {
+        let mut machine = self.start(dispatch, uniforms, TextureUnit::default(), memory, limit)?;
+        machine.run_grid()?;
+        Ok(machine.report)
+    }
+
+    /// Checks the launch, and runs the preamble.
+    pub(super) fn start<'a>(
+        &self,
+        dispatch: &'a Dispatch,
+        uniforms: &[u16],
+        textures: TextureUnit,
+        memory: &'a mut DeviceMemory,
+        limit: StepLimit,
+    ) -> Result<Machine<'a>, Error> {
         let threads = self
             .workgroup_size
             .iter()
@@ -58,41 +74,87 @@ impl Kernel<'_> {
         if self.threadgroup_bytes > limits::MAX_THREADGROUP_BYTES {
             return Err(Error::ThreadgroupTooLarge(self.threadgroup_bytes));
         }
-        let mut file =
-            std::array::from_fn::<_, UNIFORM_HALVES, _>(|half| garbage(half as u32) as u16);
+        let mut file: [u16; UNIFORM_HALVES] =
+            std::array::from_fn(|half| garbage(half as u32) as u16);
         let loaded = file
             .get_mut(..uniforms.len())
             .ok_or(Error::TooManyUniforms(uniforms.len()))?;
         loaded.copy_from_slice(uniforms);
 
-        let main = Program::new(self.main, Role::Main)?;
         let mut workgroup = Workgroup {
             memory,
-            uniforms: &mut file,
-            threadgroup_memory: Vec::new(),
+            uniforms: file,
+            textures,
+            threadgroup_memory: garbage_bytes(self.threadgroup_bytes as usize),
             stack_words: 0,
             slack: self.slack,
+            soft_faults: self.soft_faults,
             size: self.workgroup_size,
             position: [0; 3],
-            soft_faults: self.soft_faults,
             visibility: Visibility::default(),
         };
         let mut report = Report::default();
         if let Some(code) = self.preamble {
-            report += workgroup.run(&Program::new(code, Role::Preamble)?, 1, dispatch, limit)?;
+            let preamble = Program::new(code, Role::Preamble)?;
+            report = workgroup.run(
+                &preamble,
+                &mut [SimdGroup::new(&preamble, 0, 1)],
+                dispatch,
+                limit,
+            )?;
         }
         workgroup.soft_faults = false;
-        let fresh_memory = garbage_bytes(self.threadgroup_bytes as usize);
-        for z in 0..dispatch.groups[2] {
-            for y in 0..dispatch.groups[1] {
-                for x in 0..dispatch.groups[0] {
-                    workgroup.position = [x, y, z];
-                    workgroup.threadgroup_memory.clone_from(&fresh_memory);
-                    report += workgroup.run(&main, threads, dispatch, limit)?;
-                }
-            }
+        Ok(Machine {
+            main: Program::new(self.main, Role::Main)?,
+            workgroup,
+            dispatch,
+            limit,
+            report,
+        })
+    }
+}
+
+/// A launch whose preamble has run.
+pub(super) struct Machine<'a> {
+    main: Program,
+    pub(super) workgroup: Workgroup<'a>,
+    dispatch: &'a Dispatch<'a>,
+    limit: StepLimit,
+    pub(super) report: Report,
+}
+
+impl Machine<'_> {
+    pub(super) fn run_grid(&mut self) -> Result<(), Error> {
+        let (threads, lanes) = (self.workgroup.size.iter().product::<u32>(), LANES as u32);
+        let fresh_memory = self.workgroup.threadgroup_memory.clone();
+        let [columns, rows, planes] = self.dispatch.groups;
+        for position in (0..planes)
+            .flat_map(|z| (0..rows).flat_map(move |y| (0..columns).map(move |x| [x, y, z])))
+        {
+            self.workgroup.position = position;
+            self.workgroup.threadgroup_memory.clone_from(&fresh_memory);
+            let group = |index| SimdGroup::new(&self.main, index, threads - index * lanes);
+            let mut groups: Vec<_> = (0..threads.div_ceil(lanes)).map(group).collect();
+            self.report +=
+                self.workgroup
+                    .run(&self.main, &mut groups, self.dispatch, self.limit)?;
         }
-        Ok(report)
+        Ok(())
+    }
+
+    pub(super) fn simd_group(&self, threads: u32) -> SimdGroup {
+        SimdGroup::new(&self.main, 0, threads)
+    }
+
+    /// Runs a SIMD-group of vertices or fragments, and returns what it leaves.
+    pub(super) fn run_alone(&mut self, mut group: SimdGroup) -> Result<Stage, Error> {
+        self.report += self.workgroup.run(
+            &self.main,
+            std::slice::from_mut(&mut group),
+            self.dispatch,
+            self.limit,
+        )?;
+        Ok(group.stage)
     }
 }
 
@@ -100,19 +162,15 @@ impl Workgroup<'_> {
     fn run(
         &mut self,
         program: &Program,
-        threads: u32,
+        groups: &mut [SimdGroup],
         dispatch: &Dispatch,
         limit: StepLimit,
     ) -> Result<Report, Error> {
-        let lanes = LANES as u32;
-        let mut groups: Vec<_> = (0..threads.div_ceil(lanes))
-            .map(|index| SimdGroup::new(program, index, threads - index * lanes))
-            .collect();
         self.stack_words = program.stack_words;
         self.visibility = Visibility::new(program.has_barrier);
         loop {
             let mut report = Report::default();
-            for group in &mut groups {
+            for group in &mut *groups {
                 group.run(program, self, TIME_SLICE)?;
                 report += group.registers.report;
             }

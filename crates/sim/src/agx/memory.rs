@@ -202,7 +202,12 @@ impl Step<'_, '_> {
     }
 
     pub(super) fn adjust_stack(&mut self) -> Result<(), Fault> {
-        let words = u32::try_from(self.read_wide(self.instruction.sources[0], false)[0]);
+        let words = self.read_wide(self.instruction.sources[0], false)[0];
+        if words * -4 * LANES as i64 == self.group.stacks.len() as i64 {
+            self.group.stacks.clear();
+            return Ok(());
+        }
+        let words = u32::try_from(words);
         let words = words
             .ok()
             .filter(|_| self.group.stacks.is_empty())

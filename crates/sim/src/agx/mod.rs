@@ -14,6 +14,8 @@ mod memory;
 mod program;
 mod registers;
 mod simd_group;
+mod stage;
+mod texture;
 mod visibility;
 
 pub use driver::run;

@@ -7,6 +7,8 @@ use backend_agx::isa::{
 
 use super::program::Program;
 use super::registers::{Lanes, Registers};
+use super::stage::Stage;
+use super::texture::TextureUnit;
 use super::visibility::Visibility;
 use super::{Error, Fault};
 use crate::device::DeviceMemory;
@@ -14,7 +16,8 @@ use crate::device::DeviceMemory;
 /// What the SIMD-groups of a workgroup have in common.
 pub(super) struct Workgroup<'a> {
     pub(super) memory: &'a mut DeviceMemory,
-    pub(super) uniforms: &'a mut [u16; UNIFORM_HALVES],
+    pub(super) uniforms: [u16; UNIFORM_HALVES],
+    pub(super) textures: TextureUnit,
     pub(super) threadgroup_memory: Vec<u8>,
     pub(super) stack_words: u32,
     pub(super) slack: u64,
@@ -42,6 +45,7 @@ pub(super) struct SimdGroup {
     pub(super) registers: Registers,
     /// Each lane's stack, one after another.
     pub(super) stacks: Vec<u8>,
+    pub(super) stage: Stage,
 }
 
 /// A SIMD-group at work on one instruction.
@@ -62,6 +66,7 @@ impl SimdGroup {
             active: launched,
             registers: Registers::new(program.registers),
             stacks: Vec::new(),
+            stage: Stage::Compute,
         }
     }
 
@@ -104,7 +109,10 @@ impl Step<'_, '_> {
         use Opcode::*;
         match self.instruction.opcode() {
             JumpAny | JumpNone => {}
-            Stop => self.group.status = Status::Stopped,
+            Stop => {
+                self.check_stage_is_complete()?;
+                self.group.status = Status::Stopped;
+            }
             Trap => return Err(Fault::Trap),
             Wait => self.group.registers.wait(self.get(Modifier::Slot) as u8),
             opcode if opcode.is_barrier() => self.barrier()?,
@@ -149,7 +157,17 @@ impl Step<'_, '_> {
             Store | LocalStore | StackStore => self.store()?,
             Atomic | LocalAtomic => self.atomic()?,
             UniformStore => self.store_uniforms()?,
-            _ => return Err(Fault::Misplaced),
+            Sample => self.sample()?,
+            Fetch => self.fetch()?,
+            ImageWrite => self.write_image()?,
+
+            StoreVarying | NoVaryings => self.store_varying()?,
+            Iterate | IterateProjected => self.iterate()?,
+            LoadCoefficients => self.load_coefficients()?,
+            PixelWait => self.wait_for_pixels()?,
+            SampleMask | EmitDepthStencil => self.run_tests()?,
+            TileStore => self.store_tile()?,
+            _ => return Err(Fault::Unestablished),
         }
         Ok(())
     }
@@ -176,21 +194,29 @@ impl Step<'_, '_> {
             let index = self.group.index * LANES as u32 + lane;
             let local = || index / size[..axis].iter().product::<u32>() % size[axis];
             let (below, quad) = ((1u32 << lane) - 1, 15 << (lane & !3));
-            *value = match register {
-                WorkgroupX | WorkgroupY | WorkgroupZ => position[axis],
-                WorkgroupSizeX | WorkgroupSizeY | WorkgroupSizeZ | DispatchedSizeX
-                | DispatchedSizeY | DispatchedSizeZ => size[axis],
-                LocalX | LocalY | LocalZ => local(),
-                GlobalX | GlobalY | GlobalZ => position[axis]
+            *value = match (register, &self.group.stage) {
+                _ if active >> lane & 1 == 0 => 0,
+                (Lane, _) => lane,
+                (ActiveIndex, _) => (active & below).count_ones(),
+                (ActiveCount, _) => active.count_ones(),
+                (ActiveIndexInQuad, _) => (active & quad & below).count_ones(),
+                (ActiveCountInQuad, _) => (active & quad).count_ones(),
+                (_, Stage::Fragment(fragments)) => fragments
+                    .special_register(register, lane as usize)
+                    .ok_or(Fault::Misplaced)?,
+                (_, Stage::Vertex(_)) => return Err(Fault::Misplaced),
+                (WorkgroupX | WorkgroupY | WorkgroupZ, _) => position[axis],
+                (
+                    WorkgroupSizeX | WorkgroupSizeY | WorkgroupSizeZ | DispatchedSizeX
+                    | DispatchedSizeY | DispatchedSizeZ,
+                    _,
+                ) => size[axis],
+                (LocalX | LocalY | LocalZ, _) => local(),
+                (GlobalX | GlobalY | GlobalZ, _) => position[axis]
                     .wrapping_mul(size[axis])
                     .wrapping_add(local()),
-                LocalIndex => index,
-                Lane => lane,
-                SimdGroup => self.group.index,
-                ActiveIndex => (active & below).count_ones(),
-                ActiveCount => active.count_ones(),
-                ActiveIndexInQuad => (active & quad & below).count_ones(),
-                ActiveCountInQuad => (active & quad).count_ones(),
+                (LocalIndex, _) => index,
+                (SimdGroup, _) => self.group.index,
                 _ => return Err(Fault::Misplaced),
             };
         }

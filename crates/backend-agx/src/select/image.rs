@@ -1,0 +1,390 @@
+//! Sampling, and queries of images. Each slot has a record of descriptors and sizes in the
+//! argument block; what is computed from a constant slot's ends up in the preamble.
+
+use ir_core::{Dim, Function, ImageAccess, ImageArgs, ImageFlags, Inst, Op, Traits, Value};
+use machine_ir::Operand;
+use smallvec::SmallVec;
+
+use super::sum::Term;
+use super::{Derived, Selector};
+use crate::descriptors::record;
+use crate::error::Unsupported;
+use crate::isa::{self, Dimension, Kind, LodMode, Modifier, Opcode, Operation, Rounding, Size};
+use crate::machine::{self, Source};
+
+/// The texture states, and the sampler states, that a launch can bind.
+const STATE_REGISTERS: usize = 16;
+
+pub(super) type Sources = SmallVec<[Source; 8]>;
+
+/// The descriptors that the launch binds to state registers, by their offsets in the argument block.
+#[derive(Default)]
+pub(crate) struct States {
+    pub(crate) textures: Vec<u32>,
+    /// From sampler state 1 on.
+    pub(crate) samplers: Vec<u32>,
+}
+
+/// The place of `offset` in `bound`, where it is added if fewer than `room` are.
+fn bind(bound: &mut Vec<u32>, offset: u32, room: usize) -> Option<u32> {
+    let index = bound
+        .iter()
+        .position(|&other| other == offset)
+        .unwrap_or(bound.len());
+    if index == bound.len() && index < room {
+        bound.push(offset);
+    }
+    (index < room).then_some(index as u32)
+}
+
+pub(super) fn state(kind: Kind, index: u32) -> Source {
+    isa::Operand::new(kind, index, Size::Half).into()
+}
+
+/// The operands of `smpf` or `smpi` after the texture.
+pub(super) struct Lookup {
+    pub(super) operation: Operation,
+    pub(super) sampler: Source,
+    pub(super) coordinates: Sources,
+    pub(super) lod: Sources,
+    pub(super) reference_and_offset: Sources,
+}
+
+impl Selector<'_> {
+    pub(super) fn select_image(&mut self, value: Value, inst: &Inst) -> Result<(), Unsupported> {
+        let (image, args) = self
+            .ir
+            .image_args(value)
+            .ok_or(Unsupported::Op(inst.op.name()))?;
+        match inst.op {
+            Op::ImageSize => self.select_image_size(inst, image, &args),
+            Op::ImageLevels | Op::ImageSamples => {
+                let field = if inst.op == Op::ImageLevels {
+                    record::LEVELS
+                } else {
+                    record::SAMPLES
+                };
+                let count = self.record_field(args.image, field, Size::Word);
+                self.parts.push(count);
+            }
+            Op::ImageLoad => self.select_fetch(value, image, &args),
+            Op::ImageStore => self.select_image_store(value, image, &args),
+            Op::ImageAtomic => self.select_image_atomic(value, image, &args)?,
+            _ => self.select_sample(value, image, &args),
+        }
+        Ok(())
+    }
+
+    /// Where a part of a slot's record is in the argument block, if the slot is constant.
+    fn fixed_offset(&self, slot: Value, part: u32) -> Option<u32> {
+        let slot = self
+            .arguments
+            .empty_slot()
+            .min(self.ir.constant(slot)? as u32);
+        Some(self.arguments.images + slot * record::BYTES + part)
+    }
+
+    /// The same, in units of `2^scale` bytes, for any slot.
+    fn record_offset(&mut self, slot: Value, part: u32, scale: u32) -> Source {
+        if let Some(offset) = self.fixed_offset(slot, part) {
+            return Source::literal(offset >> scale, Size::Word);
+        }
+        let stride = Source::immediate(record::BYTES >> scale);
+        let start = Term::constant((self.arguments.images + part) >> scale, Size::Word);
+        let slot = self.bounded_slot(slot);
+        self.add(Term::Product(slot, stride), start, false, Size::Word)
+    }
+
+    pub(super) fn record_field(&mut self, slot: Value, field: u32, size: Size) -> Source {
+        let (word, whole) = (field & !3, size.max(Size::Word));
+        let loaded = match self.fixed_offset(slot, word) {
+            Some(offset) => self.argument(offset, whole),
+            None => self.derive(slot, Derived::Field(word), |s| {
+                let index = s.record_offset(slot, word, 2);
+                s.load_argument(index, whole, !s.checked)
+            }),
+        };
+        loaded.view((field % 4 / 2) as u8, size)
+    }
+
+    /// The two operands that name a descriptor: a state register, or the block and an offset.
+    pub(super) fn descriptor(&mut self, slot: Value, part: u32) -> [Operand; 2] {
+        let bound = self
+            .fixed_offset(slot, part)
+            .and_then(|offset| bind(&mut self.states.textures, offset, STATE_REGISTERS));
+        match bound {
+            Some(index) => [Source::NONE, state(Kind::TextureState, index)],
+            None => [
+                self.argument(self.arguments.own_address, Size::Double),
+                self.record_offset(slot, part, 0).without_uniform(),
+            ],
+        }
+        .map(Operand::from)
+    }
+
+    fn sampler(&mut self, slot: Value) -> Source {
+        let offset = self.fixed_offset(slot, record::SAMPLER);
+        match offset.and_then(|offset| bind(&mut self.states.samplers, offset, STATE_REGISTERS - 1))
+        {
+            Some(index) => state(Kind::SamplerState, index + 1),
+            None => self
+                .record_field(slot, record::SAMPLER_INDEX, Size::Half)
+                .without_uniform(),
+        }
+    }
+
+    fn select_image_size(&mut self, inst: &Inst, image: ImageAccess, args: &ImageArgs) {
+        let level = args.lod.filter(|&lod| self.ir.constant(lod) != Some(0));
+        let axes = inst.ty.count() as u32 - u32::from(image.flags.contains(ImageFlags::ARRAYED));
+        for axis in 0..inst.ty.count() as u32 {
+            let mut size = self.record_field(
+                args.image,
+                if axis < axes {
+                    record::EXTENT + 4 * axis
+                } else {
+                    record::ELEMENTS
+                },
+                Size::Word,
+            );
+            if let Some(level) = level.filter(|_| axis < axes) {
+                size = self.shift_right(size, self.unsigned(level), false, Size::Word);
+                size = self.extreme(Op::UMax, size, Source::literal(1, Size::Word));
+            }
+            self.parts.push(size);
+        }
+    }
+
+    fn select_sample(&mut self, value: Value, image: ImageAccess, args: &ImageArgs) {
+        let (op, sampler) = (self.ir[value].op, args.sampler.unwrap_or(args.image));
+        let (axes, arrayed) = (image.dim.axes(), image.flags.contains(ImageFlags::ARRAYED));
+        let mut coordinates: Sources = args.coordinates[..axes]
+            .iter()
+            .map(|&axis| self.part(axis, 0))
+            .collect();
+        coordinates.extend((axes == 1).then_some(Source::literal(0.5f32.to_bits(), Size::Word)));
+        if arrayed {
+            let layer = args
+                .coordinates
+                .get(axes)
+                .map(|&layer| self.clamped_layer(args.image, layer));
+            coordinates.push(layer.unwrap_or(Source::literal(0, Size::Word)));
+        }
+        let dimension = match (image.dim, arrayed) {
+            (Dim::D3, _) => Dimension::D3,
+            (Dim::Cube, false) => Dimension::Cube,
+            (Dim::Cube, true) => Dimension::CubeArray,
+            (_, false) => Dimension::D2,
+            (_, true) => Dimension::D2Array,
+        };
+        let (mode, lod) = match op {
+            Op::ImageGather => (
+                LodMode::Automatic,
+                smallvec::smallvec![Source::immediate(0)],
+            ),
+            _ => self.level_of_detail(sampler, args),
+        };
+        let mut reference_and_offset: Sources = args
+            .compare
+            .map(|reference| self.part(reference, 0))
+            .into_iter()
+            .collect();
+        reference_and_offset.extend(self.packed_offset(&args.offset));
+        let operation = Opcode::Sample
+            .with(Modifier::Dimension, dimension)
+            .with(Modifier::LodMode, mode)
+            .with(Modifier::Shadow, args.compare.is_some())
+            .with(Modifier::TexelOffset, !args.offset.is_empty())
+            .with(Modifier::QueryLod, op == Op::ImageLod)
+            .with(
+                Modifier::Gather,
+                if op == Op::ImageGather {
+                    2 * image.component + 1
+                } else {
+                    0
+                },
+            );
+        let sampler = self.sampler(sampler);
+        self.emit_lookup(
+            value,
+            args.image,
+            Lookup {
+                operation,
+                sampler,
+                coordinates,
+                lod,
+                reference_and_offset,
+            },
+        );
+    }
+
+    /// The hardware wants a whole layer that exists.
+    fn clamped_layer(&mut self, slot: Value, layer: Value) -> Source {
+        let nearest = match self.part(layer, 0) {
+            constant if constant.constant().is_some() => {
+                let layer = f32::from_bits(constant.constant().unwrap_or(0));
+                Source::literal(layer.round_ties_even() as u32, Size::Word)
+            }
+            layer => self.emit(
+                Opcode::FloatToU32.with(Modifier::Rounding, Rounding::NearestEven),
+                Size::Word,
+                [layer],
+            ),
+        };
+        let layers = self.record_field(slot, record::ELEMENTS, Size::Word);
+        let last = self.emit(
+            Opcode::Isub.with(Modifier::Saturate, true),
+            Size::Word,
+            [layers, Source::immediate(1)],
+        );
+        self.extreme(Op::UMin, nearest, last)
+    }
+
+    /// Levels and biases are f16, and take in the sampler's bias, which the hardware lacks.
+    fn level_of_detail(&mut self, sampler: Value, args: &ImageArgs) -> (LodMode, Sources) {
+        let sampler_bias = self.record_field(sampler, record::LOD_BIAS, Size::Half);
+        let least = args.min_lod.map(|least| {
+            self.emit(
+                Opcode::Fadd,
+                Size::Half,
+                [self.float(least, true), super::float::number(-0.0)],
+            )
+        });
+        if !args.gradients.is_empty() {
+            let (scale, axes) = (
+                self.emit(Opcode::Exp2, Size::Word, [sampler_bias]),
+                args.gradients.len() / 2,
+            );
+            let by_axis =
+                (0..axes).flat_map(|axis| [args.gradients[axis], args.gradients[axes + axis]]);
+            let mut lod: Sources = by_axis
+                .map(|gradient| {
+                    self.emit(
+                        Opcode::Fmul,
+                        Size::Word,
+                        [self.float(gradient, true), scale],
+                    )
+                })
+                .collect();
+            lod.resize(lod.len().max(4), Source::literal(0, Size::Word));
+            lod.extend(least.map(|least| self.emit(Opcode::Mov, Size::Word, [least])));
+            return (
+                if least.is_some() {
+                    LodMode::GradientsAndMinimum
+                } else {
+                    LodMode::Gradients
+                },
+                lod,
+            );
+        }
+        let biased = match args
+            .lod
+            .or(args.bias)
+            .filter(|&own| self.ir.constant(own) != Some(0))
+        {
+            Some(own) => self.emit(
+                Opcode::Fadd,
+                Size::Half,
+                [self.float(own, true), sampler_bias],
+            ),
+            None => sampler_bias,
+        };
+        let (mode, lod) = match (args.lod, least) {
+            (None, None) => (LodMode::Bias, biased.within_low_uniforms()),
+            (None, Some(least)) => (
+                LodMode::BiasAndMinimum,
+                self.join(biased, least).without_uniform(),
+            ),
+            (Some(_), None) => (LodMode::Level, biased.within_low_uniforms()),
+            (Some(_), Some(least)) => (
+                LodMode::Level,
+                self.float_extreme(Op::FMax, [biased, least], [biased, least])
+                    .within_low_uniforms(),
+            ),
+        };
+        (mode, smallvec::smallvec![lod])
+    }
+
+    /// Four bits for each axis.
+    fn packed_offset(&mut self, offsets: &[Value]) -> Option<Source> {
+        let fields = (0..).step_by(4).zip(offsets);
+        let constants = fields
+            .clone()
+            .filter_map(|(at, &offset)| Some((self.ir.constant(offset)? as u32 & 15) << at));
+        let mut packed = Source::literal(constants.sum(), Size::Word);
+        for (at, &offset) in fields {
+            if self.ir.constant(offset).is_none() {
+                let sources = [
+                    packed.as_integer(),
+                    self.unsigned(offset),
+                    Source::immediate(at),
+                ];
+                packed = self.emit(
+                    Opcode::Bfi.with(Modifier::FieldWidth, 4u32),
+                    Size::Word,
+                    sources,
+                );
+            }
+        }
+        (!offsets.is_empty()).then_some(packed)
+    }
+
+    /// Emits a sample or fetch of only the channels that the shader reads.
+    pub(super) fn emit_lookup(&mut self, value: Value, slot: Value, lookup: Lookup) {
+        let inst = &self.ir[value];
+        let all = (1 << inst.ty.count()) - 1;
+        // A gather ignores its mask.
+        let mask = if inst.op == Op::ImageGather {
+            all
+        } else {
+            (self.read_elements(value) & all).max(1)
+        };
+        let mut operands: SmallVec<[Operand; 20]> =
+            self.descriptor(slot, record::TEXTURE).into_iter().collect();
+        operands.push(lookup.sampler.into());
+        operands.extend(self.vector(&lookup.coordinates));
+        match lookup.lod[..] {
+            [single] => operands.push(single.into()),
+            _ => operands.extend(self.vector(&lookup.lod)),
+        }
+        match lookup.reference_and_offset[..] {
+            [] => operands.push(Source::NONE.into()),
+            _ => operands.extend(self.vector(&lookup.reference_and_offset)),
+        }
+        let operation = lookup.operation.with(Modifier::Mask, mask);
+        let op = if inst.op.is(Traits::QUADS) {
+            machine::Op::InQuads(operation)
+        } else {
+            operation.into()
+        };
+        let mut channels = self
+            .emit_vector(op, Size::Word, mask.count_ones() as usize, &operands)
+            .into_iter();
+        let channel = |index| {
+            if mask >> index & 1 == 1 {
+                channels.next()
+            } else {
+                None
+            }
+            .unwrap_or(Source::literal(0, Size::Word))
+        };
+        self.parts.extend((0..inst.ty.count()).map(channel));
+    }
+
+    /// A bit for each element of a tuple that is read.
+    fn read_elements(&mut self, value: Value) -> u8 {
+        let ir: &Function = self.ir;
+        let table = self.read_elements.get_or_insert_with(|| {
+            let mut table = ir_core::EntityVec::filled(0, ir.value_count());
+            for &user in ir.values() {
+                let read = if ir[user].op == Op::Extract {
+                    1u8.unbounded_shl(ir[user].index() as u32)
+                } else {
+                    u8::MAX
+                };
+                ir.args(user).iter().for_each(|&arg| table[arg] |= read);
+            }
+            table
+        });
+        table[value]
+    }
+}
