@@ -71,7 +71,8 @@ impl InstructionSet {
     fn named(name: &str) -> Self {
         match name {
             "GLSL.std.450" => Self::Glsl,
-            "NonSemantic.Shader.DebugInfo.100" => Self::DebugInfo,
+            // Later versions only add to version 100.
+            _ if name.starts_with("NonSemantic.Shader.DebugInfo.") => Self::DebugInfo,
             "NonSemantic.DebugPrintf" => Self::DebugPrintf,
             "DebugInfo" | "OpenCL.DebugInfo.100" => Self::Ignored,
             _ if name.starts_with("NonSemantic.") => Self::Ignored,

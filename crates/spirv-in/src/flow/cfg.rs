@@ -77,6 +77,22 @@ pub(crate) struct Known<'a> {
 }
 
 impl Cfg {
+    /// By block: how many two-way and one-way branches go there.
+    pub(super) fn predecessor_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.blocks.len()];
+        for block in &self.blocks {
+            let targets = match &block.terminator {
+                Terminator::Branch(target) => std::slice::from_ref(target),
+                Terminator::Conditional { targets, .. } => targets,
+                _ => &[],
+            };
+            targets
+                .iter()
+                .for_each(|target| counts[target.index()] += 1);
+        }
+        counts
+    }
+
     pub(crate) fn decode(
         module: &Module<'_>,
         function: &Function,

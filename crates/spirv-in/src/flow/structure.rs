@@ -17,6 +17,10 @@ use crate::limits::Limit;
 /// each level would need a phi for every variable that any later arm writes.
 const MAX_NESTED_ARMS: usize = 8;
 
+/// A loop with more breaks than this takes them all at the end of its body, since each break needs
+/// a phi operand for every variable that the loop writes.
+const MAX_BREAKS: u32 = 32;
+
 pub(super) fn recover(cfg: &Cfg) -> Result<Tree> {
     let blocks = cfg.blocks.len();
     let mut walk = Walk {
@@ -25,6 +29,7 @@ pub(super) fn recover(cfg: &Cfg) -> Result<Tree> {
         list: List::default(),
         open: Vec::new(),
         label_of: vec![None; blocks],
+        predecessors: cfg.predecessor_counts(),
         reached: vec![false; Label::RETURN.index() + 1],
         innermost_loop: Label::OUTSIDE,
         literals: Vec::new(),
@@ -121,6 +126,7 @@ struct Walk<'a> {
     list: List,
     open: Vec<Open>,
     label_of: Vec<Option<Label>>,
+    predecessors: Vec<u32>,
     /// By label: whether any branch goes there.
     reached: Vec<bool>,
     innermost_loop: Label,
@@ -212,10 +218,13 @@ impl Walk<'_> {
                 continue_target,
                 control,
             } => {
+                let gathers_breaks = self.predecessors[merge.index()] > MAX_BREAKS;
+                let only_break = gathers_breaks.then(|| self.new_label());
                 let merge = self.label(merge);
                 let back_edge = self.label(id);
                 let continues = (continue_target != id).then(|| self.label(continue_target));
-                let outer_loop = std::mem::replace(&mut self.innermost_loop, merge.label);
+                let outer_loop =
+                    std::mem::replace(&mut self.innermost_loop, only_break.unwrap_or(merge.label));
                 let construct = Construct::Loop {
                     control,
                     back_edge,
@@ -355,12 +364,19 @@ impl Walk<'_> {
                     self.open.push(open);
                     return Ok(self.unlabel(continues));
                 }
-                let body = self.close(list, end, back_edge.label)?;
+                let mut body = self.close(list, end, back_edge.label)?;
+                let label = self.innermost_loop;
+                if label != merge {
+                    self.list = self.close(body, Some(merge), merge)?;
+                    self.exit_if(Test::AnyFlag([merge].into_iter().collect()), 0, label)?;
+                    self.list.diverts = body.diverts;
+                    body = self.list;
+                }
                 self.label_of[back_edge.block.index()] = back_edge.hidden;
                 self.innermost_loop = *outer_loop;
                 let mut finished = List::default();
                 let statement = Statement::Loop {
-                    label: merge,
+                    label,
                     control: *control,
                     body,
                 };

@@ -72,7 +72,11 @@ impl Program {
     /// Fills in statements from block `here` to block `end`.
     fn list(&mut self, mut here: usize, end: usize, exits: &[usize], depth: u32) {
         let is_long = self.rng.u32(..12) == 0;
-        for _ in 0..if is_long { 40 } else { self.rng.u32(..3) } {
+        for _ in 0..if is_long {
+            self.rng.u32(20..100)
+        } else {
+            self.rng.u32(..3)
+        } {
             let next = self.block();
             let kinds = if depth == 0 || is_long { 2 } else { 6 };
             match self.rng.u32(..kinds) {

@@ -162,7 +162,7 @@ fn both_kinds_of_debug_information_give_lines_and_text() {
         ..Compute::of("Line %file 2 3; Store %cell %c1")
     };
     let non_semantic = Compute {
-        annotations: r#"%set = ExtInstImport "NonSemantic.Shader.DebugInfo.100"
+        annotations: r#"%set = ExtInstImport "NonSemantic.Shader.DebugInfo.102"
             %file = String "a.comp"; %text = String "one\ntw"; %more = String "o\n""#,
         declarations: "%source = ExtInst %void %set 35 %file %text; %rest = ExtInst %void %set 102 %more",
         ..Compute::of("%line = ExtInst %void %set 103 %source %c2 %c2 %c3 %c3; Store %cell %c1")

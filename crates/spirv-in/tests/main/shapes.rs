@@ -55,6 +55,27 @@ fn ten_thousand_early_returns_stay_shallow_and_linear() {
 }
 
 #[test]
+fn a_loop_with_many_breaks_has_one_exit_edge() {
+    let test = |n: usize| {
+        format!(
+            "%k{n} = Load %u32 %cell; %s{n} = IAdd %u32 %k{n} %c1; Store %cell %s{n}
+            %t{n} = ULessThan %bool %k{n} %c1; BranchConditional %t{n} %end %m{n}; %m{n} = Label;"
+        )
+    };
+    let tests: String = (0..100).map(test).collect();
+    let body = format!(
+        "Branch %head; %head = Label; LoopMerge %end %step 0; Branch %body; %body = Label; {tests}
+        Branch %step; %step = Label; Branch %head; %end = Label"
+    );
+    let function = Compute::of(&body).translate().unwrap().function;
+    let breaks = function
+        .blocks()
+        .filter(|&block| matches!(function.terminator(block), Terminator::Break(_)));
+    assert_eq!(breaks.count(), 1);
+    assert_eq!(interpret(&function, 250u32.wrapping_neg()), 1);
+}
+
+#[test]
 fn a_continue_needs_no_flag_and_hints_are_kept() {
     let body = "Branch %head; %head = Label; %i = Phi %u32 %c0 %entry %next %step
         %more = ULessThan %bool %i %x; LoopMerge %end %step 1; BranchConditional %more %body %end
