@@ -144,6 +144,7 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         code.schedule(|file, pressure| registers.room(file, pressure))
     });
     pipeline.dump(&code);
+    code.inspect(&live, pipeline);
     let allocation = pipeline
         .time("allocate", || {
             regalloc::allocate_with(&code, &live, &mut registers)
@@ -175,6 +176,7 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         ..finish::Settings::default()
     };
     let finished = finish::finish(isa, insts, &settings, pipeline)?;
+    pipeline.inspect_code(|| crate::inspect::code_lines(&finished));
     let kernel = Kernel {
         name: interface.entry.clone(),
         workgroup_size: env.workgroup_size,

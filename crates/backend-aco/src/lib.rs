@@ -1,4 +1,27 @@
-//! Compiles SPIR-V to AMD GCN and RDNA machine code.
+//! Compiles SPIR-V to AMD GCN and RDNA machine code, with no LLVM, driver or GPU.
+//!
+//! [`compile`] gives a code object that HIP or ROCr can load, and says how to launch it.
+//! [`compile_batch`] compiles many shaders in parallel. The output depends only on the input and the
+//! [`Options`].
+//!
+//! ```
+//! use backend_aco::{DeviceRange, Options, Target};
+//!
+//! let spirv = std::fs::read("examples/scale.spv")?;
+//! let compiled = backend_aco::compile(&spirv, &Options::new(Target::Gfx1100))?;
+//! assert!(compiled.code_object.starts_with(b"\x7fELF"));
+//! assert_eq!(compiled.launch.workgroup_size, [64, 1, 1]);
+//! println!("{}", compiled.listing());
+//!
+//! // The kernel's one argument, for 16 workgroups that scale 1,024 floats by 2.5.
+//! let numbers = DeviceRange { address: 0x7f00_0000_0000, bytes: 4096 };
+//! let layout = &compiled.launch.arguments;
+//! let arguments = layout.fill([16, 1, 1], &2.5_f32.to_le_bytes(), |_slot| Some(numbers));
+//! assert_eq!(arguments.len(), layout.bytes as usize);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The modules [`isa`] and [`finish`] are for tools that work on machine code, such as simulators.
 
 #![forbid(unsafe_code)]
 
@@ -7,6 +30,7 @@ mod compile;
 mod error;
 pub mod finish;
 pub mod graphics;
+mod inspect;
 pub mod isa;
 mod lower;
 mod machine;
@@ -15,6 +39,10 @@ mod output;
 mod phi_registers;
 mod registers;
 mod select;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
 mod tuning;
 
 pub use arguments::{ArgumentLayout, DescriptorTable, DeviceRange};

@@ -219,17 +219,24 @@ impl Lowering<'_> {
         }
         self.latest.clear();
         for (index, mask, inverted) in masks.filter(|(index, ..)| done >> index & 1 == 0) {
+            // A restore just before has only to supply the lanes.
+            let is_restore = |it: &mut Inst| {
+                it.op == MaskOp::Move.op(wave)
+                    && it.dst[0] == Operand::EXEC
+                    && !it.has_literal()
+                    && !is_saved
+            };
+            let lanes = self
+                .code
+                .pop_if(is_restore)
+                .map_or(Operand::EXEC, |restore| restore.src[0]);
             let mut inst = match (is_saved, inverted) {
                 (true, false) => Inst::new(MaskOp::AndSaveExec.op(wave), &[result(placed, 0)], &[]),
                 (true, true) => {
                     Inst::new(MaskOp::AndNotSaveExec.op(wave), &[result(placed, 0)], &[])
                 }
-                (false, false) => {
-                    Inst::new(MaskOp::And.op(wave), &[Operand::EXEC], &[Operand::EXEC])
-                }
-                (false, true) => {
-                    Inst::new(MaskOp::AndNot.op(wave), &[Operand::EXEC], &[Operand::EXEC])
-                }
+                (false, false) => Inst::new(MaskOp::And.op(wave), &[Operand::EXEC], &[lanes]),
+                (false, true) => Inst::new(MaskOp::AndNot.op(wave), &[Operand::EXEC], &[lanes]),
             };
             self.set_source(
                 &mut inst,

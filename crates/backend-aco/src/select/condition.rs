@@ -35,10 +35,17 @@ impl Condition {
 impl Selector<'_> {
     pub(super) fn plan_condition(&self, block: Block) -> Condition {
         let mut plan = Condition::default();
-        let Terminator::If { condition, .. } = self.ir.terminator(block) else {
+        let Terminator::If {
+            condition,
+            otherwise,
+            ..
+        } = self.ir.terminator(block)
+        else {
             return plan;
         };
         let may_split = self.divergence.is_divergent(condition);
+        // Turning to the other lanes is free only where the second arm would do it again at once.
+        let may_negate = self.ir.contents_of(block.next()..otherwise).is_empty();
         let mut pending: SmallVec<[_; MOST_TERMS]> = smallvec::smallvec![(condition, false)];
         while let Some((value, mut negated)) = pending.pop() {
             let inst = &self.ir[value];
@@ -49,7 +56,7 @@ impl Selector<'_> {
                 && self.divergence.is_divergent(value)
                 && matches!(inst.op, Op::And | Op::Or);
             let count = plan.terms.len() + pending.len();
-            if is_logic && count == 0 && negated != (inst.op == Op::Or) {
+            if is_logic && may_negate && count == 0 && negated != (inst.op == Op::Or) {
                 (plan.is_negated, negated) = (true, !negated);
             }
             if is_own && inst.op == Op::Not {

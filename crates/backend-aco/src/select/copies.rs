@@ -4,7 +4,7 @@ use machine_ir::{Class, Effects, File, Operand, Value as Temp};
 use rustc_hash::FxHashMap;
 
 use super::Selector;
-use super::source::{Source, Word};
+use super::source::{Epoch, Source, Word};
 use crate::isa::Op;
 use crate::machine::{Action, Opcode, S1, S2, SGPR, V1, VGPR};
 
@@ -24,6 +24,8 @@ pub(super) enum Derived {
     /// A descriptor, by the table's offset and the slot.
     Descriptor(u32, ir_core::Value),
 
+    /// Data, the op and its operand.
+    Shuffle(Word, ir_core::Op, ir_core::Value, Epoch),
     LaneId,
 }
 

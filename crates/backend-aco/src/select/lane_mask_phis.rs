@@ -142,3 +142,87 @@ impl Selector<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ir_core::{Builder, Hint};
+
+    use super::*;
+    use crate::isa;
+    use crate::machine::{Action, Function, SGPR};
+    use crate::testing::{output, selected, uniform, varying, when};
+
+    /// A loop that leaves by two divergent breaks with a boolean each, after some uniform `if`s.
+    fn two_exits(ifs: u32, repeats: bool) -> Function {
+        selected(crate::Target::Gfx1100, |b| {
+            let flag = b.variable(Type::BOOL);
+            let leave = |b: &mut Builder, index| {
+                let x = varying(b, index);
+                let (is_small, is_done) = (b.ult(x, 5), b.ult(x, 9));
+                b.write(flag, is_small);
+                is_done
+            };
+            b.begin_loop(Hint::None);
+            for index in 0..ifs {
+                let x = uniform(b, 0);
+                let condition = b.ult(x, index + 2);
+                when(b, condition, |b| output(b, 1, x));
+            }
+            let is_done = leave(b, 0);
+            b.break_if(is_done);
+            let is_done = leave(b, 1);
+            if repeats {
+                b.break_if(is_done)
+            } else {
+                b.break_loop()
+            }
+            b.end_loop();
+            let flag = b.read(flag);
+            let bit = b.zext(flag, Type::I32);
+            output(b, 0, bit);
+        })
+    }
+
+    fn mask_phis(function: &Function) -> usize {
+        function
+            .blocks()
+            .flat_map(|block| function.phis(block))
+            .filter(|phi| phi.result.file() == SGPR)
+            .count()
+    }
+
+    fn merges(function: &Function) -> usize {
+        function
+            .insts()
+            .iter()
+            .filter(|inst| inst.op.action == Action::Machine(isa::Op::s_or_b32))
+            .count()
+    }
+
+    #[test]
+    fn the_first_write_does_not_merge() {
+        assert_eq!(merges(&two_exits(0, false)), 1);
+    }
+
+    #[test]
+    fn in_a_loop_the_first_write_reaches_itself() {
+        assert_eq!(merges(&two_exits(0, true)), 2);
+    }
+
+    #[test]
+    fn blocks_that_no_write_reaches_cost_no_phi_and_no_value() {
+        let (short, long) = (two_exits(1, false), two_exits(101, false));
+        assert_eq!(mask_phis(&short), mask_phis(&long));
+        let defined = |function: &Function| {
+            let results = function
+                .insts()
+                .iter()
+                .flat_map(|inst| function.results(inst));
+            results.filter(|result| result.value().is_some()).count() + mask_phis(function)
+        };
+        assert_eq!(
+            long.value_count() - defined(&long),
+            short.value_count() - defined(&short)
+        );
+    }
+}

@@ -26,6 +26,8 @@ mod source;
 mod stage;
 mod subgroup;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod vertex;
 
 use cfg_emit::Event;

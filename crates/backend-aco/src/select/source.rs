@@ -181,7 +181,7 @@ impl Source {
 }
 
 /// Counts the changes of EXEC. Two places with one epoch have the same active lanes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Epoch(pub(super) u32);
 
 /// What a lane mask holds for the lanes that were inactive when it was made.

@@ -3,8 +3,9 @@
 use ir_core::{Imm, Op as Ir, Traits, Type, Value};
 use machine_ir::{Effects, Operand};
 
+use super::copies::Derived;
 use super::emit::Operands;
-use super::source::{Flag, Inactive, Mask, Selected, Shape, Source, Word};
+use super::source::{Field, Flag, Inactive, Mask, Selected, Shape, Source, Word};
 use super::{Selector, float, integer};
 use crate::isa::{Dpp, DppPattern, Generation, Memory, Mods, Op, Wave};
 use crate::machine::{
@@ -63,7 +64,14 @@ impl Selector<'_> {
             Ir::ReadFirst => self
                 .across_lanes(Op::v_readfirstlane_b32, Mods::None, &[self.source(a).word])
                 .into(),
-            _ => self.shuffle(value, self.source(a).word, b).into(),
+            _ => match self
+                .source(a)
+                .field()
+                .filter(|_| !self.survey.is_scalar(value))
+            {
+                Some(field) => self.shuffle_field(value, field, b).into(),
+                None => self.shuffle(value, self.source(a).word, b).into(),
+            },
         })
     }
 
@@ -110,19 +118,44 @@ impl Selector<'_> {
         })
     }
 
+    /// Shuffles the register that a field is in, which then serves its other fields too.
+    fn shuffle_field(&mut self, value: Value, field: Field, operand: Value) -> Source {
+        let container = self
+            .shuffle(value, Word::Temp(field.container), operand)
+            .word;
+        let (offset, count) = field.part.bits();
+        self.bit_field(
+            !container.is_vgpr(),
+            container.into(),
+            offset,
+            count,
+            field.signed,
+        )
+    }
+
     fn shuffle(&mut self, value: Value, data: Word, operand: Value) -> Source {
-        let (op, constant) = (self.ir[value].op, self.constant(operand));
+        let inst = &self.ir[value];
+        let key = Derived::Shuffle(data, inst.op, operand, self.exec.epoch);
+        let word = self.derived(key, |this| this.emit_shuffle(inst.op, data, operand));
+        match (
+            data,
+            self.constant(operand)
+                .and_then(|constant| self.pattern(inst.op, constant)),
+        ) {
+            (Word::Temp(register), Some(pattern)) if self.is_private(value) => {
+                Source::shaped(word, Shape::Shuffled(register, pattern, self.exec.epoch))
+            }
+            _ => word.into(),
+        }
+    }
+
+    fn emit_shuffle(&mut self, op: Ir, data: Word, operand: Value) -> Word {
+        let constant = self.constant(operand);
         if let Some(pattern) = constant.and_then(|constant| self.pattern(op, constant)) {
-            let word = self.across_lanes(Op::v_mov_b32, Dpp::new(pattern), &[data]);
-            return match data {
-                Word::Temp(register) if self.is_private(value) => {
-                    Source::shaped(word, Shape::Shuffled(register, pattern, self.exec.epoch))
-                }
-                _ => word.into(),
-            };
+            return self.across_lanes(Op::v_mov_b32, Dpp::new(pattern), &[data]);
         }
         let source = self.source(operand);
-        let word = match (op, constant) {
+        match (op, constant) {
             _ if op == Ir::ReadLane || op == Ir::Shuffle && self.divergence.is_uniform(operand) => {
                 let lanes = self.isa.wave.lanes();
                 let lane = source.constant().map_or_else(
@@ -141,8 +174,7 @@ impl Selector<'_> {
                 let lane = self.source_lane(op, source);
                 self.permute(data, lane)
             }
-        };
-        word.into()
+        }
     }
 
     fn source_lane(&mut self, op: Ir, source: Source) -> Source {

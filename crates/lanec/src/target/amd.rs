@@ -1,12 +1,13 @@
 //! AMD's chips and their simulator.
 
 use backend_aco::graphics::{Linked, PipelineState};
+use backend_aco::isa::Isa;
 use backend_aco::{Options, Wave};
 use ir_core::dispatch::Dispatch;
 use ir_core::{Interface, Trace};
 use sim::device::StepLimit;
 
-use super::{Chip, Compiled, Figures, Module, Ran, Settings, figures};
+use super::{Chip, Compiled, Figures, Module, Occupancy, Ran, Settings, figures};
 use crate::error::{Error, Result};
 
 pub(super) fn compile(
@@ -68,6 +69,12 @@ impl Compiled for backend_aco::Compiled {
             .into_iter()
             .chain(parts.into_iter().flatten())
             .collect()
+    }
+
+    fn occupancy(&self) -> Option<Occupancy> {
+        let isa = Isa::new(self.launch.target, self.launch.wave);
+        let (vgprs, sgprs) = (self.statistics.used_vgprs, self.statistics.used_sgprs);
+        Some(Occupancy::amd(isa, vgprs, sgprs, self.workgroup()?))
     }
 
     fn run(&self, dispatch: &mut Dispatch) -> Result<Ran> {

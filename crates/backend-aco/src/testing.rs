@@ -1,0 +1,110 @@
+//! Builds and compiles small shaders for tests.
+
+use ir_core::{
+    Access, Binding, BindingKind, Builder, DebugInfo, Environment, Function, Hint, Interface,
+    Shader, Space, Type, Value,
+};
+
+use crate::isa::{Isa, Op};
+use crate::{ArgumentLayout, Compiled, Error, Options, Target, machine, select};
+
+const WORKGROUP: [u32; 3] = [128, 1, 1];
+
+/// One buffer, and 64 bytes of push constants.
+pub(crate) fn interface() -> Interface {
+    let buffer = Binding {
+        set: 0,
+        binding: 0,
+        kind: BindingKind::StorageBuffer,
+        first_slot: 0,
+        count: 1,
+        written: true,
+        name: String::new(),
+    };
+    Interface {
+        bindings: vec![buffer],
+        push_constant_bytes: 64,
+        ..Interface::compute("main", WORKGROUP)
+    }
+}
+
+fn function(target: Target, build: impl FnOnce(&mut Builder)) -> Function {
+    let mut b = Builder::new(Environment::new(WORKGROUP, target.default_wave().lanes()));
+    build(&mut b);
+    b.finish()
+}
+
+pub(crate) fn try_compile(
+    target: Target,
+    build: impl FnOnce(&mut Builder),
+) -> Result<Compiled, Error> {
+    let shader = Shader {
+        interface: interface(),
+        function: function(target, build),
+        debug: DebugInfo::default(),
+    };
+    crate::compile_shader(
+        shader,
+        &Options {
+            validate: true,
+            ..Options::new(target)
+        },
+    )
+}
+
+/// The opcodes of the finished code, with both halves of a dual-issue pair.
+pub(crate) fn opcodes(target: Target, build: impl FnOnce(&mut Builder)) -> Vec<Op> {
+    let compiled = try_compile(target, build).unwrap();
+    let lines = compiled.code().unwrap().lines();
+    lines
+        .flat_map(|line| {
+            line.inst
+                .halves()
+                .map_or(vec![line.inst.op], |halves| halves.map(|it| it.op).to_vec())
+        })
+        .collect()
+}
+
+/// What selection makes of code that has not been optimised.
+pub(crate) fn selected(target: Target, build: impl FnOnce(&mut Builder)) -> machine::Function {
+    let arguments = ArgumentLayout::new(target, &interface());
+    let settings = select::Settings {
+        isa: Isa::new(target, target.default_wave()),
+        arguments: &arguments,
+        unchecked: false,
+    };
+    select::select(&function(target, build), settings)
+        .unwrap()
+        .function
+}
+
+fn element(b: &mut Builder, index: u32) -> (Access, Value) {
+    let id = b.local_id(0);
+    (
+        Access::new(Space::Buffer, 4).advanced(index * 64),
+        b.shl(id, 10),
+    )
+}
+
+/// A divergent value of which nothing is known.
+pub(crate) fn varying(b: &mut Builder, index: u32) -> Value {
+    let (access, offset) = element(b, index);
+    b.load(Type::I32, access, 0, offset)
+}
+
+/// A uniform value of which nothing is known.
+pub(crate) fn uniform(b: &mut Builder, index: u32) -> Value {
+    b.load(Type::I32, Access::new(Space::Push, 4), 0, 4 * index)
+}
+
+pub(crate) fn output(b: &mut Builder, index: u32, value: Value) {
+    let (access, offset) = element(b, 8 + index);
+    b.store(access, 0, offset, value);
+}
+
+/// An `if` that stays one.
+pub(crate) fn when(b: &mut Builder, condition: Value, then: impl FnOnce(&mut Builder)) {
+    b.begin_if(condition, Hint::Keep);
+    then(b);
+    b.end_if();
+}
