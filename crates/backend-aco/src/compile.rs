@@ -3,25 +3,42 @@
 use ir_core::float::{Denormals, Rounding};
 use ir_core::{Environment, Pipeline, Shader, Space, Trace, Type};
 use rayon::prelude::*;
+use regalloc::Allocation;
 
 use crate::arguments::ArgumentLayout;
 use crate::error::Error;
 use crate::finish::{self, Argument, ArgumentKind, FloatMode, Kernel};
 use crate::graphics::{GraphicsLaunch, Plan};
-use crate::isa::{Isa, Workgroup};
+use crate::isa::{Isa, Target, Workgroup};
 use crate::lower::{Frame, lower};
-use crate::machine::{SGPR, VGPR};
+use crate::machine::{self, SGPR, VGPR};
 use crate::options::Options;
 use crate::output::{Compiled, Launch, Statistics};
 use crate::registers::Registers;
 use crate::select::{self, Selection};
 use crate::tuning::tuning;
 
-const MAX_INVOCATIONS: u32 = 1024;
+/// How much of something a shader may need.
+struct Limit(&'static str, u32);
+
+const INVOCATIONS: Limit = Limit("invocations in a workgroup", 1024);
+const SHARED_BYTES: Limit = Limit("bytes of shared memory", Isa::MAX_LDS_BYTES);
 /// What the oldest chip's field for the scratch of a wave64 allows.
-const MAX_SCRATCH_BYTES: u32 = (128 << 10) - 16;
+const SCRATCH_BYTES: Limit = Limit("bytes of private memory", (128 << 10) - 16);
 /// What a scalar load's offset field reaches.
-const MAX_ARGUMENT_BYTES: u32 = 1 << 20;
+const ARGUMENT_BYTES: Limit = Limit("bytes of arguments", 1 << 20);
+
+impl Limit {
+    fn check(self, needed: u32, target: Target) -> Result<u32, Error> {
+        let Self(what, limit) = self;
+        (needed <= limit).then_some(needed).ok_or(Error::TooLarge {
+            what,
+            needed,
+            limit,
+            target,
+        })
+    }
+}
 
 /// Compiles one shader.
 pub fn compile(spirv: &[u8], options: &Options) -> Result<Compiled, Error> {
@@ -73,46 +90,22 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         debug,
     } = shader;
     let (isa, target) = (options.isa(), options.target);
-    let within = |what, needed, limit| match needed <= limit {
-        true => Ok(()),
-        false => Err(Error::TooLarge {
-            what,
-            needed,
-            limit,
-            target,
-        }),
-    };
     if !target.supports(isa.wave) || function.env.subgroup_size != isa.wave.lanes() {
         return Err(Error::Wave {
             target,
             wave: isa.wave,
         });
     }
-    let float_mode = float_mode(&function.env).map_err(|what| Error::Unsupported {
-        what: what.into(),
-        target,
-    })?;
+    let float_mode = float_mode(&function.env, target)?;
     let arguments = ArgumentLayout::new(target, &interface);
-    within(
-        "invocations in a workgroup",
-        function.env.invocations(),
-        MAX_INVOCATIONS,
-    )?;
-    within("bytes of arguments", arguments.bytes, MAX_ARGUMENT_BYTES)?;
+    INVOCATIONS.check(function.env.invocations(), target)?;
+    ARGUMENT_BYTES.check(arguments.bytes, target)?;
 
-    ir_core::optimize(
-        &mut function,
-        &tuning(isa, options.unchecked, interface.stage),
-        pipeline,
-    )
-    .map_err(Error::internal)?;
+    let tuning = tuning(isa, options.unchecked, interface.stage);
+    ir_core::optimize(&mut function, &tuning, pipeline).map_err(Error::internal)?;
     let env = &function.env;
-    let (lds_bytes, private_bytes) = (
-        env.space_bytes(Space::Shared),
-        env.space_bytes(Space::Private),
-    );
-    within("bytes of shared memory", lds_bytes, Isa::MAX_LDS_BYTES)?;
-    within("bytes of private memory", private_bytes, MAX_SCRATCH_BYTES)?;
+    let lds_bytes = SHARED_BYTES.check(env.space_bytes(Space::Shared), target)?;
+    let private_bytes = SCRATCH_BYTES.check(env.space_bytes(Space::Private), target)?;
     let mut graphics = Plan::new(isa, &function, &interface, &arguments, float_mode)?;
     let workgroup = match graphics {
         Some(_) => Workgroup::default(),
@@ -130,35 +123,15 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         needs,
     } = pipeline.time("select", || select::select(&function, settings))?;
     pipeline.dump(&code);
-    pipeline.time("machine-value-numbering", || code.number_values());
-    pipeline.time("machine-dead-code", || code.remove_dead_code());
-    pipeline.dump(&code);
-
-    let mut registers = Registers {
+    let registers = Registers {
         isa,
         workgroup,
         needs,
         force_spill: options.force_spill,
     };
-    let live = pipeline.time("schedule", || {
-        code.schedule(|file, pressure| registers.room(file, pressure))
-    });
-    pipeline.dump(&code);
-    code.inspect(&live, pipeline);
-    let allocation = pipeline
-        .time("allocate", || {
-            regalloc::allocate_with(&code, &live, &mut registers)
-        })
-        .map_err(Error::internal)?;
-    if options.validate {
-        regalloc::check(&code, &registers, &allocation).map_err(Error::internal)?;
-    }
+    let allocation = allocate(&mut code, registers, pipeline)?;
     let frame = Frame::new(isa, &needs, &allocation, private_bytes, lds_bytes > 0);
-    within(
-        "bytes of private memory",
-        frame.scratch_bytes,
-        MAX_SCRATCH_BYTES,
-    )?;
+    SCRATCH_BYTES.check(frame.scratch_bytes, target)?;
     if let Some(plan) = &mut graphics {
         plan.add_scratch(frame.scratch_bytes);
     }
@@ -220,6 +193,30 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
     })
 }
 
+/// Tidies and schedules selected code, and gives it registers.
+fn allocate(
+    code: &mut machine::Function,
+    mut registers: Registers,
+    pipeline: &mut Pipeline,
+) -> Result<Allocation, Error> {
+    pipeline.time("machine-value-numbering", || code.number_values());
+    pipeline.time("machine-dead-code", || code.remove_dead_code());
+    pipeline.dump(code);
+    let live = pipeline.time("schedule", || {
+        code.schedule(|file, pressure| registers.room(file, pressure))
+    });
+    pipeline.dump(code);
+    code.inspect(&live, pipeline);
+    let allocation = pipeline.time("allocate", || {
+        regalloc::allocate_with(code, &live, &mut registers)
+    });
+    let allocation = allocation.map_err(Error::internal)?;
+    if pipeline.validate {
+        regalloc::check(code, &registers, &allocation).map_err(Error::internal)?;
+    }
+    Ok(allocation)
+}
+
 /// A workgroup stays on one compute unit, where barriers need no cache operations, unless spreading
 /// over two lets more waves run or gives each more registers.
 fn workgroup(isa: Isa, invocations: u32, lds_bytes: u32) -> Workgroup {
@@ -238,11 +235,12 @@ fn workgroup(isa: Isa, invocations: u32, lds_bytes: u32) -> Workgroup {
 }
 
 /// f32 flushes denormals unless asked not to, which output modifiers and `v_mad` need.
-fn float_mode(env: &Environment) -> Result<FloatMode, &'static str> {
+fn float_mode(env: &Environment, target: Target) -> Result<FloatMode, Error> {
     let [half, single, double] = [Type::I16, Type::I32, Type::I64].map(|ty| env.float_controls[ty]);
     let shared = [half.denormals, double.denormals];
     if shared.contains(&Denormals::Flush) && shared.contains(&Denormals::Preserve) {
-        return Err("flushing denormals in only one of f16 and f64");
+        let what = "flushing denormals in only one of f16 and f64".into();
+        return Err(Error::Unsupported { what, target });
     }
     Ok(FloatMode {
         keep_denormals_32: single.denormals == Denormals::Preserve,

@@ -72,6 +72,7 @@ pub(crate) fn selected(target: Target, build: impl FnOnce(&mut Builder)) -> mach
         isa: Isa::new(target, target.default_wave()),
         arguments: &arguments,
         unchecked: false,
+        graphics: None,
     };
     select::select(&function(target, build), settings)
         .unwrap()

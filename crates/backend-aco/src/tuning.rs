@@ -167,6 +167,7 @@ pub(crate) fn tuning(isa: Isa, unchecked: bool, stage: Stage) -> Tuning {
         },
         bounds_checked: !unchecked,
         uniform_slots: true,
+        unscales_offsets: false,
         guards_helpers: stage == Stage::Fragment,
         pairs_halves: isa.has(isa::Op::v_pk_fma_f16),
         ..Tuning::GENERIC

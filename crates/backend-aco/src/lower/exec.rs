@@ -99,6 +99,17 @@ impl Plan {
 
     fn visit(&mut self, function: &Function, id: InstId, isa: Isa, ahead: &mut Ahead) {
         let inst = function.inst(id);
+        if function
+            .results(inst)
+            .first()
+            .is_some_and(|result| result.class().file() == VGPR)
+        {
+            *ahead = Ahead {
+                reads_exec: true,
+                complement: None,
+            };
+            return;
+        }
         let (results, operands) = (function.results(inst), function.operands(inst));
         let is_narrowing = matches!(inst.op.action, Action::Narrow { .. });
         let writes_exec = is_narrowing || results.first().is_some_and(is_exec);

@@ -136,17 +136,6 @@ fn physical(operand: &Virtual, location: Location) -> Operand {
     }
 }
 
-/// The first of each group, with its location.
-fn heads<'a>(
-    operands: &'a [Virtual],
-    locations: &'a [Location],
-) -> impl Iterator<Item = (&'a Virtual, Location)> {
-    operands
-        .iter()
-        .zip(locations.iter().copied())
-        .filter(|(operand, _)| !operand.follows())
-}
-
 fn result(placed: &Placed<Opcode>, index: usize) -> Operand {
     physical(&placed.results[index], placed.result_locations[index])
 }
@@ -193,16 +182,22 @@ impl Lowering<'_> {
         );
     }
 
+    #[inline]
     fn set_source(&self, inst: &mut Inst, index: usize, operand: &Virtual, location: Location) {
-        match (operand.kind(), location, operand.modifiers()) {
-            (Kind::Constant(_), _, tag::SCRATCH) => inst.src[index] = self.frame.scratch_descriptor,
-            (Kind::Constant(bits), Location::None, tag::HIGH_HALF) => {
+        match location {
+            Location::Reg(reg) => inst.src[index] = register(operand.class().file(), reg),
+            _ => self.set_unallocated_source(inst, index, operand),
+        }
+    }
+
+    fn set_unallocated_source(&self, inst: &mut Inst, index: usize, operand: &Virtual) {
+        match (operand.kind(), operand.modifiers()) {
+            (Kind::Constant(_), tag::SCRATCH) => inst.src[index] = self.frame.scratch_descriptor,
+            (Kind::Constant(bits), tag::HIGH_HALF) => {
                 self.set_constant(inst, index, u64::from(bits) << 32)
             }
-            (Kind::Constant(bits), Location::None, _) => {
-                self.set_constant(inst, index, bits as i32 as u64)
-            }
-            _ => inst.src[index] = physical(operand, location),
+            (Kind::Constant(bits), _) => self.set_constant(inst, index, bits as i32 as u64),
+            _ => inst.src[index] = physical(operand, Location::None),
         }
     }
 
@@ -248,26 +243,30 @@ impl Lowering<'_> {
             return;
         }
         let info = op.info();
-        let mut inst = Inst::new(op, &[], &[]);
-        inst.mods = placed.inst.op.mods;
-        for (index, (result, location)) in heads(placed.results, placed.result_locations)
-            .take(info.dst.len())
-            .enumerate()
-        {
-            inst.dst[index] = physical(result, location);
+        let mut inst = Inst {
+            mods: placed.inst.op.mods,
+            origin: self.origin,
+            ..Inst::new(op, &[], &[])
+        };
+        let mut index = 0;
+        for (result, &location) in placed.results.iter().zip(placed.result_locations) {
+            if index < info.dst.len() && !result.follows() {
+                inst.dst[index] = physical(result, location);
+                index += 1;
+            }
         }
         let encoded = if info.format == Format::Image {
             inst.src.len()
         } else {
             info.src.len()
         };
-        for (index, (operand, location)) in heads(placed.operands, placed.operand_locations)
-            .take(encoded)
-            .enumerate()
-        {
-            self.set_source(&mut inst, index, operand, location);
+        index = 0;
+        for (operand, &location) in placed.operands.iter().zip(placed.operand_locations) {
+            if index < encoded && !operand.follows() {
+                self.set_source(&mut inst, index, operand, location);
+                index += 1;
+            }
         }
-        inst.origin = self.origin;
         self.code.push(inst);
         // Only a run of comparisons is of interest beyond its last instruction.
         if !matches!(info.kind, isa::Kind::Compare(_))

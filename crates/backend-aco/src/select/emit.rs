@@ -1,20 +1,18 @@
-//! Emits ALU instructions, after making their operands legal on the chip.
+//! The operands and results of machine instructions.
 
-use machine_ir::{Class, Effects, File, Operand, Value as Temp};
+use machine_ir::{Class, File, Operand};
 use smallvec::SmallVec;
 
-use super::source::{Shape, Source, Word};
+use super::source::{Source, Word};
 use super::{Selector, Words};
-use crate::isa::{self, Ext, Flags, Generation, Op, Part, Sdwa, Type, Valu};
-use crate::machine::{
-    self, CLOBBERS_SCC, EXEC, MaskOp, NULL, Opcode, S1, SCC, SGPR, V1, VCC, VGPR, tag,
-};
+use crate::isa::{self, Type};
+use crate::machine::{self, EXEC, SGPR, VGPR, tag};
 
 pub(super) type Operands = SmallVec<[Operand; 8]>;
 
 /// How an operand is encoded.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Encoded {
+pub(super) enum Encoded {
     Vgpr,
     Inline,
     Sgpr,
@@ -23,7 +21,7 @@ enum Encoded {
     Unencodable,
 }
 
-fn encoded(source: Source, ty: Type) -> Encoded {
+pub(super) fn encoded(source: Source, ty: Type) -> Encoded {
     match source.constant() {
         None if source.is_vgpr() => Encoded::Vgpr,
         None => Encoded::Sgpr,
@@ -32,32 +30,6 @@ fn encoded(source: Source, ty: Type) -> Encoded {
             isa::Operand::literal_for(bits, ty).map_or(Encoded::Unencodable, Encoded::Literal)
         }
     }
-}
-
-/// Applies float modifiers to a constant's bits, where they cost nothing.
-fn without_constant_modifiers(source: Source, ty: Type) -> Source {
-    let Some(bits) = source.constant().filter(|_| source.neg || source.abs) else {
-        return source;
-    };
-    let sign = match ty {
-        Type::F16 => 1 << 15,
-        Type::F64 => 1 << 63,
-        _ => 1 << 31,
-    };
-    let bits = if source.abs { bits & !sign } else { bits } ^ if source.neg { sign } else { 0 };
-    if ty.is_64_bit() {
-        Source::wide_constant(bits)
-    } else {
-        (bits as u32).into()
-    }
-}
-
-/// A vector instruction whose operands the chip can encode.
-pub(super) struct Legal {
-    pub(super) opcode: Opcode,
-    pub(super) operands: Operands,
-    /// Only the short encoding will do, so lane masks must be in VCC.
-    must_be_short: bool,
 }
 
 impl Selector<'_> {
@@ -102,21 +74,23 @@ impl Selector<'_> {
         dwords: usize,
     ) -> Words {
         let first = results.len();
-        let temps: SmallVec<[Temp; 4]> = (0..dwords)
-            .map(|_| self.out.value(Class::new(file, 1, 1)))
-            .collect();
-        results.extend(temps.iter().map(|temp| temp.operand()));
+        let mut words = Words::new();
+        for _ in 0..dwords {
+            let temp = self.out.value(Class::new(file, 1, 1));
+            results.push(temp.operand());
+            words.push(Word::Temp(temp));
+        }
         if dwords > 1 {
             Operand::group(
                 &mut results[first..],
                 machine::alignment(file, dwords as u32),
             );
         }
-        temps.into_iter().map(Word::Temp).collect()
+        words
     }
 
     #[inline]
-    fn push_source(&mut self, operands: &mut Operands, source: Source, ty: Type) {
+    pub(super) fn push_source(&mut self, operands: &mut Operands, source: Source, ty: Type) {
         match (source.constant(), source.high()) {
             (Some(bits), _) if ty == Type::F64 && bits as u32 == 0 => {
                 operands
@@ -137,398 +111,10 @@ impl Selector<'_> {
         }
     }
 
-    fn constant_in_sgprs(&mut self, source: Source, ty: Type) -> Source {
+    pub(super) fn constant_in_sgprs(&mut self, source: Source, ty: Type) -> Source {
         match source.constant() {
             Some(bits) if ty.is_64_bit() => self.wide_constant_in_sgprs(bits).into(),
             _ => self.in_sgpr(source.word).into(),
         }
-    }
-
-    /// Emits a scalar instruction with the given results, and says that it overwrites SCC unless a
-    /// result holds that.
-    pub(super) fn push_scalar(
-        &mut self,
-        opcode: Opcode,
-        op: Op,
-        results: &[Operand],
-        sources: &[Source],
-        scc_in: Option<Temp>,
-    ) {
-        let info = op.info();
-        let mut operands = Operands::new();
-        let mut literal = None;
-        for (&source, &ty) in sources.iter().zip(info.src) {
-            let mut source = self.scalar(source);
-            match encoded(source, ty) {
-                Encoded::Literal(bits) if *literal.get_or_insert(bits) == bits => {}
-                Encoded::Literal(_) | Encoded::Unencodable => {
-                    source = self.constant_in_sgprs(source, ty)
-                }
-                _ => {}
-            }
-            self.push_source(&mut operands, source, ty);
-        }
-        operands.extend(scc_in.map(|scc| scc.operand().fixed(SCC)));
-        let mut results = Operands::from_slice(results);
-        if info.flags.contains(Flags::TIED) {
-            let last = sources.len() - 1;
-            operands[last] = operands[last].in_register(S1);
-            results[0] = results[0].tied(last);
-        }
-        if info.flags.contains(Flags::WRITES_SCC) {
-            self.flag = None;
-            if results.iter().filter(|result| !result.follows()).count() == info.dst.len() {
-                results.push(CLOBBERS_SCC);
-            }
-        }
-        self.out.push(opcode, &results, &operands);
-    }
-
-    pub(super) fn salu(&mut self, op: Op, sources: &[Source]) -> Source {
-        self.salu_reading(op, sources, None)
-    }
-
-    /// A scalar instruction that may read SCC.
-    pub(super) fn salu_reading(&mut self, op: Op, sources: &[Source], scc: Option<Temp>) -> Source {
-        let mut results = Operands::new();
-        let words = self.push_new_run(
-            &mut results,
-            SGPR,
-            op.info().dst[0].dwords(self.isa.wave).into(),
-        );
-        self.push_scalar(scalar_opcode(op, sources), op, &results, sources, scc);
-        Source::of_words(&words)
-    }
-
-    /// A scalar instruction with one result of `class`, if it has any, and its SCC.
-    pub(super) fn salu_with_scc(
-        &mut self,
-        op: Op,
-        class: Class,
-        sources: &[Source],
-    ) -> (Word, Temp) {
-        let scc = self.out.value(S1);
-        let result = op.info().dst.first().map(|_| self.out.value(class));
-        let results = result
-            .map(Temp::operand)
-            .into_iter()
-            .chain([scc.operand().fixed(SCC)]);
-        self.push_scalar(
-            scalar_opcode(op, sources),
-            op,
-            &results.collect::<Operands>(),
-            sources,
-            None,
-        );
-        (result.map_or(Word::Undefined, Word::Temp), scc)
-    }
-
-    /// A scalar instruction whose result is a lane mask.
-    pub(super) fn mask_op(&mut self, op: MaskOp, sources: &[Source], scc: Option<Temp>) -> Word {
-        let (op, result) = (op.op(self.isa.wave), self.out.value(self.mask_class));
-        self.push_scalar(
-            scalar_opcode(op, sources),
-            op,
-            &[result.operand()],
-            sources,
-            scc,
-        );
-        Word::Temp(result)
-    }
-
-    pub(super) fn valu(&mut self, op: Op, sources: &[Source]) -> Source {
-        self.valu_with(op, Valu::PLAIN, sources)
-    }
-
-    pub(super) fn valu_with(&mut self, op: Op, mods: Valu, sources: &[Source]) -> Source {
-        self.valu_with_carry(op, mods, sources).0
-    }
-
-    /// Emits a vector instruction only if the chip has it and no operand needs a copy.
-    pub(super) fn try_valu(&mut self, op: Op, sources: &[Source]) -> Option<Source> {
-        self.fits(op, sources).then(|| self.valu(op, sources))
-    }
-
-    /// Whether the chip has a long vector opcode, and it can read these operands as they are.
-    pub(super) fn fits(&self, op: Op, sources: &[Source]) -> bool {
-        let (mut scalars, mut literals) = (0, 0);
-        for (index, (&source, &ty)) in sources.iter().zip(op.info().src).enumerate() {
-            match encoded(source, ty) {
-                _ if sources[..index]
-                    .iter()
-                    .any(|earlier| earlier.word == source.word) => {}
-                Encoded::Vgpr | Encoded::Inline => {}
-                Encoded::Sgpr => scalars += 1,
-                Encoded::Literal(_) | Encoded::Unencodable => literals += 1,
-            }
-        }
-        self.isa.has(op)
-            && literals <= usize::from(self.isa.has_long_literals())
-            && scalars + literals <= self.isa.constant_bus_limit(op)
-    }
-
-    /// A vector instruction's result, and its carry if it has one.
-    pub(super) fn valu_with_carry(
-        &mut self,
-        op: Op,
-        mods: Valu,
-        sources: &[Source],
-    ) -> (Source, Word) {
-        let info = op.info();
-        let low_half = self.low_half.take_if(|_| info.dst[0] == Type::F16);
-        let mods = match low_half {
-            Some(_) if op.is_mix() => mods,
-            Some(_) if self.isa.has_opsel(op) => Valu {
-                opsel: mods.opsel | Valu::RESULT_HIGH,
-                ..mods
-            },
-            Some(_) => Valu {
-                ext: Ext::Sdwa(Sdwa {
-                    dst: Part::Word1,
-                    unused: isa::Unused::Preserve,
-                    ..Sdwa::default()
-                }),
-                ..mods
-            },
-            None => mods,
-        };
-        let Legal {
-            opcode,
-            mut operands,
-            must_be_short,
-        } = self.legalize(op, mods, sources);
-        let new_mask = |this: &mut Self| {
-            let mask = this.out.value(this.mask_class);
-            let operand = mask.operand();
-            (
-                Word::Temp(mask),
-                if must_be_short {
-                    operand.fixed(VCC)
-                } else {
-                    operand.prefer(VCC)
-                },
-            )
-        };
-        let mut results = Operands::new();
-        let result = match info.dst[0] {
-            Type::Mask => {
-                let (mask, operand) = new_mask(self);
-                results.push(operand);
-                mask.into()
-            }
-            ty if ty.is_64_bit() => Source::of_words(&self.push_new_run(&mut results, VGPR, 2)),
-            _ => {
-                let result = self.out.value(V1);
-                // A sum in its addend's register has a short form, which can also issue in a pair.
-                let accumulates = matches!(op, Op::v_fma_f32 | Op::v_fma_f16 | Op::v_mad_f32)
-                    && sources[2].is_vgpr();
-                results.push(match low_half {
-                    Some(_) => result.operand().tied(operands.len()),
-                    None if accumulates => result.operand().prefer_tied(2),
-                    None => result.operand(),
-                });
-                operands.extend(low_half.map(|word| self.operand(word)));
-                result.into()
-            }
-        };
-        let mut carry = Word::Undefined;
-        if op == Op::v_mad_u64_u32 && self.isa.is_rdna() {
-            if self
-                .isa
-                .target
-                .errata()
-                .contains(isa::Errata::MAD_64_FORWARDING)
-            {
-                results
-                    .iter_mut()
-                    .for_each(|result| *result = result.exclusive());
-            }
-            results.push(Operand::physical(S1, NULL));
-        } else if info.dst.len() > 1 {
-            let operand;
-            (carry, operand) = new_mask(self);
-            results.push(operand);
-        }
-        self.out.push(opcode, &results, &operands);
-        (result, carry)
-    }
-
-    pub(super) fn legalize(&mut self, mut op: Op, mut mods: Valu, given: &[Source]) -> Legal {
-        let mut sources = [Source::from(0); 3];
-        let sources = &mut sources[..given.len()];
-        let types = op.info().src;
-        for (index, source) in sources.iter_mut().enumerate() {
-            *source = without_constant_modifiers(given[index], types[index]);
-        }
-        // The short encodings take anything but a VGPR as their first operand only.
-        let is_shuffled = |source: &Source| matches!(source.shape, Shape::Shuffled(..));
-        if let [first, second, ..] = sources
-            && first.is_vgpr()
-            && (!second.is_vgpr() || is_shuffled(second))
-            && let Some(swapped) = op.swapped().filter(|&swapped| self.isa.has(swapped))
-        {
-            std::mem::swap(first, second);
-            (op, mods) = (swapped, mods.swapped());
-        }
-        for (index, source) in sources.iter().enumerate() {
-            mods.neg |= u8::from(source.neg) << index;
-            mods.abs |= u8::from(source.abs) << index;
-        }
-        if sources.iter().any(|source| source.field().is_some()) {
-            self.read_fields(op, &mut mods, sources);
-        } else if let Shape::Shuffled(register, pattern, epoch) = sources[0].shape
-            && epoch == self.exec.epoch
-            && self.isa.has_dpp(op)
-            && self.isa.has_short_form(op)
-            && (Valu {
-                neg: 0,
-                abs: 0,
-                ..mods
-            }) == Valu::PLAIN
-            && !op.info().dst.contains(&Type::Mask)
-            && sources.iter().all(|source| source.is_vgpr())
-        {
-            sources[0] = register.into();
-            mods.ext = Ext::Dpp(isa::Dpp::new(pattern));
-        }
-        let has_short_literal = !sources.iter().all(|source| source.word.is_vgpr())
-            && self.fit_constant_bus(op, mods, sources);
-        let is_old_sdwa =
-            matches!(mods.ext, Ext::Sdwa(_)) && self.isa.generation() == Generation::Gfx8;
-        let must_be_short = has_short_literal || is_old_sdwa;
-
-        let mut operands = Operands::new();
-        for (&source, &ty) in sources.iter().zip(types) {
-            self.push_source(&mut operands, source, ty);
-            if let (Type::Mask, Some(mask)) = (ty, operands.last_mut()) {
-                *mask = mask.prefer(VCC);
-            }
-        }
-        let sees_lanes = op.info().dst.contains(&Type::Mask)
-            || matches!(mods.ext, Ext::Dpp(_) | Ext::Dpp8(_))
-            || sources.iter().any(|source| source.word == Word::Exec);
-        let effects = if sees_lanes {
-            Effects::SEES_LANES
-        } else {
-            Effects::empty()
-        };
-        Legal {
-            opcode: Opcode::machine(op, effects).with(mods),
-            operands,
-            must_be_short,
-        }
-    }
-
-    /// Reads bytes and halves straight from their registers, where `opsel` or SDWA can.
-    fn read_fields(&self, op: Op, mods: &mut Valu, sources: &mut [Source]) {
-        let (info, isa) = (op.info(), self.isa);
-        let is_old = isa.generation() == Generation::Gfx8;
-        let kinds = || {
-            sources
-                .iter()
-                .zip(info.src)
-                .map(|(&source, &ty)| encoded(source, ty))
-        };
-        let takes_sdwa = isa.has_sdwa(op)
-            && sources.len() <= 2
-            && matches!(
-                *mods,
-                Valu {
-                    ext: Ext::None | Ext::Sdwa(_),
-                    omod: isa::Omod::None,
-                    opsel: 0,
-                    ..
-                }
-            )
-            && kinds().all(|kind| {
-                kind == Encoded::Vgpr || !is_old && matches!(kind, Encoded::Inline | Encoded::Sgpr)
-            })
-            && kinds().any(|kind| kind != Encoded::Sgpr);
-        let mut sdwa = if let Ext::Sdwa(sdwa) = mods.ext {
-            sdwa
-        } else {
-            Sdwa::default()
-        };
-        for (index, (source, ty)) in sources.iter_mut().zip(info.src).enumerate() {
-            let Some(field) = source.field() else {
-                continue;
-            };
-            match field.part {
-                Part::Word0 if ty.is_16_bit() => {}
-                Part::Word1 if ty.is_16_bit() && isa.has_opsel(op) => mods.opsel |= 1 << index,
-                part if takes_sdwa && (!ty.is_float() || !field.signed) => {
-                    sdwa.src[index] = part;
-                    sdwa.sign_extend |= u8::from(field.signed) << index;
-                    mods.ext = Ext::Sdwa(sdwa);
-                }
-                _ => continue,
-            }
-            *source = field.container.into();
-        }
-    }
-
-    /// Copies the scalar operands that are too many. Returns whether a literal is left that only
-    /// the short encoding can hold.
-    fn fit_constant_bus(&mut self, op: Op, mods: Valu, sources: &mut [Source]) -> bool {
-        let types = op.info().src;
-        let has_mask = types.last() == Some(&Type::Mask);
-        let count = sources.len() - usize::from(has_mask);
-        if has_mask {
-            sources[count] = self.in_mask_register(sources[count].word).into();
-        }
-        let mut room = self.isa.constant_bus_limit(op) - usize::from(has_mask);
-        let is_short = !self.isa.has_long_literals()
-            && mods == Valu::PLAIN
-            && self.isa.has_short_form(op)
-            && sources[1..].iter().all(|source| source.is_vgpr());
-        // An operand that already has a copy in a VGPR is the first to give way.
-        let mut order = [0, 1, 2];
-        let order = &mut order[..count];
-        let scalars = sources[..count].iter().zip(types).filter(|(source, ty)| {
-            !matches!(encoded(**source, **ty), Encoded::Vgpr | Encoded::Inline)
-        });
-        if scalars.count() > room {
-            order.sort_by_key(|&index| self.has_vector_copy(sources[index].word));
-        }
-        let mut kept: SmallVec<[(Word, Option<Word>); 2]> = SmallVec::new();
-        let mut literal = None;
-        for &index in order.iter() {
-            let (source, ty) = (sources[index], types[index]);
-            let kind = encoded(source, ty);
-            let key = (source.word, source.high());
-            let is_read = source.high().is_none()
-                && kept.contains(&key)
-                && (kind == Encoded::Sgpr || ty == types[0]);
-            if matches!(kind, Encoded::Vgpr | Encoded::Inline) || is_read {
-                continue;
-            }
-            if room == 0 {
-                let high = source.high().map(|high| self.in_vgpr(high));
-                sources[index] = Source::shaped(
-                    self.in_vgpr(source.word),
-                    high.map_or(Shape::Plain, Shape::Wide),
-                );
-                continue;
-            }
-            room -= 1;
-            match kind {
-                Encoded::Literal(bits)
-                    if (is_short || self.isa.has_long_literals()) && literal.is_none() =>
-                {
-                    literal = Some(bits)
-                }
-                Encoded::Sgpr => {}
-                _ => sources[index] = self.constant_in_sgprs(source, ty),
-            }
-            kept.push((sources[index].word, sources[index].high()));
-        }
-        is_short && literal.is_some()
-    }
-}
-
-fn scalar_opcode(op: Op, sources: &[Source]) -> Opcode {
-    match sources.iter().any(|source| source.word == Word::Exec) {
-        true => Opcode::machine(op, Effects::SEES_LANES),
-        false => Opcode::pure(op),
     }
 }

@@ -20,6 +20,7 @@ mod lane_mask_phis;
 mod memory;
 mod mixed;
 mod phis;
+mod salu;
 mod sample;
 mod shared;
 mod source;
@@ -28,6 +29,7 @@ mod subgroup;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod valu;
 mod vertex;
 
 use cfg_emit::Event;
