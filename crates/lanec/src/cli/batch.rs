@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,13 +14,30 @@ use super::inputs::Input;
 use super::report::{Item, Printer, Status};
 use crate::error::{Error, Result};
 
+const MAX_THREADS: usize = 1024;
 /// A batch that is over sooner shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_millis(300);
 
-/// The number of threads asked for, or else one for each core.
-pub(super) fn thread_count(asked: Option<NonZeroUsize>) -> usize {
-    let count = asked.or_else(|| std::thread::available_parallelism().ok());
-    count.map_or(1, NonZeroUsize::get)
+#[derive(clap::Args)]
+pub(super) struct Options {
+    /// Print one line of JSON for each item
+    #[arg(long)]
+    pub(super) json: bool,
+    /// Threads to use [default: one for each core]
+    #[arg(short = 'j', long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Do the work N times, and report the least time
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub(super) repeat: NonZeroU32,
+}
+
+impl Options {
+    pub(super) fn threads(&self) -> usize {
+        let count = self
+            .threads
+            .or_else(|| std::thread::available_parallelism().ok());
+        count.map_or(1, |count| count.get().min(MAX_THREADS))
+    }
 }
 
 /// Finished items, on their way out.

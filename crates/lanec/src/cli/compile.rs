@@ -1,7 +1,6 @@
 //! `lanec compile`
 
 use std::io;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -29,15 +28,8 @@ pub(super) struct Args {
     /// Print the machine code [default: for one file without -o]
     #[arg(short = 'S', long)]
     listing: bool,
-    /// Print one line of JSON for each shader
-    #[arg(long)]
-    json: bool,
-    /// Shaders to compile at once [default: one for each core]
-    #[arg(short = 'j', long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-    /// Compile N times, and report the least time
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
-    repeat: u32,
+    #[command(flatten)]
+    batch: batch::Options,
     #[command(flatten)]
     shader: ShaderOptions,
     #[command(flatten)]
@@ -58,16 +50,17 @@ impl Args {
         let settings = self.code.settings(self.target)?;
         let inputs = inputs::find(&self.paths, "shaders", source::is_shader);
         let one_file = matches!(&self.paths[..], [path] if !path.is_dir());
-        self.listing |= one_file && self.out.is_none() && !self.json;
-        let printer = Printer::new(self.target, self.json, self.out.is_some());
-        let threads = batch::thread_count(self.threads);
+        self.listing |= one_file && self.out.is_none() && !self.batch.json;
+        let printer = Printer::new(self.target, self.batch.json, self.out.is_some());
+        let threads = self.batch.threads();
         let work = |input: &Input| self.compile(input, settings);
         Ok(batch::run(&inputs, threads, printer, work)?)
     }
 
     fn compile(&self, input: &Input, settings: Settings) -> Result<Item> {
         let (module, settings) = self.shader.open(&input.path, settings)?;
-        let (code, time) = timing::fastest(self.repeat, || settings.compile(&module, None))?;
+        let (code, time) =
+            timing::fastest(self.batch.repeat.get(), || settings.compile(&module, None))?;
         if let Some(directory) = &self.out {
             save(&*code, directory, input)?;
         }
@@ -75,7 +68,7 @@ impl Args {
         item.figures = code.statistics();
         let time = timing::milliseconds(time);
         item.figures.insert("compile_ms".into(), time.into());
-        match (self.listing, self.json) {
+        match (self.listing, self.batch.json) {
             (true, true) => drop(item.figures.insert("listing".into(), code.listing().into())),
             (true, false) => item.text = code.listing(),
             (false, _) => {}

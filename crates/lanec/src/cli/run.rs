@@ -1,6 +1,5 @@
 //! `lanec run`
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -40,18 +39,11 @@ pub(super) struct Args {
     /// Write every buffer to DIR/JOB/NAME.bin, and every image to NAME.png too
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Print one line of JSON for each job
-    #[arg(long)]
-    json: bool,
-    /// Threads to use [default: one for each core]
-    #[arg(short = 'j', long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-    /// Compile and run N times, for timing
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
-    repeat: u32,
     /// Stop a shader that runs for longer; 0 for no limit
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     timeout: Duration,
+    #[command(flatten)]
+    batch: batch::Options,
     #[command(flatten)]
     flags: Flags,
     #[command(flatten)]
@@ -84,7 +76,7 @@ impl Args {
         if inputs.len() > 1 && !self.save.is_empty() {
             return Err(Stop::Usage("--save takes one job; --out takes many".into()));
         }
-        let mut threads = batch::thread_count(self.threads);
+        let mut threads = self.batch.threads();
         if target == Target::Cpu {
             // The threads share the workgroups of one job at a time.
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
@@ -92,7 +84,7 @@ impl Args {
             started.map_err(|error| Stop::Usage(format!("cannot start threads: {error}")))?;
             threads = 1;
         }
-        let printer = Printer::new(target, self.json, self.writes_files());
+        let printer = Printer::new(target, self.batch.json, self.writes_files());
         let work = |input: &Input| self.run(input, settings);
         Ok(batch::run(&inputs, threads, printer, work)?)
     }
@@ -134,7 +126,7 @@ impl Args {
             .map(|(key, file)| Ok((job.memory_name(key)?, file.into())));
         let saved: Vec<_> = saved.collect::<Result<_>>()?;
         let options = RunOptions {
-            repeat: self.repeat,
+            repeat: self.batch.repeat.get(),
             timeout: Some(self.timeout).filter(|limit| !limit.is_zero()),
         };
         let finished = job.run(settings, &options)?;
@@ -193,7 +185,7 @@ impl Args {
             figures: finished.figures.clone(),
             ..Item::new(status)
         };
-        if !self.json {
+        if !self.batch.json {
             let lines = finished
                 .printed
                 .iter()
