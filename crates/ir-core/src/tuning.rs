@@ -40,6 +40,8 @@ pub struct Tuning {
     pub memory: fn(Space, bool) -> MemoryShape,
     /// Whether buffer accesses out of bounds must read zero and write nothing, to the byte.
     pub bounds_checked: bool,
+    /// Whether a buffer load out of bounds is harmless even when unchecked.
+    pub loads_never_fault: bool,
     /// Whether buffer and image slots must be uniform. Others are then taken one at a time.
     /// [`Divergence`](crate::Divergence) may still fail to see that a slot is uniform.
     pub uniform_slots: bool,
@@ -50,7 +52,8 @@ pub struct Tuning {
     pub unscales_offsets: bool,
     /// Whether f16 arithmetic runs on both halves of a word at once, as [`Op::FAddPair`](crate::Op::FAddPair) does.
     pub pairs_halves: bool,
-    /// The most instructions that run needlessly when an `if` becomes selects.
+    /// The most instructions that run needlessly when a uniform `if` becomes selects. A divergent
+    /// one costs more to keep, and mostly runs both arms anyway, so it may have a few times as many.
     pub flatten_limit: u32,
     /// The most instructions that a loop may unroll to unasked.
     pub unroll_limit: u32,
@@ -63,11 +66,17 @@ pub struct Tuning {
 }
 
 impl Tuning {
+    /// Whether a buffer may be read where the shader would not have read it.
+    pub(crate) fn speculates_loads(&self) -> bool {
+        self.bounds_checked || self.loads_never_fault
+    }
+
     /// For a target that has every op, as the interpreter does.
     pub const GENERIC: Self = Self {
         support: Support::ALL,
         memory: |_, _| MemoryShape::quads(4095),
         bounds_checked: true,
+        loads_never_fault: false,
         uniform_slots: false,
         guards_helpers: false,
         unscales_offsets: true,

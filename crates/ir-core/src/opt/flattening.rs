@@ -1,6 +1,9 @@
 //! Decides which ifs become selects: those whose arms are cheap and safe to run for every lane.
 
-use crate::{Block, EntityVec, Function, Hint, Inst, Op, Space, Terminator, Traits};
+use crate::{
+    Block, Divergence, EntityVec, Function, Hint, ImmKind, Inst, Op, Space, Terminator, Traits,
+    Tuning,
+};
 
 pub(super) struct Flattener {
     flattens: EntityVec<Block, bool>,
@@ -10,7 +13,11 @@ pub(super) struct Flattener {
 const FORBIDDEN: u64 = 1 << 32;
 
 impl Flattener {
-    pub(super) fn new(function: &Function, limit: u32) -> Self {
+    pub(super) fn new(
+        function: &Function,
+        tuning: &Tuning,
+        divergence: Option<&Divergence>,
+    ) -> Self {
         // The cost of each block and all later ones. An inner `if` that stays forbids the outer.
         let mut cost_from = EntityVec::filled(0, function.block_count() + 1);
         let mut flattens = EntityVec::filled(false, function.block_count());
@@ -18,10 +25,18 @@ impl Flattener {
             let mut cost: u64 = function
                 .contents(block)
                 .iter()
-                .map(|&value| speculation_cost(function, &function[value]))
+                .map(|&value| speculation_cost(function, &function[value], tuning))
                 .sum();
             match function.terminator(block) {
-                Terminator::If { merge, hint, .. } => {
+                Terminator::If {
+                    condition,
+                    merge,
+                    hint,
+                    ..
+                } => {
+                    let is_divergent =
+                        divergence.is_some_and(|divergence| divergence.is_divergent(condition));
+                    let limit = tuning.flatten_limit * if is_divergent { 3 } else { 1 };
                     let arms = cost_from[block.next()] - cost_from[merge];
                     let selects = function.phis(merge).len() as u64;
                     flattens[block] = match hint {
@@ -44,30 +59,30 @@ impl Flattener {
     }
 }
 
-fn speculation_cost(function: &Function, inst: &Inst) -> u64 {
+fn speculation_cost(function: &Function, inst: &Inst, tuning: &Tuning) -> u64 {
     match inst.op {
         _ if inst.op.is(Traits::FREE) => 0,
         // The rebuild narrows its condition to the arm's lanes.
         Op::Demote => 0,
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem => 16,
-        _ if !is_speculable(function, inst) => FORBIDDEN,
-        op if op.is(Traits::SLOW) => 4,
+        _ if !is_speculable(function, inst, tuning) => FORBIDDEN,
+        op if op.is(Traits::SLOW) => 3,
         _ => 1,
     }
 }
 
 /// Whether an instruction may run where it otherwise would not.
-pub(super) fn is_speculable(function: &Function, inst: &Inst) -> bool {
-    match inst.access() {
-        Some(access) => {
-            access.space == Space::Push
-                && access.is_read_only()
-                && function[inst.args[1]].op == Op::Const
-        }
-        None => {
-            inst.is_repeatable()
-                && !inst.op.is(Traits::LANES)
-                && inst.op.imm_kind() != crate::ImmKind::Image
-        }
-    }
+pub(super) fn is_speculable(function: &Function, inst: &Inst, tuning: &Tuning) -> bool {
+    let Some(access) = inst.access() else {
+        return inst.is_repeatable()
+            && !inst.op.is(Traits::LANES)
+            && inst.op.imm_kind() != ImmKind::Image;
+    };
+    let is_safe =
+        access.space == Space::Push || access.space == Space::Buffer && tuning.speculates_loads();
+    is_safe
+        && inst.is_repeatable()
+        && inst.args[..2]
+            .iter()
+            .all(|&part| function[part].op == Op::Const)
 }

@@ -17,7 +17,7 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) {
     let divergence = Divergence::of(function);
     let mut pass = Lowering {
         tuning,
-        flattener: Flattener::new(function, tuning.flatten_limit),
+        flattener: Flattener::new(function, tuning, Some(&divergence)),
         accesses: WideAccesses::new(merging::plan(function, tuning, &divergence)),
         fusion: Fusion::new(function),
         divergence,

@@ -60,6 +60,9 @@ struct Window {
     stores: Vec<Member>,
 }
 
+/// The most unwanted bytes that a uniform load may span.
+const MAX_UNIFORM_GAP: i64 = 12;
+
 /// Bounds the search for overlaps, and how long stored values stay in registers.
 const MAX_PENDING_STORES: usize = 32;
 
@@ -190,11 +193,19 @@ impl Planner<'_> {
             !(self.tuning.bounds_checked && matches!(origin.space, Space::Buffer | Space::Device));
         let rounds_up = op == Op::Load && joins_bytes && access.align >= 4;
 
+        let may_pad = origin.space == Space::Buffer && self.tuning.speculates_loads();
+
         let start = neighbours[0].bytes().start;
         let (mut best, mut covered) = ((1, neighbours[0].ty), 0);
         for (index, member) in neighbours.iter().enumerate() {
             let (at, size) = (member.bytes().start - start, i64::from(member.ty.bytes()));
-            let is_adjacent = at <= covered || rounds_up && at / 4 <= (covered + 3) / 4;
+            // Words between uniform ones cost only scalar registers.
+            let gap = if is_uniform && size >= 4 {
+                MAX_UNIFORM_GAP
+            } else {
+                0
+            };
+            let is_adjacent = at <= covered + gap || rounds_up && at / 4 <= (covered + 3) / 4;
             if !is_adjacent
                 || at % size.min(4) != 0
                 || size < 4 && !joins_bytes
@@ -208,7 +219,10 @@ impl Planner<'_> {
             } else {
                 covered
             };
-            if let Some(ty) = native_type(shape, bytes as u32, access.align) {
+            let mut padded = (bytes..=bytes + if may_pad { gap } else { 0 }).step_by(4);
+            if let Some(ty) =
+                padded.find_map(|bytes| native_type(shape, bytes as u32, access.align))
+            {
                 best = (index + 1, ty);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::address::Addresses;
 use super::alias::{Origin, Region, is_fence};
-use super::flattening::{Flattener, is_speculable};
+use super::flattening::Flattener;
 use super::forwarding::Forwarding;
 use super::induction::Trips;
 use super::promotion::{Candidates, Promoted};
@@ -22,7 +22,7 @@ pub(super) fn run(
     let mut pass = Simplification {
         bounds_checked: tuning.bounds_checked,
         unroller: Unroller::new(function, tuning, *unroll_budget),
-        flattener: Flattener::new(function, tuning.flatten_limit),
+        flattener: Flattener::new(function, tuning, None),
         promoted: arrays.into_variables(&mut builder),
         addresses: Addresses::default(),
         forwarding: Forwarding::new(Region::count(function)),
@@ -31,6 +31,19 @@ pub(super) fn run(
     *function = rebuild(function, builder, &mut pass);
     *unroll_budget = pass.unroller.budget;
     pass.unroller.wants_another_round
+}
+
+/// Whether a value is a push constant or a stage's input.
+fn is_given_at_entry(function: &Function, value: Value) -> bool {
+    let inst = &function[value];
+    match inst.access() {
+        Some(access) => {
+            access.space == Space::Push
+                && inst.is_repeatable()
+                && function[inst.args[1]].op == Op::Const
+        }
+        None => matches!(inst.op, Op::Input | Op::Interpolate),
+    }
 }
 
 struct Simplification {
@@ -59,12 +72,13 @@ impl Rewrite for Simplification {
 
     fn enter_block(&mut self, copy: &mut Copier, block: Block) {
         if block == Function::ENTRY {
-            // Loaded here, push constants are shared and merged. Placement sinks them again.
+            // Made here, they are shared and merged. Placement sinks them again.
             let source = copy.source;
-            let is_fixed_push = |&&value: &&Value| {
-                source[value].op == Op::Load && is_speculable(source, &source[value])
-            };
-            for &load in source.values().iter().filter(is_fixed_push) {
+            for &load in source
+                .values()
+                .iter()
+                .filter(|&&value| is_given_at_entry(source, value))
+            {
                 copy.builder.loc = source[load].loc;
                 self.inst(copy, load);
             }

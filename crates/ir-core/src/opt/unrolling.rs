@@ -1,21 +1,17 @@
 //! Decides which loops to unroll.
 //!
-//! A loop unrolls if its author asks, if that may make the indices of a private array constant, or
+//! A loop unrolls if its author asks, if that makes the indices of a private array constant, or
 //! if it is innermost and the result is small. One budget for the whole function bounds the growth.
 
 use super::induction::{Counter, Trips};
 use super::rebuild::Copier;
-use crate::{Block, EntityVec, Function, Hint, Op, Space, Terminator, Tuning, Value};
-
-/// Running totals over the blocks, so that a loop's totals are a difference.
-#[derive(Clone, Copy, Default)]
-struct Totals {
-    loops: u32,
-    indexed_private_accesses: u32,
-}
+use crate::{Block, EntityVec, Function, Hint, Op, Space, Terminator, Traits, Tuning, Value};
 
 pub(super) struct Unroller {
-    before: EntityVec<Block, Totals>,
+    /// How many loops start before each block.
+    loops_before: EntityVec<Block, u32>,
+    /// Whether a phi of this header picks an element of a private array or of a vector.
+    picks_elements: EntityVec<Block, bool>,
     value_blocks: EntityVec<Value, Block>,
     plain_limit: u32,
     /// The instructions that unrolling may still add.
@@ -33,7 +29,8 @@ impl Unroller {
 
     pub(super) fn new(function: &Function, tuning: &Tuning, budget: u32) -> Self {
         let mut unroller = Self {
-            before: EntityVec::new(),
+            loops_before: EntityVec::new(),
+            picks_elements: EntityVec::new(),
             value_blocks: EntityVec::new(),
             plain_limit: tuning.unroll_limit,
             budget,
@@ -45,15 +42,27 @@ impl Unroller {
             .any(|block| function.is_repeating_header(block))
         {
             unroller.value_blocks = function.value_blocks();
-            let mut totals = Totals::default();
+            unroller.picks_elements = EntityVec::filled(false, function.block_count());
+            let mut loops = 0;
             for block in function.blocks() {
-                unroller.before.push(totals);
-                totals.loops += u32::from(function.is_repeating_header(block));
-                let indexed = function
-                    .body(block)
-                    .iter()
-                    .filter(|&&value| is_indexed_private_access(function, value));
-                totals.indexed_private_accesses += indexed.count() as u32;
+                unroller.loops_before.push(loops);
+                loops += u32::from(function.is_repeating_header(block));
+            }
+            let mut seen = EntityVec::filled(false, function.value_count());
+            let indices = function
+                .values()
+                .iter()
+                .filter_map(|&value| element_index(function, value));
+            let mut pending: Vec<Value> = indices.collect();
+            while let Some(value) = pending.pop() {
+                if std::mem::replace(&mut seen[value], true) {
+                    continue;
+                }
+                match function[value].op {
+                    Op::Phi => unroller.picks_elements[unroller.value_blocks[value]] = true,
+                    op if op.is(Traits::ALU) => pending.extend(function.args(value)),
+                    _ => {}
+                }
             }
         }
         unroller
@@ -66,12 +75,10 @@ impl Unroller {
         let header = preheader.next();
         let size =
             (copy.source.contents_of(header..exit).len() + exit.index() - header.index()) as u32;
-        let (before, after) = (self.before[header], self.before[exit]);
-        let frees_array = after.indexed_private_accesses > before.indexed_private_accesses;
         let (most_trips, is_plain) = match hint {
             Hint::Keep => return None,
             Hint::Remove => (Self::HINTED_TRIPS, false),
-            Hint::None if frees_array => {
+            Hint::None if self.picks_elements[header] => {
                 (Self::ARRAY_TRIPS.min(16 * self.plain_limit / size), false)
             }
             Hint::None => (Self::PLAIN_TRIPS.min(self.plain_limit / size), true),
@@ -83,7 +90,7 @@ impl Unroller {
             if !trips.exact {
                 return None;
             }
-            if after.loops - before.loops > 1 {
+            if self.loops_before[exit] - self.loops_before[header] > 1 {
                 self.waiting_exit = self.waiting_exit.max(exit);
                 return None;
             }
@@ -95,9 +102,18 @@ impl Unroller {
     }
 }
 
-fn is_indexed_private_access(function: &Function, value: Value) -> bool {
+/// The run-time index by which an instruction picks an element, from memory or by a select.
+fn element_index(function: &Function, value: Value) -> Option<Value> {
     let inst = &function[value];
-    inst.access()
-        .is_some_and(|access| access.space == Space::Private)
-        && function[inst.args[1]].op != Op::Const
+    match inst.access() {
+        Some(access) => (access.space == Space::Private).then_some(inst.args[1]),
+        None => {
+            let [index, position, _] =
+                function.matches(function.matches(value, Op::Select)?[0], Op::IEq)?;
+            function
+                .constant(position)
+                .filter(|&position| (1..4).contains(&position))
+                .map(|_| index)
+        }
+    }
 }

@@ -1,10 +1,10 @@
 //! Takes invariants out of loops, until a loop has gained its share of live values.
 
 use super::{Placement, variable_args};
-use crate::{EntityVec, LoopId, Op, Tuning, Type};
+use crate::{EntityVec, LoopId, Op, Type};
 
 impl Placement<'_> {
-    pub(super) fn hoist(&mut self, tuning: &Tuning) {
+    pub(super) fn hoist(&mut self) {
         if self.loops.all().is_empty() {
             return;
         }
@@ -41,7 +41,7 @@ impl Placement<'_> {
                 let gained = &mut gained[self.loops.id_around(self.blocks[value])];
                 let after = [gained[0] + change[0], gained[1] + change[1]];
                 if change[class(value)] > 0
-                    && after[class(value)] > tuning.hoist_limits[class(value)] as i32
+                    && after[class(value)] > self.tuning.hoist_limits[class(value)] as i32
                 {
                     break;
                 }

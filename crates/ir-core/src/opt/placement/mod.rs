@@ -17,9 +17,10 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) {
         blocks: function.value_blocks(),
         is_lazy: EntityVec::filled(false, function.value_count()),
         function,
+        tuning,
     };
     if placement.function.block_count() > 1 {
-        placement.hoist(tuning);
+        placement.hoist();
         placement.share();
     }
     placement.sink();
@@ -28,6 +29,7 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) {
 
 struct Placement<'a> {
     function: &'a mut Function,
+    tuning: &'a Tuning,
     divergence: Divergence,
     dominators: Dominators,
     loops: Loops,
@@ -39,7 +41,8 @@ struct Placement<'a> {
 
 impl Placement<'_> {
     fn is_movable(&self, value: Value) -> bool {
-        self.function[value].op != Op::Phi && is_speculable(self.function, &self.function[value])
+        self.function[value].op != Op::Phi
+            && is_speculable(self.function, &self.function[value], self.tuning)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Moves an instruction down to its uses if that frees as many registers as it keeps busy.
 
 use super::{Placement, variable_args};
-use crate::{Block, EntityVec, Op, Terminator, Traits, Type, Value};
+use crate::{Block, EntityVec, Op, Space, Terminator, Traits, Type, Value};
 
 impl Placement<'_> {
     /// Users come later than what they use, so one backward sweep has placed them all.
@@ -43,6 +43,13 @@ impl Placement<'_> {
     /// A comparison belongs by the branch or select that can absorb it.
     fn is_worth_sinking(&self, value: Value) -> bool {
         let inst = &self.function[value];
+        // A buffer that is read-only here may be written through another binding, so no load waits.
+        if inst
+            .access()
+            .is_some_and(|access| access.space == Space::Buffer)
+        {
+            return false;
+        }
         let competes =
             |&arg: &Value| self.divergence.is_divergent(arg) == self.divergence.is_divergent(value);
         inst.ty == Type::BOOL
