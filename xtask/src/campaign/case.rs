@@ -5,15 +5,19 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ir_core::dispatch::Dispatch;
+use ir_core::dispatch::{BufferRange, Descriptor, Dispatch};
 use lanec::target::{Module, Settings};
 use serde_json::json;
 
 use super::emit::emit;
-use super::program::{BUFFER_BYTES, COMMUTING_ATOMICS, GROUPS, INPUT_BYTES, PUSH_WORDS, Program};
+use super::program::{
+    BUFFER_BYTES, Binding, COMMUTING_ATOMICS, DEVICE_ADDRESS, GROUPS, INPUT_BYTES, PARTS,
+    PUSH_WORDS, Program,
+};
 
-/// In the order of their bindings.
-const BUFFER_NAMES: [&str; 4] = ["input", "cells", "results", "totals"];
+/// In the order of their bindings. The last has a device address instead.
+const BUFFER_NAMES: [&str; 5] = ["input", "cells", "results", "totals", "device"];
+const DEVICE_BUFFER: usize = BUFFER_NAMES.len() - 1;
 /// A generated shader takes milliseconds, unless it was compiled into an endless loop.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
@@ -53,6 +57,7 @@ impl Case {
             cells,
             vec![0; (invocations * program.result_words() * 4) as usize],
             totals,
+            random_bytes(rng, invocations * BUFFER_BYTES),
         ];
         let module = Module {
             spirv: emit(program, subgroup_size),
@@ -78,6 +83,31 @@ impl Case {
         Ok(case)
     }
 
+    fn bindings(&self) -> Vec<(Descriptor, BufferRange)> {
+        let bound = |binding, index, buffer, range| {
+            (
+                Descriptor {
+                    set: 0,
+                    binding,
+                    index,
+                },
+                BufferRange { buffer, range },
+            )
+        };
+        let whole = (0..DEVICE_BUFFER)
+            .map(|buffer| bound(buffer as u32, 0, buffer, 0..self.before[buffer].len()));
+        let start = |part: u32| (part * INPUT_BYTES / PARTS) as usize;
+        let parts = (0..PARTS).map(|part| {
+            bound(
+                Binding::Parts as u32,
+                part,
+                Binding::Input as usize,
+                start(part)..start(part + 1),
+            )
+        });
+        whole.chain(parts).collect()
+    }
+
     fn outputs(&self, run: impl FnOnce(&mut Dispatch) -> Result<()>) -> Result<Buffers> {
         let mut buffers = self.before.clone();
         let mut dispatch = Dispatch {
@@ -85,9 +115,12 @@ impl Case {
             deadline: Some(Instant::now() + TIME_LIMIT),
             ..Dispatch::new([GROUPS, 1, 1])
         };
-        for (binding, bytes) in (0..).zip(&mut buffers) {
-            dispatch = dispatch.bind(0, binding, &mut bytes[..]);
-        }
+        dispatch.bindings = self.bindings();
+        dispatch.buffers = buffers
+            .iter_mut()
+            .map(|bytes| bytes.as_mut_slice().into())
+            .collect();
+        dispatch.buffers[DEVICE_BUFFER].address = Some(DEVICE_ADDRESS);
         run(&mut dispatch)?;
         drop(dispatch);
         Ok(buffers)
@@ -133,14 +166,25 @@ impl Case {
         let write = |name: String, bytes: &[u8]| {
             std::fs::write(directory.join(&name), bytes).map(|()| name)
         };
-        let (mut buffers, mut bindings) = (json!({}), Vec::new());
+        let mut buffers = json!({});
         for (binding, name) in BUFFER_NAMES.into_iter().enumerate() {
             buffers[name] = json!({
                 "file": write(format!("{name}.bin"), &self.before[binding])?,
                 "expect": { "file": write(format!("{name}.expected.bin"), &self.after[binding])? },
             });
-            bindings.push(json!({ "set": 0, "binding": binding, "buffer": name }));
         }
+        buffers[BUFFER_NAMES[DEVICE_BUFFER]]["address"] = json!(format!("{DEVICE_ADDRESS:#x}"));
+        let binding = |(
+            Descriptor {
+                set,
+                binding,
+                index,
+            },
+            BufferRange { buffer, range },
+        )| {
+            json!({ "set": set, "binding": binding, "index": index, "buffer": BUFFER_NAMES[buffer], "offset": range.start, "size": range.end - range.start })
+        };
+        let bindings: Vec<_> = self.bindings().into_iter().map(binding).collect();
         let job = json!({
             "about": about,
             "shader": write("shader.spv".to_owned(), &self.module.spirv)?,

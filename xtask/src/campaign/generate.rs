@@ -42,7 +42,12 @@ pub(super) fn generate(seed: u64) -> Program {
         uniform_share: [0, 2, 4, 7][rng.usize(..4)],
         uses_lanes: rng.bool(),
         uses_memory: rng.u32(..3) > 0,
-        budget: rng.i32(5..70),
+        budget: if rng.u32(..16) == 0 {
+            rng.i32(70..300)
+        } else {
+            rng.i32(5..70)
+        },
+        recent: Vec::new(),
         is_wide,
         variables: Vec::new(),
         types,
@@ -62,6 +67,7 @@ pub(super) fn generate(seed: u64) -> Program {
             .collect(),
         private_cells: generator.pick(&[8, 8, 64]),
         overruns_input: generator.one_in(4),
+        keeps_specials: generator.one_in(3),
         is_wide,
         body,
     }
@@ -85,6 +91,8 @@ struct Generator {
     is_wide: bool,
     /// How many more statements to make.
     budget: i32,
+    /// Expressions to use again, so that the compiler has values to number and to share.
+    recent: Vec<Expr>,
 }
 
 /// What an expression may be.
@@ -261,7 +269,12 @@ impl Generator {
 
     fn memory_statements(&mut self, block: &mut Block) {
         let ty = self.int();
-        let memory = self.pick(&[Memory::Buffer, Memory::Shared, Memory::Private]);
+        let memory = self.pick(&[
+            Memory::Buffer,
+            Memory::Device,
+            Memory::Shared,
+            Memory::Private,
+        ]);
         let index = if self.one_in(3) {
             self.constant(WORD)
         } else {
@@ -367,6 +380,17 @@ impl Generator {
         if shape.depth == 0 {
             return self.leaf(ty, shape.is_uniform);
         }
+        if self.one_in(5)
+            && let Some(earlier) = self
+                .recent
+                .iter()
+                .rev()
+                .take(24)
+                .filter(|it| it.ty == ty)
+                .nth(self.rng.usize(..3))
+        {
+            return earlier.clone();
+        }
         let (kind, types) = match (self.rng.u32(..16), ty) {
             (0, _) => (Kind::Core(Op::Select), vec![Ty::Bool, ty, ty]),
             (1 | 2, _) => (
@@ -377,14 +401,10 @@ impl Generator {
             ),
             (3, _) if self.uses_lanes => self.lane_operation(ty, shape.is_uniform),
             (4, Ty::Int(_)) if self.uses_memory => {
-                let memories = [
-                    Memory::Input,
-                    Memory::Private,
-                    Memory::Buffer,
-                    Memory::Shared,
-                ];
+                use Memory::*;
+                let memories = [Input, Part, Table, Private, Buffer, Device, Shared];
                 let memory = self.pick(if shape.is_uniform {
-                    &memories[..2]
+                    &memories[..4]
                 } else {
                     &memories
                 });
@@ -409,7 +429,17 @@ impl Generator {
                 },
             )
         };
-        Expr::new(ty, kind, types.into_iter().map(operand).collect::<Vec<_>>())
+        let expr = Expr::new(ty, kind, types.into_iter().map(operand).collect::<Vec<_>>());
+        // Only small ones, or reuse would grow without bound.
+        if expr
+            .args
+            .iter()
+            .flat_map(|arg| &arg.args)
+            .all(|part| part.args.len() <= 1)
+        {
+            self.recent.push(expr.clone());
+        }
+        expr
     }
 
     fn condition(&mut self) -> (Kind, Vec<Ty>) {
@@ -417,6 +447,22 @@ impl Generator {
         let ty = self.any_type();
         let ops: &[Op] = match ty {
             Ty::Bool if self.one_in(4) => return (Kind::Core(LogicalNot), vec![ty]),
+            Ty::Float(bits) if self.one_in(3) => {
+                let ops = [
+                    FOrdEqual,
+                    FOrdNotEqual,
+                    FUnordEqual,
+                    FUnordNotEqual,
+                    FOrdLessThan,
+                    FOrdGreaterThanEqual,
+                    FUnordLessThan,
+                    FUnordGreaterThanEqual,
+                ];
+                return (
+                    Kind::CompareBits(self.pick(&ops), self.rng.u32(..4)),
+                    vec![Ty::Int(bits); 2],
+                );
+            }
             Ty::Bool => &[LogicalAnd, LogicalOr, LogicalEqual, LogicalNotEqual],
             Ty::Int(_) => &[
                 IEqual,
@@ -477,6 +523,41 @@ impl Generator {
                 &[Glsl::FindILsb, Glsl::FindUMsb, Glsl::FindSMsb].map(Kind::Glsl),
                 &[ty],
             ),
+            13 if ty == WORD => {
+                let ops = [
+                    IAdd,
+                    ISub,
+                    IMul,
+                    ShiftLeftLogical,
+                    ShiftRightLogical,
+                    ShiftRightArithmetic,
+                    FAdd,
+                    FSub,
+                    FMul,
+                ];
+                let op = self.pick(&ops);
+                let element = if matches!(op, FAdd | FSub | FMul) {
+                    Ty::Float(16)
+                } else {
+                    Ty::Int(self.pick(&[8, 16, 16]))
+                };
+                (&[Kind::Packed(op, element)], &[ty, ty])
+            }
+            14 if let Some(Ty::Float(bits)) = self.ty(|ty| matches!(ty, Ty::Float(_))) => {
+                match self.rng.bool() {
+                    true if is_float_width && bits != ty.bits() => {
+                        (&[Kind::RoundedConvert(FConvert)], &[Ty::Int(bits)])
+                    }
+                    false if is_float_width => (
+                        &[ConvertSToF, ConvertUToF].map(Kind::RoundedConvert),
+                        &[self.int()],
+                    ),
+                    _ => (
+                        &[ConvertFToS, ConvertFToU].map(Kind::RoundedConvert),
+                        &[Ty::Int(bits)],
+                    ),
+                }
+            }
             12 if is_float_width => (&[FAdd, FSub, FMul].map(Kind::Rounded), &[ty, ty]),
             _ => (
                 &[IAdd, IAdd, ISub, IMul, BitwiseAnd, BitwiseOr, BitwiseXor].map(Kind::Core),

@@ -9,6 +9,7 @@ mod program;
 mod reduce;
 
 use std::collections::{BTreeMap, HashMap};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -35,6 +36,9 @@ pub(crate) struct Options {
     /// Each runs in all its wave sizes, with and without forced spilling
     #[arg(long, value_delimiter = ',', default_values = TARGETS)]
     targets: Vec<Target>,
+    /// Runs each shader in only one of this many configurations, in turn
+    #[arg(long, default_value_t = NonZeroUsize::MIN)]
+    one_in: NonZeroUsize,
     /// Where to save the reduced jobs
     #[arg(long, default_value = "target/campaign")]
     out: PathBuf,
@@ -179,9 +183,17 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     }
     // A panic is a failure like any other, and reducing it repeats it thousands of times.
     std::panic::set_hook(Box::new(|_| {}));
+    let share = |seed: u64| {
+        Vec::from_iter(
+            all.iter()
+                .copied()
+                .skip(seed as usize % options.one_in)
+                .step_by(options.one_in.get()),
+        )
+    };
     let failures: Vec<_> = seeds
         .into_par_iter()
-        .map(|seed| try_seed(seed, &all))
+        .map(|seed| try_seed(seed, &share(seed)))
         .collect::<Result<_>>()?;
     let failed = failures
         .iter()
@@ -222,8 +234,8 @@ mod tests {
 
     #[test]
     fn a_sample_of_shaders_agrees_with_the_interpreter() {
-        let all = all_settings(&["interp"].map(|name| name.parse().unwrap()));
-        let failures = (0..60)
+        let all = all_settings(&TARGETS.map(|name| name.parse().unwrap()));
+        let failures = (0..40)
             .into_par_iter()
             .flat_map(|seed| try_seed(seed, &all).unwrap());
         let failures: Vec<_> = failures

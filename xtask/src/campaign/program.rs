@@ -23,10 +23,16 @@ impl Ty {
     }
 }
 
-/// An array of integers. In all but the input, each invocation has cells of its own.
+/// An array of integers. In those that may be written, each invocation has cells of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Memory {
     Input,
+    /// One of an array of descriptors, which the index picks too.
+    Part,
+    /// A constant table.
+    Table,
+    /// A buffer behind a device address.
+    Device,
     /// A buffer that all widths view at once.
     Buffer,
     Shared,
@@ -67,6 +73,13 @@ pub(super) enum Kind {
     },
     /// A correctly rounded float operation on the bits of two integers.
     Rounded(Op),
+    /// An operation on the vectors of 8- or 16-bit values that two words hold.
+    Packed(Op, Ty),
+    /// A correctly rounded conversion between an integer's value and a float's bits, of either width.
+    RoundedConvert(Op),
+    /// A comparison of two integers' bits as floats, which may be NaN or infinite. The first is
+    /// negated, or its absolute value taken, if the bits 0 and 1 say so.
+    CompareBits(Op, u32),
     /// A reduction or scan, with its cluster size.
     Combine(Op, GroupOperation, u32),
     /// Reads the first operand in a lane that the second picks.
@@ -177,6 +190,8 @@ pub(super) struct Program {
     pub overruns_input: bool,
     /// Whether it may use f64 and 64-bit atomics, which Apple's GPUs lack.
     pub is_wide: bool,
+    /// Whether it asks for NaNs and infinities to be kept, and so may use them.
+    pub keeps_specials: bool,
     pub body: Block,
 }
 
@@ -187,11 +202,16 @@ pub(super) enum Binding {
     Cells,
     Results,
     Totals,
+    /// [`PARTS`] ranges of the input.
+    Parts,
 }
 
 pub(super) const GROUPS: u32 = 2;
 pub(super) const INPUT_BYTES: u32 = 2048;
 pub(super) const PUSH_WORDS: u32 = 16;
+pub(super) const PARTS: u32 = 4;
+/// Where [`Memory::Device`] is. Its cells lie on both sides of a multiple of 2^32.
+pub(super) const DEVICE_ADDRESS: u64 = 0x12_ffff_ff80;
 /// For each invocation.
 pub(super) const BUFFER_BYTES: u32 = 64;
 /// Those whose order does not matter. Each has one of the totals.

@@ -1,6 +1,6 @@
 //! Expressions, apart from arithmetic on floats.
 
-use spirv::{BuiltIn, GlslStd450Op as Glsl, GroupOperation, Op, Scope, Word};
+use spirv::{BuiltIn, Decoration, GlslStd450Op as Glsl, GroupOperation, Op, Scope, Word};
 
 use super::float::Extent;
 use super::module::Id;
@@ -26,7 +26,7 @@ impl Emitter<'_> {
         };
         if let Kind::Load(memory, offset) = expr.kind {
             let pointer = self.cell(memory, ty, &expr.args[0], offset, None);
-            return plain(self.module.op(Op::Load, ty, &[pointer]));
+            return plain(self.module.load(ty, pointer));
         }
         let args: Vec<Value> = expr.args.iter().map(|arg| self.expression(arg)).collect();
         let ids: Vec<Id> = args.iter().map(|arg| arg.id).collect();
@@ -60,6 +60,11 @@ impl Emitter<'_> {
                 moved(self.core(op, ty, &ids))
             }
             Kind::Rounded(op) => plain(self.rounded(op, ty, [ids[0], ids[1]])),
+            Kind::Packed(op, element) => plain(self.packed(op, element, [ids[0], ids[1]])),
+            Kind::RoundedConvert(op) => plain(self.rounded_convert(op, args[0], ty)),
+            Kind::CompareBits(op, modifiers) => {
+                plain(self.compare_bits(op, modifiers, [args[0], args[1]]))
+            }
             kind if is_float => self.float_operation(kind, ty, args),
             Kind::Core(op) => plain(self.core(op, ty, &ids)),
             Kind::Glsl(op) => plain(self.module.glsl(op, ty, &ids)),
@@ -125,6 +130,33 @@ impl Emitter<'_> {
         module.op(op, ty, &args)
     }
 
+    fn packed(&mut self, op: Op, element: Ty, mut words: [Id; 2]) -> Id {
+        // A word with 1 in each element.
+        let ones = u64::from(u32::MAX / ((1 << element.bits()) - 1));
+        let is_float = matches!(element, Ty::Float(_));
+        if is_float {
+            words = words.map(|word| self.moderate_bits(word, WORD, element, ones));
+        } else if !matches!(op, Op::IAdd | Op::ISub | Op::IMul) {
+            words[1] = self.module.with_constant(
+                Op::BitwiseAnd,
+                WORD,
+                words[1],
+                ones * u64::from(element.bits() - 1),
+            );
+        }
+        let vector = self.module.vector(element, 32 / element.bits());
+        let vectors = words.map(|word| self.module.typed(Op::Bitcast, vector, &[word]));
+        let result = self.module.typed(op, vector, &vectors);
+        let word = self.module.op(Op::Bitcast, WORD, &[result]);
+        if !is_float {
+            return word;
+        }
+        self.module.decorate(result, Decoration::NoContraction, &[]);
+        // The signs are dropped, since Vulkan does not keep that of a zero.
+        self.module
+            .with_constant(Op::BitwiseAnd, WORD, word, ones * 0x7fff)
+    }
+
     fn convert(&mut self, value: Value, to: Ty, signed: bool) -> Value {
         let from = value.ty;
         let id = match (from, to) {
@@ -176,7 +208,7 @@ impl Emitter<'_> {
 
     fn ballot(&mut self, condition: Id) -> Id {
         let (ty, scope) = (
-            self.module.words(4),
+            self.module.vector(WORD, 4),
             self.module.word(Scope::Subgroup as Word),
         );
         self.module

@@ -3,7 +3,7 @@
 //! Values are kept to so few bits that no operation rounds. The compiler is then free to fuse and
 //! reorder, and any difference in the result is its fault.
 
-use ir_core::float::{encode, exponent_bias, fraction_bits};
+use ir_core::float::{encode, exponent_bias, exponent_mask, fraction_bits};
 use spirv::{Decoration, GlslStd450Op as Glsl, Op};
 
 use super::Emitter;
@@ -207,16 +207,92 @@ impl Emitter<'_> {
         }
     }
 
-    /// One operation that does round, on floats from 2 to 32 in magnitude with any fraction.
-    pub(super) fn rounded(&mut self, op: Op, ty: Ty, operands: [Id; 2]) -> Id {
-        let (float, fraction) = (Ty::Float(ty.bits()), fraction_bits(ir_type(ty)));
-        let kept = ir_type(ty).sign_bit() | ((4 << fraction) - 1);
-        let least = (exponent_bias(ir_type(ty)) as u64 + 1) << fraction;
-        let operands = operands.map(|bits| {
-            let bits = self.module.with_constant(Op::BitwiseAnd, ty, bits, kept);
-            let bits = self.module.with_constant(Op::BitwiseOr, ty, bits, least);
+    /// Makes the bits of a `ty` those of floats from 2 to 32 in magnitude, with any fraction. `ones`
+    /// has the lowest bit of each float.
+    pub(super) fn moderate_bits(&mut self, bits: Id, ty: Ty, float: Ty, ones: u64) -> Id {
+        let (float, fraction) = (ir_type(float), fraction_bits(ir_type(float)));
+        let kept = float.sign_bit() | ((4 << fraction) - 1);
+        let least = (exponent_bias(float) as u64 + 1) << fraction;
+        let bits = self
+            .module
+            .with_constant(Op::BitwiseAnd, ty, bits, ones * kept);
+        self.module
+            .with_constant(Op::BitwiseOr, ty, bits, ones * least)
+    }
+
+    fn moderate(&mut self, bits: Id, ty: Ty) -> Id {
+        let bits = self.moderate_bits(bits, ty, ty, 1);
+        self.module.op(Op::Bitcast, Ty::Float(ty.bits()), &[bits])
+    }
+
+    pub(super) fn rounded_convert(
+        &mut self,
+        op: Op,
+        Value { id, ty: from, .. }: Value,
+        to: Ty,
+    ) -> Id {
+        let (source, result) = (Ty::Float(from.bits()), Ty::Float(to.bits()));
+        let operand = match op {
+            Op::ConvertFToS | Op::ConvertFToU => {
+                // As large as both types allow.
+                let float = self.moderate(id, from);
+                let float = self.scaled(
+                    source,
+                    float,
+                    (to.bits() as i32 - 7).min(exponent_bias(ir_type(from)) - 5),
+                );
+                let float = if op == Op::ConvertFToU {
+                    self.module.glsl(Glsl::FAbs, source, &[float])
+                } else {
+                    float
+                };
+                return self.module.op(op, to, &[float]);
+            }
+            Op::FConvert => self.moderate(id, from),
+            // An f16 would overflow.
+            _ if to.bits() == 16 && from.bits() >= 16 => {
+                self.module.with_constant(Op::BitwiseAnd, from, id, 0x7fff)
+            }
+            _ => id,
+        };
+        let float = self.module.op(op, result, &[operand]);
+        self.module.op(Op::Bitcast, to, &[float])
+    }
+
+    pub(super) fn compare_bits(&mut self, op: Op, modifiers: u32, operands: [Value; 2]) -> Id {
+        let (ty, float) = (operands[0].ty, Ty::Float(operands[0].ty.bits()));
+        let [mut first, second] = operands.map(|Value { id, .. }| {
+            if !self.program.keeps_specials {
+                return self.moderate(id, ty);
+            }
+            // With all of the exponent but one bit set, half are infinite or NaN, and none is denormal.
+            let (exponent, lowest) = (exponent_mask(ir_type(ty)), 1 << fraction_bits(ir_type(ty)));
+            let bits = self.module.with_constant(
+                Op::BitwiseAnd,
+                ty,
+                id,
+                ir_type(ty).sign_bit() | lowest | lowest >> 1,
+            );
+            let bits = self
+                .module
+                .with_constant(Op::BitwiseOr, ty, bits, exponent ^ lowest);
             self.module.op(Op::Bitcast, float, &[bits])
         });
+        if modifiers & 2 != 0 {
+            first = self.module.glsl(Glsl::FAbs, float, &[first]);
+        }
+        if modifiers & 1 != 0 {
+            first = self.module.op(Op::FNegate, float, &[first]);
+        }
+        self.module.op(op, Ty::Bool, &[first, second])
+    }
+
+    /// One operation that does round.
+    pub(super) fn rounded(&mut self, op: Op, ty: Ty, operands: [Id; 2]) -> Id {
+        let (float, operands) = (
+            Ty::Float(ty.bits()),
+            operands.map(|bits| self.moderate(bits, ty)),
+        );
         let result = self.module.op(op, float, &operands);
         self.module.decorate(result, Decoration::NoContraction, &[]);
         // The sign is dropped, since Vulkan does not keep that of a zero.

@@ -6,12 +6,15 @@ mod module;
 
 use std::collections::HashMap;
 
-use spirv::{BuiltIn, Decoration, LoopControl, MemorySemantics, Op, Scope, StorageClass, Word};
+use spirv::{
+    BuiltIn, Decoration, LoopControl, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word,
+};
 
 use self::module::{Id, Module};
 use super::program::*;
 
 const SHARED_CELLS: u32 = 8;
+const TABLE_CELLS: u32 = 32;
 
 /// A variable of the module, which is declared when it is first used.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,9 +56,7 @@ pub(super) fn emit(program: &Program, subgroup_size: u32) -> Vec<u8> {
         counters: Vec::new(),
     };
     let main = emitter.function(&program.body, Place::default());
-    emitter
-        .module
-        .finish(main, program.workgroup_size, program.is_wide)
+    emitter.module.finish(main, program)
 }
 
 impl Emitter<'_> {
@@ -71,28 +72,37 @@ impl Emitter<'_> {
                 | BuiltIn::SubgroupId
                 | BuiltIn::SubgroupLocalInvocationId,
             ) => (StorageClass::Input, module.ty(WORD)),
-            Global::BuiltIn(_) => (StorageClass::Input, module.words(3)),
+            Global::BuiltIn(_) => (StorageClass::Input, module.vector(WORD, 3)),
             Global::Push => (
                 StorageClass::PushConstant,
                 module.block(WORD, Some(PUSH_WORDS)),
             ),
+            Global::Buffer(Binding::Parts, element) => {
+                let block = module.block(element, None);
+                (StorageClass::StorageBuffer, module.array(block, PARTS))
+            }
             Global::Buffer(_, element) => {
                 (StorageClass::StorageBuffer, module.block(element, None))
             }
             Global::Array(memory, element) => {
-                let cells = if memory == Memory::Shared {
-                    SHARED_CELLS * program.invocations()
-                } else {
-                    program.private_cells
+                let cells = match memory {
+                    Memory::Shared => SHARED_CELLS * program.invocations(),
+                    Memory::Table => TABLE_CELLS,
+                    _ => program.private_cells,
                 };
-                let operands = [module.ty(element), module.word(cells)];
-                (
-                    storage_class(memory),
-                    module.declare(Op::TypeArray, None, &operands),
-                )
+                let element = module.ty(element);
+                (storage_class(memory), module.array(element, cells))
             }
         };
-        let id = module.global(class, ty);
+        let mut contents = None;
+        if let Global::Array(Memory::Table, element) = global {
+            let mut rng = fastrand::Rng::with_seed(0);
+            let cells: Vec<Id> = (0..TABLE_CELLS)
+                .map(|_| module.constant(element, rng.u64(..)))
+                .collect();
+            contents = Some(module.declare(Op::ConstantComposite, Some(ty), &cells));
+        }
+        let id = module.global(class, ty, contents);
         match global {
             Global::BuiltIn(built_in) => {
                 module.decorate(id, Decoration::BuiltIn, &[built_in as Word])
@@ -101,7 +111,9 @@ impl Emitter<'_> {
                 module.decorate(id, Decoration::DescriptorSet, &[0]);
                 module.decorate(id, Decoration::Binding, &[binding as Word]);
                 match binding {
-                    Binding::Input => module.decorate(id, Decoration::NonWritable, &[]),
+                    Binding::Input | Binding::Parts => {
+                        module.decorate(id, Decoration::NonWritable, &[])
+                    }
                     Binding::Cells => module.decorate(id, Decoration::Aliased, &[]),
                     _ => {}
                 }
@@ -138,7 +150,7 @@ impl Emitter<'_> {
         let Some(component) = component else {
             return self.module.op(Op::Load, WORD, &[variable]);
         };
-        let vector = self.module.words(3);
+        let vector = self.module.vector(WORD, 3);
         let vector = self.module.typed(Op::Load, vector, &[variable]);
         self.module
             .op(Op::CompositeExtract, WORD, &[vector, component])
@@ -164,37 +176,68 @@ impl Emitter<'_> {
             Memory::Input => {
                 INPUT_BYTES * 8 / ty.bits() * if self.program.overruns_input { 4 } else { 1 }
             }
-            Memory::Buffer => BUFFER_BYTES * 8 / ty.bits(),
+            Memory::Part => INPUT_BYTES / PARTS * 8 / ty.bits(),
+            Memory::Table => TABLE_CELLS,
+            Memory::Buffer | Memory::Device => BUFFER_BYTES * 8 / ty.bits(),
             Memory::Shared => SHARED_CELLS,
             Memory::Private => self.program.private_cells,
         };
-        let index = self.expression(index).id;
-        let index = self
-            .module
-            .with_constant(Op::BitwiseAnd, WORD, index, (cells / 2 - 1).into());
-        let (global, index) = match memory {
-            Memory::Input => (Global::Buffer(Binding::Input, ty), index),
-            Memory::Private => (Global::Array(memory, ty), index),
-            Memory::Buffer => {
-                let owner = self.invocation(owner);
-                (
-                    Global::Buffer(Binding::Cells, ty),
-                    self.multiply_add(owner, cells, index),
-                )
-            }
+        let whole = self.expression(index).id;
+        let mut index =
+            self.module
+                .with_constant(Op::BitwiseAnd, WORD, whole, (cells / 2 - 1).into());
+        let owner = match memory {
+            Memory::Buffer | Memory::Device => Some(self.invocation(owner)),
             Memory::Shared => {
-                let owner =
-                    owner.unwrap_or_else(|| self.built_in(BuiltIn::LocalInvocationIndex, None));
-                (
-                    Global::Array(memory, ty),
-                    self.multiply_add(owner, cells, index),
-                )
+                owner.or_else(|| Some(self.built_in(BuiltIn::LocalInvocationIndex, None)))
             }
+            _ => None,
         };
+        if let Some(owner) = owner {
+            index = self.multiply_add(owner, cells, index);
+        }
         let index = self
             .module
             .with_constant(Op::IAdd, WORD, index, offset.into());
-        self.element(global, index)
+        match memory {
+            Memory::Input => self.element(Global::Buffer(Binding::Input, ty), index),
+            Memory::Buffer => self.element(Global::Buffer(Binding::Cells, ty), index),
+            Memory::Part => self.element_of_part(ty, whole, index),
+            Memory::Device => self.element_at_address(ty, index),
+            _ => self.element(Global::Array(memory, ty), index),
+        }
+    }
+
+    fn element_of_part(&mut self, ty: Ty, part: Id, index: Id) -> Id {
+        let (parts, module) = (
+            self.global(Global::Buffer(Binding::Parts, ty)),
+            &mut self.module,
+        );
+        let (path, ty) = (
+            [
+                parts,
+                module.with_constant(Op::UMod, WORD, part, PARTS.into()),
+                module.word(0),
+                index,
+            ],
+            module.ty(ty),
+        );
+        let pointer = module.pointer(StorageClass::StorageBuffer, ty);
+        let pointer = module.typed(Op::AccessChain, pointer, &path);
+        module.decorate(pointer, Decoration::NonUniform, &[]);
+        pointer
+    }
+
+    fn element_at_address(&mut self, ty: Ty, index: Id) -> Id {
+        let (module, long) = (&mut self.module, Ty::Int(64));
+        let index = module.op(Op::UConvert, long, &[index]);
+        let offset = module.with_constant(Op::IMul, long, index, (ty.bits() / 8).into());
+        let (address, ty) = (
+            module.with_constant(Op::IAdd, long, offset, DEVICE_ADDRESS),
+            module.ty(ty),
+        );
+        let pointer = module.pointer(StorageClass::PhysicalStorageBuffer, ty);
+        module.typed(Op::ConvertUToPtr, pointer, &[address])
     }
 
     fn assign(&mut self, variable: usize, value: Id) {
@@ -253,8 +296,13 @@ impl Emitter<'_> {
             }
             Statement::Store(cell, value) => {
                 let pointer = self.cell(cell.memory, value.ty, &cell.index, cell.offset, None);
-                let value = self.expression(value).id;
-                self.module.effect(Op::Store, &[pointer, value]);
+                let operands = [
+                    pointer,
+                    self.expression(value).id,
+                    MemoryAccess::ALIGNED.bits(),
+                    value.ty.bits() / 8,
+                ];
+                self.module.effect(Op::Store, &operands);
             }
             Statement::Output(slot, value) => {
                 let (invocation, slot) = (self.invocation(None), self.module.word(*slot));
@@ -356,7 +404,7 @@ impl Emitter<'_> {
         }
         // It succeeds if the data is even.
         let (old, odd) = (
-            self.module.op(Op::Load, value.ty, &[pointer]),
+            self.module.load(value.ty, pointer),
             self.module.with_constant(Op::BitwiseAnd, value.ty, data, 1),
         );
         let expected = self.module.op(Op::BitwiseXor, value.ty, &[old, odd]);
@@ -387,7 +435,7 @@ impl Emitter<'_> {
         ];
         let barrier = owner.map(|_| barrier.map(|operand| self.module.word(operand)));
         barrier.inspect(|operands| self.module.effect(Op::ControlBarrier, operands));
-        let value = self.module.op(Op::Load, ty, &[pointer]);
+        let value = self.module.load(ty, pointer);
         barrier.inspect(|operands| self.module.effect(Op::ControlBarrier, operands));
         self.assign(result, value);
     }
@@ -434,7 +482,7 @@ impl Emitter<'_> {
         inside: impl Fn(Id, Id) -> Place,
     ) {
         let (word, zero) = (self.module.ty(WORD), self.module.word(0));
-        let counter = self.module.global(StorageClass::Private, word);
+        let counter = self.module.global(StorageClass::Private, word, None);
         let [header, start, next, merge] = [(); 4].map(|()| self.module.id());
         let module = &mut self.module;
         module.effect(Op::Store, &[counter, zero]);

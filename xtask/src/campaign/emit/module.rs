@@ -2,19 +2,24 @@
 
 use std::collections::HashMap;
 
-use spirv::{Capability, Decoration, GlslStd450Op, Op, StorageClass, Word};
+use spirv::{Capability, Decoration, GlslStd450Op, MemoryAccess, Op, StorageClass, Word};
 
-use crate::campaign::program::{Ty, WORD};
+use crate::campaign::program::{Program, Ty, WORD};
 
 pub(super) type Id = Word;
 
 const VERSION: Word = 0x0001_0600;
 const GLSL: Id = 1;
 
-const CAPABILITIES: [Capability; 15] = {
+const CAPABILITIES: &[Capability] = {
     use Capability::*;
-    [
+    &[
         Shader,
+        GroupNonUniformArithmetic,
+        PhysicalStorageBufferAddresses,
+        ShaderNonUniform,
+        StorageBufferArrayNonUniformIndexing,
+        SignedZeroInfNanPreserve,
         Int8,
         Int16,
         Int64,
@@ -105,9 +110,14 @@ impl Module {
         }
     }
 
-    pub(super) fn words(&mut self, count: u32) -> Id {
-        let word = self.ty(WORD);
-        self.declare(Op::TypeVector, None, &[word, count])
+    pub(super) fn vector(&mut self, element: Ty, count: u32) -> Id {
+        let element = self.ty(element);
+        self.declare(Op::TypeVector, None, &[element, count])
+    }
+
+    pub(super) fn array(&mut self, element: Id, length: u32) -> Id {
+        let length = self.word(length);
+        self.declare(Op::TypeArray, None, &[element, length])
     }
 
     pub(super) fn pointer(&mut self, class: StorageClass, to: Id) -> Id {
@@ -153,11 +163,12 @@ impl Module {
         self.constant(WORD, value.into())
     }
 
-    /// A variable of the module. Private and shared ones start as zeros.
-    pub(super) fn global(&mut self, class: StorageClass, ty: Id) -> Id {
+    /// A variable of the module. Private and shared ones start as zeros, unless they are given `contents`.
+    pub(super) fn global(&mut self, class: StorageClass, ty: Id, contents: Option<Id>) -> Id {
         let mut operands = vec![class as Word];
         if matches!(class, StorageClass::Private | StorageClass::Workgroup) {
-            operands.push(self.declare(Op::ConstantNull, Some(ty), &[]));
+            operands
+                .push(contents.unwrap_or_else(|| self.declare(Op::ConstantNull, Some(ty), &[])));
         }
         let pointer = self.pointer(class, ty);
         let id = self.declare_anew(Op::Variable, Some(pointer), &operands);
@@ -188,6 +199,15 @@ impl Module {
         self.op(op, ty, &[value, constant])
     }
 
+    /// A load that states its alignment, as one from a device address must.
+    pub(super) fn load(&mut self, ty: Ty, pointer: Id) -> Id {
+        self.op(
+            Op::Load,
+            ty,
+            &[pointer, MemoryAccess::ALIGNED.bits(), ty.bits() / 8],
+        )
+    }
+
     pub(super) fn glsl(&mut self, op: GlslStd450Op, ty: Ty, operands: &[Id]) -> Id {
         self.op(Op::ExtInst, ty, &[&[GLSL, op as Word], operands].concat())
     }
@@ -208,18 +228,20 @@ impl Module {
             .extend(std::mem::replace(&mut self.code, outer));
     }
 
-    pub(super) fn finish(self, main: Id, [x, y, z]: [u32; 3], is_wide: bool) -> Vec<u8> {
+    pub(super) fn finish(self, main: Id, program: &Program) -> Vec<u8> {
+        let Program {
+            workgroup_size: [x, y, z],
+            is_wide,
+            keeps_specials,
+            ..
+        } = *program;
         let mut words = vec![spirv::MAGIC_NUMBER, VERSION, 0, GLSL + self.ids + 1, 0];
         let wide: &[Capability] = if is_wide {
             &[Capability::Float64, Capability::Int64Atomics]
         } else {
             &[]
         };
-        for &capability in CAPABILITIES
-            .iter()
-            .chain(wide)
-            .chain(&[Capability::GroupNonUniformArithmetic])
-        {
+        for &capability in CAPABILITIES.iter().chain(wide) {
             write(&mut words, Op::Capability, &[capability as Word]);
         }
         write(
@@ -233,7 +255,7 @@ impl Module {
             &[vec![GLSL], string("GLSL.std.450")].concat(),
         );
         let model = [
-            spirv::AddressingModel::Logical as Word,
+            spirv::AddressingModel::PhysicalStorageBuffer64 as Word,
             spirv::MemoryModel::GLSL450 as Word,
         ];
         write(&mut words, Op::MemoryModel, &model);
@@ -253,6 +275,20 @@ impl Module {
             Op::ExecutionMode,
             &[main, spirv::ExecutionMode::MaximallyReconvergesKHR as Word],
         );
+        for width in [16, 32, 64]
+            .into_iter()
+            .filter(|&width| keeps_specials && (width < 64 || is_wide))
+        {
+            write(
+                &mut words,
+                Op::ExecutionMode,
+                &[
+                    main,
+                    spirv::ExecutionMode::SignedZeroInfNanPreserve as Word,
+                    width,
+                ],
+            );
+        }
         let words = [words, self.decorations, self.declarations, self.functions].concat();
         words.into_iter().flat_map(Word::to_le_bytes).collect()
     }

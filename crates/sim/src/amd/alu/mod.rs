@@ -285,10 +285,9 @@ fn destination(
 ) -> Result<Destination, Fault> {
     let (modifiers, class) = (context.modifiers, operation.result);
     let is_float = matches!(class, Class::Float(_));
-    let flushes = flushes(operation, class, |width| {
-        context.mode.flushes_results(width)
-    });
-    if modifiers.omod != Omod::None && (!is_float || !flushes || context.settings.ieee) {
+    let by_mode = |width| context.mode.flushes_results(width);
+    let is_scaled = modifiers.omod != Omod::None;
+    if is_scaled && (!is_float || !by_mode(class.width()) || context.settings.ieee) {
         return Err(Fault::invalid(
             "an output modifier needs a float result, flushed denormals and IEEE mode off",
         ));
@@ -314,7 +313,7 @@ fn destination(
         part,
         omod: modifiers.omod,
         clamp: (modifiers.clamp && is_float).then_some(context.settings.clamps_nan),
-        flushes,
+        flushes: is_scaled || flushes(operation, class, by_mode),
     })
 }
 
