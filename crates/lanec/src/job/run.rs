@@ -109,6 +109,10 @@ impl Job {
         memory: &mut [Memory],
         options: &RunOptions,
     ) -> Result<Ran> {
+        // Repeats and simulators copy the memory. Failing to would end the whole batch.
+        let copies = usize::from(options.repeat > 1) + usize::from(target.is_gpu());
+        let bytes: usize = memory.iter().map(|memory| memory.bytes.len()).sum();
+        files::reserve(&mut Vec::new(), bytes.saturating_mul(copies))?;
         let to_restore = memory.iter().filter(|_| options.repeat > 1);
         let initial: Vec<_> = to_restore.map(|memory| memory.bytes.clone()).collect();
         let (mut ran, mut walls, mut least_cpu) = (Ran::default(), Vec::new(), Duration::MAX);
