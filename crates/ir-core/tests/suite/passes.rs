@@ -403,3 +403,20 @@ fn an_array_shrinks_to_what_can_be_reached() {
         [128, 4096]
     );
 }
+
+#[test]
+fn a_phi_of_widened_halves_stays_narrow() {
+    let phi_type = |otherwise: f64| {
+        let function = optimize_built(|b, id| {
+            let result = b.variable(Type::I32);
+            build!(b, (write result (float {Type::I32} otherwise)));
+            build!(b, (begin_if (ult id 7) {Hint::None}));
+            build!(b, (write result (fconvert (load {Type::I16} {buffer()} 0 (shl id 5)) {Type::I32})));
+            b.end_if();
+            let last = b.read(result);
+            keep(b, last);
+        });
+        function.ty(function.phis(Block::new(3))[0])
+    };
+    assert_eq!([phi_type(0.0), phi_type(0.1)], [Type::I16, Type::I32]);
+}

@@ -1,161 +1,13 @@
-//! Copies a function through a new builder. Every pass that changes instructions works this way.
-//!
-//! The copy is folded, simplified and numbered again, so each pass cleans up after itself. Phis
-//! become variables, written on each edge and read at the merge; that is all it takes to drop an arm,
-//! flatten an `if`, or lay a loop's body down several times.
+//! Follows the old control flow, and builds the new.
 
-use super::induction::{self, Trips};
-use crate::{Block, Builder, EntityVec, Function, Hint, Op, Terminator, Type, Value, Variable};
+use super::{Copier, Rewrite};
+use crate::opt::induction::{self, Trips};
+use crate::{Block, Builder, Function, Hint, Op, Terminator, Type, Value};
 
-/// What a pass does differently from a plain copy.
-pub(crate) trait Rewrite {
-    /// Builds an instruction's replacement.
-    fn inst(&mut self, copy: &mut Copier, value: Value) -> Value {
-        copy.inst(value)
-    }
-
-    /// Called before each block's instructions.
-    fn enter_block(&mut self, _copy: &mut Copier, _block: Block) {}
-
-    /// Whether the `if` at the end of `head` becomes selects.
-    fn flattens(&self, _head: Block) -> bool {
-        false
-    }
-
-    /// The two narrow phis, low and high, that share one word, if `phi` is one of such a pair.
-    fn joined_phis(&self, _phi: Value) -> Option<[Value; 2]> {
-        None
-    }
-
-    /// Whether to unroll the loop after `preheader`, and how.
-    fn unrolls(&mut self, _copy: &mut Copier, _preheader: Block) -> Option<Trips> {
-        None
-    }
-}
-
-/// The plain copy.
-impl Rewrite for () {}
-
-/// The old function, the new one, and the map between their values.
-pub(crate) struct Copier<'a> {
-    pub(crate) source: &'a Function,
-    pub(crate) builder: Builder,
-    copies: EntityVec<Value, Value>,
-    variables: EntityVec<Value, Variable>,
-    /// The lanes for which a flattened arm really runs, or [`Value::NONE`] outside such arms.
-    guard: Value,
-}
-
-impl Copier<'_> {
-    /// The copy of a value that has been passed, or of a constant.
-    #[inline]
-    pub(crate) fn value(&mut self, value: Value) -> Value {
-        if self.copies[value] == Value::NONE {
-            let inst = &self.source[value];
-            debug_assert!(inst.is_leaf(), "{} has no copy", self.source.display(value));
-            self.copies[value] = match inst.bits() {
-                Some(bits) => self.builder.constant(inst.ty, bits),
-                None => self.builder.undef(inst.ty),
-            };
-        }
-        self.copies[value]
-    }
-
-    /// Gives an instruction its copy ahead of its turn.
-    pub(crate) fn set(&mut self, value: Value, copy: Value) {
-        self.copies[value] = copy;
-    }
-
-    /// Copies an instruction.
-    #[inline]
-    pub(crate) fn inst(&mut self, value: Value) -> Value {
-        let mut inst = self.source[value];
-        let Some(arity) = inst.op.signature().arity() else {
-            let args: smallvec::SmallVec<[Value; 16]> = self
-                .source
-                .args(value)
-                .iter()
-                .map(|&arg| self.value(arg))
-                .collect();
-            return self.builder.op_with(inst.op, inst.ty, &args, inst.imm);
-        };
-        for arg in &mut inst.args[..arity] {
-            *arg = self.value(*arg);
-        }
-        if inst.op == Op::Demote && self.guard != Value::NONE {
-            inst.args[0] = self.builder.and(inst.args[0], self.guard);
-        }
-        self.builder
-            .op_with(inst.op, inst.ty, &inst.args[..arity], inst.imm)
-    }
-
-    fn write_phi(&mut self, phi: Value, value: Value) {
-        if self.variables[phi] == Variable::NONE {
-            self.variables[phi] = self.builder.variable(self.builder.ty(value));
-        }
-        self.builder.write(self.variables[phi], value);
-    }
-
-    fn take_edge(&mut self, from: Block, to: Block, rewrite: &impl Rewrite) {
-        let source = self.source;
-        let edge = source
-            .predecessors(to)
-            .partition_point(|&block| block < from);
-        for &phi in source.phis(to) {
-            let value = match rewrite.joined_phis(phi) {
-                Some(pair) if pair[0] == phi => {
-                    let [low, high] = pair.map(|half| self.value(source.args(half)[edge]));
-                    self.builder.pack(low, high)
-                }
-                None if self.unchanging(phi, to).is_none() => self.value(source.args(phi)[edge]),
-                _ => continue,
-            };
-            self.write_phi(phi, value);
-        }
-    }
-
-    /// The first value of a header phi that no trip changes.
-    fn unchanging(&self, phi: Value, block: Block) -> Option<Value> {
-        match *self.source.args(phi) {
-            [first, next]
-                if (next == phi || next == first) && self.source.is_repeating_header(block) =>
-            {
-                Some(first)
-            }
-            _ => None,
-        }
-    }
-
-    fn read_phis(&mut self, block: Block, rewrite: &impl Rewrite) {
-        for &phi in self.source.phis(block) {
-            self.builder.loc = self.source[phi].loc;
-            self.copies[phi] = match (rewrite.joined_phis(phi), self.unchanging(phi, block)) {
-                (Some([low, _]), _) if self.variables[low] != Variable::NONE => {
-                    let word = self.builder.read(self.variables[low]);
-                    self.builder.halves(word)[usize::from(phi != low)]
-                }
-                (None, Some(first)) => self.value(first),
-                // No edge has come this way if the loop's every break folded away.
-                _ if self.variables[phi] == Variable::NONE => {
-                    self.builder.undef(self.source.ty(phi))
-                }
-                _ => self.builder.read(self.variables[phi]),
-            };
-        }
-    }
-}
-
-/// Rebuilds `source` with a builder that [`builder_for`] made.
+/// Rebuilds `source` with a builder that [`builder_for`](super::builder_for) made.
 pub(crate) fn rebuild(source: &Function, builder: Builder, rewrite: &mut impl Rewrite) -> Function {
-    let copy = Copier {
-        source,
-        builder,
-        copies: EntityVec::filled(Value::NONE, source.value_count()),
-        variables: EntityVec::filled(Variable::NONE, source.value_count()),
-        guard: Value::NONE,
-    };
     let mut walk = Walk {
-        copy,
+        copy: Copier::new(source, builder),
         rewrite,
         tasks: vec![Task::Block(Function::ENTRY)],
         loops: Vec::new(),
@@ -164,12 +16,6 @@ pub(crate) fn rebuild(source: &Function, builder: Builder, rewrite: &mut impl Re
         walk.perform(task);
     }
     walk.copy.builder.finish()
-}
-
-/// A builder with room for a copy of `source`.
-pub(crate) fn builder_for(source: &Function) -> Builder {
-    let values = source.values().len();
-    Builder::with_capacity(source.env.clone(), values + values / 2 + 32)
 }
 
 #[derive(Clone, Copy)]
@@ -214,7 +60,7 @@ impl<R: Rewrite> Walk<'_, R> {
     fn perform(&mut self, task: Task) {
         let builder = &mut self.copy.builder;
         match task {
-            Task::Assume(condition, value) => self.copy.copies[condition] = value,
+            Task::Assume(condition, value) => self.copy.set(condition, value),
             Task::Guard(lanes) => self.copy.guard = lanes,
             Task::Else => builder.begin_else(),
             Task::EndIf => builder.end_if(),
@@ -243,7 +89,8 @@ impl<R: Rewrite> Walk<'_, R> {
         for &value in source.body(block) {
             self.copy.builder.loc = source[value].loc;
             self.copy.builder.strictness = source[value].strictness;
-            self.copy.copies[value] = self.rewrite.inst(&mut self.copy, value);
+            let copied = self.rewrite.inst(&mut self.copy, value);
+            self.copy.set(value, copied);
         }
         self.copy.builder.loc = source.terminator_loc(block);
         match source.terminator(block) {
