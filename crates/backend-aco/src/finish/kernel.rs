@@ -11,10 +11,7 @@ bitflags::bitflags! {
     pub struct StartState: u16 {
         /// A buffer descriptor for scratch. Before gfx11.
         const PRIVATE_SEGMENT_BUFFER = 1;
-        const DISPATCH_POINTER = 1 << 1;
         const KERNARG_POINTER = 1 << 3;
-        /// The address of scratch, for `flat_scratch`. Before gfx11.
-        const FLAT_SCRATCH_INIT = 1 << 5;
         /// On gfx12, x is in `ttmp9`, and y and z are the low and high halves of `ttmp7`.
         const WORKGROUP_ID_X = 1 << 7;
         const WORKGROUP_ID_Y = 1 << 8;
@@ -99,15 +96,11 @@ impl FloatMode {
     }
 }
 
-/// What a kernel argument holds. The runtime fills in the hidden ones.
+/// What a kernel argument holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ArgumentKind {
     ByValue,
-    GlobalBuffer,
-    HiddenBlockCountX,
-    HiddenBlockCountY,
-    HiddenBlockCountZ,
 }
 
 /// A range of the kernel-argument block.

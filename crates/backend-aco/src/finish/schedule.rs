@@ -61,8 +61,7 @@ struct Node {
     ready: u32,
     latency: u8,
     issue: u8,
-    /// It may move up.
-    is_alu: bool,
+    may_move_up: bool,
     /// If it can be half of a pair: 1 for an even result register, 2 for an odd one.
     parity: u8,
 }
@@ -94,7 +93,7 @@ fn dependencies(isa: Isa, code: &[Inst]) -> Vec<Node> {
         let mut node = Node {
             latency: timing.latency,
             issue: timing.issue,
-            is_alu: timing.unit != Unit::Other,
+            may_move_up: timing.unit != Unit::Other || inst.op == Op::lds_param_load,
             parity: if has_pairs && isa.is_pairable(inst) {
                 1 << (inst.dst[0].code() & 1)
             } else {
@@ -225,7 +224,7 @@ impl Scheduler<'_> {
         }
         for offset in Bits(window.pending & !1) {
             let node = &self.nodes[window.head + offset as usize];
-            if node.ready < best.0 && node.is_alu && window.among(node.after, offset) == 0 {
+            if node.ready < best.0 && node.may_move_up && window.among(node.after, offset) == 0 {
                 best = (node.ready, offset);
                 if node.ready <= self.cycle {
                     break;

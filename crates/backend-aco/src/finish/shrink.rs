@@ -1,6 +1,6 @@
 //! Rewrites instructions into forms that are shorter, or that can issue in pairs.
 //!
-//! Each rewrite looks at one instruction or two neighbours, and needs to know nothing about which
+//! Each rewrite looks at one instruction and a few before it, and needs to know nothing about which
 //! registers are live.
 
 use crate::isa::{Condition, Ext, Format, Inst, Isa, Kind, Mods, Op, Operand, Type, Valu, Wave};
@@ -11,6 +11,7 @@ pub(super) fn shrink(isa: Isa, code: &mut Vec<Inst>) {
         let inst = code[at];
         let shorter = match inst.op.format() {
             _ if is_idle_move(&inst) => continue,
+            Format::Sopc if repeats_scc(isa, &code[..kept], &inst) => continue,
             Format::Valu if !isa.is_short(&inst) || inst.op == Op::v_sub_nc_u32 => {
                 vector(isa, inst)
             }
@@ -35,6 +36,55 @@ fn is_idle_move(inst: &Inst) -> bool {
     matches!(inst.op, Op::v_mov_b32 | Op::s_mov_b32 | Op::s_mov_b64)
         && inst.dst[0] == inst.src[0]
         && inst.mods == Mods::None
+}
+
+/// Whether `test` compares with zero a result whose instruction has left just that in SCC.
+fn repeats_scc(isa: Isa, before: &[Inst], test: &Inst) -> bool {
+    const REACH: usize = 8;
+    let operand = match (test.op, test.src) {
+        (Op::s_cmp_lg_u32 | Op::s_cmp_lg_i32 | Op::s_cmp_lg_u64, [_, Operand::ZERO, ..]) => {
+            test.src_span(0, isa.wave)
+        }
+        _ => return false,
+    };
+    let interferes = |inst: &&Inst| {
+        let mut interferes = inst.op == Op::label;
+        inst.for_each_write(isa, |span| {
+            interferes |= span.overlaps(operand) || span.first == Operand::SCC
+        });
+        interferes
+    };
+    let last = before.iter().rev().take(REACH).find(interferes);
+    last.is_some_and(|last| sets_scc_if_nonzero(last.op) && last.dst_span(0, isa.wave) == operand)
+}
+
+fn sets_scc_if_nonzero(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        s_and_b32
+            | s_and_b64
+            | s_or_b32
+            | s_or_b64
+            | s_xor_b32
+            | s_xor_b64
+            | s_not_b32
+            | s_not_b64
+            | s_and_not1_b32
+            | s_and_not1_b64
+            | s_or_not1_b32
+            | s_or_not1_b64
+            | s_lshl_b32
+            | s_lshl_b64
+            | s_lshr_b32
+            | s_lshr_b64
+            | s_ashr_i32
+            | s_bfe_u32
+            | s_bfe_i32
+            | s_bcnt1_i32_b32
+            | s_bcnt1_i32_b64
+            | s_abs_i32
+    )
 }
 
 /// The same instruction with its first two operands swapped.

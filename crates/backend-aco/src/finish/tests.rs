@@ -458,3 +458,26 @@ fn on_gfx12_the_half_that_overwrites_an_operand_goes_second() {
     assert_eq!(outline(Gfx1100, &code), "v_dual");
     assert_eq!(outline(Gfx1201, &code), "v_and_b32; v_mul_f32");
 }
+
+#[test]
+fn a_test_for_zero_goes_only_if_scc_already_holds_it() {
+    let test = Inst::new(s_cmp_lg_u32, &[], &[s(1), Operand::ZERO]);
+    let masked = op(s_and_b32, s(1), &[s(2), s(3)]);
+    assert_eq!(outline(Gfx900, &[masked, test]), "s_and_b32");
+    assert_eq!(
+        outline(Gfx900, &[op(s_add_u32, s(1), &[s(2), s(3)]), test]),
+        "s_add_u32; s_cmp_lg_u32"
+    );
+    assert_eq!(
+        outline(Gfx900, &[masked, op(s_mov_b32, s(1), &[s(5)]), test]),
+        "s_and_b32; s_mov_b32; s_cmp_lg_u32"
+    );
+}
+
+#[test]
+fn a_store_does_not_overtake_a_scalar_load_from_a_buffer() {
+    assert!(
+        outline(Gfx1030, &[op(s_buffer_load_b32, s(8), &[s(4)]), store(0)]).contains("lgkmcnt(0)")
+    );
+    assert!(!outline(Gfx1030, &[op(s_load_b32, s(8), &[s(4)]), store(0)]).contains("wait"));
+}

@@ -11,6 +11,8 @@ use crate::error::Error;
 use crate::finish::FloatMode;
 use crate::isa::{Generation, Isa, Operand};
 
+const MAX_ATTRIBUTES: u32 = 32;
+const MAX_COLORS: u32 = 8;
 const MAX_PARAMETERS: u32 = 32;
 const MAX_DISTANCES: u32 = 8;
 
@@ -130,6 +132,34 @@ impl Plan {
             return Ok(None);
         }
         let uses = Uses::of(function);
+        let within = |what, needed: usize, limit| match needed as u32 {
+            needed if needed > limit => Err(Error::TooLarge {
+                what,
+                needed,
+                limit,
+                target: isa.target,
+            }),
+            _ => Ok(()),
+        };
+        let locations = |ports: &[Port]| {
+            ports
+                .iter()
+                .filter(|port| port.kind == PortKind::Location)
+                .map(|port| usize::from(port.location) + 1)
+                .max()
+        };
+        match interface.stage {
+            Stage::Vertex => within(
+                "vertex attribute locations",
+                locations(&uses.inputs).unwrap_or(0),
+                MAX_ATTRIBUTES,
+            ),
+            _ => within(
+                "colour output locations",
+                locations(&uses.outputs).unwrap_or(0),
+                MAX_COLORS,
+            ),
+        }?;
         let stage = match interface.stage {
             Stage::Vertex => StageLaunch::Vertex(vertex(isa, &uses, layout)),
             _ => StageLaunch::Fragment(fragment(&uses, interface)),
@@ -143,19 +173,8 @@ impl Plan {
             ),
             StageLaunch::Fragment(fragment) => (true, fragment.parameters.len(), 0, false),
         };
-        for (what, needed, limit) in [
-            ("varyings", parameters as u32, MAX_PARAMETERS),
-            ("clip and cull distances", distances as u32, MAX_DISTANCES),
-        ] {
-            if needed > limit {
-                return Err(Error::TooLarge {
-                    what,
-                    needed,
-                    limit,
-                    target: isa.target,
-                });
-            }
-        }
+        within("varyings", parameters, MAX_PARAMETERS)?;
+        within("clip and cull distances", distances, MAX_DISTANCES)?;
         // Pairs come first, as they must be aligned.
         let user_data = [
             (UserData::Arguments, true),
@@ -200,6 +219,10 @@ impl Plan {
             live_lanes,
             writes_memory: uses.writes_memory,
         }))
+    }
+
+    pub(crate) fn is_fragment(&self) -> bool {
+        matches!(self.launch.stage, StageLaunch::Fragment(_))
     }
 
     /// Gives the shader scratch. Its descriptor comes last, so the user data that selection has

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::inst::Inst;
+use super::layout::Encoding;
 use super::mods::{DppPattern, Ext, Mods, Omod, Valu};
 use super::op::{Flags, Format, Kind, Type};
 use super::operand::Operand;
@@ -63,7 +64,6 @@ impl Isa {
     /// Whether a vector opcode has a VOP1, VOP2 or VOPC encoding.
     #[inline]
     pub fn has_short_form(self, op: Op) -> bool {
-        use super::layout::Encoding;
         op.format() == Format::Valu
             && Encoding::shortest(self.target.number(op), self.generation()) != Encoding::Vop3
     }
@@ -84,6 +84,8 @@ impl Isa {
         let is_late = self.generation() >= Generation::Gfx11;
         match op.format() {
             _ if matches!(op, Op::v_mul_lo_u32 | Op::v_mul_hi_u32 | Op::v_mul_hi_i32) => false,
+            // These permute their second operand instead, whatever the manuals say.
+            _ if is_reversed_integer(op) => false,
             Format::Valu if op.info().dst.first() == Some(&Type::Mask) && !is_late => false,
             Format::Valu => takes_extension(op) && (is_late || self.has_short_form(op)),
             Format::Packed => is_late && (op.is_mix() || op == Op::v_dot2_f32_f16),
@@ -446,6 +448,23 @@ fn has_its_operands(inst: &Inst) -> bool {
         Some(_) => it.is_vgpr(),
     };
     inst.src.iter().enumerate().all(operand) && inst.dst.iter().enumerate().all(result)
+}
+
+fn is_reversed_integer(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        v_subrev_nc_u32
+            | v_subrev_u16
+            | v_subrev_co_u32
+            | v_subrev_co_ci_u32
+            | v_lshlrev_b32
+            | v_lshrrev_b32
+            | v_ashrrev_i32
+            | v_lshlrev_b16
+            | v_lshrrev_b16
+            | v_ashrrev_i16
+    )
 }
 
 /// Whether nothing but the generation keeps an opcode from having DPP or SDWA.

@@ -1,11 +1,11 @@
 //! Dwords to instructions.
 
 use super::bits::Field;
-use super::encode::{HIGH_HALF, descriptor_shift, hardware_code};
+use super::encode::{descriptor_shift, hardware_code};
+use super::extension::{DPP8_LANES, EXTENSION_SRC, dpp, marker, sdwa};
+use super::form::HIGH_HALF;
 use super::inst::Inst;
-use super::layout::{
-    DPP8_LANES, EXTENSION_SRC, Encoding, Layout, NO_SCALAR_ADDRESS, SEGMENTS, dpp, marker, sdwa,
-};
+use super::layout::{Encoding, Layout, NO_SCALAR_ADDRESS, SEGMENTS};
 use super::mods::*;
 use super::op::{Flags, Format, Kind, Type};
 use super::operand::Operand;
@@ -30,7 +30,7 @@ impl Isa {
             let layout = encoding.layout(generation);
             layout.dwords != 0 && layout.tag.0.get(code) == layout.tag.1
         };
-        let encoding = Encoding::ALL.into_iter().find(matches).ok_or(unknown)?;
+        let encoding = Encoding::ALL.iter().copied().find(matches).ok_or(unknown)?;
         let layout = encoding.layout(generation);
         let mut decoder = Decoder {
             isa: self,

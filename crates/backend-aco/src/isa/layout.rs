@@ -1,7 +1,6 @@
 //! Where each encoding keeps its fields, on each generation. The encoder and decoder both read this.
 
 use super::bits::{Field, bit, field};
-use super::mods::DppPattern;
 use super::op::Format;
 use super::table::Op;
 use super::target::Generation::{self, *};
@@ -45,60 +44,24 @@ layout! {
     attribute wait skip_memory_wait
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Encoding {
-    Sop1,
-    Sopc,
-    Sopp,
-    Sopk,
-    Sop2,
-    Smem,
-    Vop1,
-    Vopc,
-    Vop2,
-    Vop3p,
-    Vop3,
-    Vopd,
-    Interp,
-    InterpInRegister,
-    ParamLoad,
-    Ds,
-    Buffer,
-    Image,
-    Sample,
-    Flat,
-    Export,
+macro_rules! encodings {
+    ($($name:ident)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Encoding { $($name),* }
+
+        impl Encoding {
+            /// Longer tags come before the shorter ones that they begin with.
+            pub(super) const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
+}
+
+encodings! {
+    Sop1 Sopc Sopp Sopk Sop2 Smem Vop1 Vopc Vop2 Vop3p Vop3 Vopd Interp InterpInRegister ParamLoad
+    Ds Buffer Image Sample Flat Export
 }
 
 impl Encoding {
-    /// Longer tags come before the shorter ones that they begin with.
-    pub(super) const ALL: [Self; 21] = {
-        use Encoding::*;
-        [
-            Sop1,
-            Sopc,
-            Sopp,
-            Sopk,
-            Sop2,
-            Smem,
-            Vop1,
-            Vopc,
-            Vop2,
-            Vop3p,
-            Vop3,
-            Vopd,
-            Interp,
-            InterpInRegister,
-            ParamLoad,
-            Ds,
-            Buffer,
-            Image,
-            Sample,
-            Flat,
-            Export,
-        ]
-    };
-
     #[inline]
     pub(super) fn layout(self, generation: Generation) -> &'static Layout {
         &LAYOUTS[generation as usize][self as usize]
@@ -525,76 +488,6 @@ pub(super) const SEGMENTS: [Format; 3] = [Format::Flat, Format::Scratch, Format:
 
 /// A flat encoding's scalar operand when there is none, before gfx10's null register.
 pub(super) const NO_SCALAR_ADDRESS: u32 = 0x7f;
-
-/// The codes that announce an extension dword, in place of the first operand.
-pub(super) mod marker {
-    pub(crate) const DPP8: u32 = 233;
-    pub(crate) const DPP8_FETCH_INACTIVE: u32 = 234;
-    pub(crate) const SDWA: u32 = 249;
-    pub(crate) const DPP: u32 = 250;
-}
-
-/// The first operand, in any extension dword.
-pub(super) const EXTENSION_SRC: Field = field(0, 8);
-pub(super) const DPP8_LANES: Field = field(8, 24);
-
-pub(super) mod dpp {
-    use super::{Field, bit, field};
-
-    pub(crate) const PATTERN: Field = field(8, 9);
-    pub(crate) const FETCH_INACTIVE: Field = bit(18);
-    pub(crate) const BOUND_CTRL: Field = bit(19);
-    pub(crate) const NEG: [Field; 2] = [bit(20), bit(22)];
-    pub(crate) const ABS: [Field; 2] = [bit(21), bit(23)];
-    pub(crate) const BANK_MASK: Field = field(24, 4);
-    pub(crate) const ROW_MASK: Field = field(28, 4);
-}
-
-pub(super) mod sdwa {
-    use super::{Field, bit, field};
-
-    pub(crate) const DST: Field = field(8, 3);
-    pub(crate) const UNUSED: Field = field(11, 2);
-    pub(crate) const CLAMP: Field = bit(13);
-    pub(crate) const OMOD: Field = field(14, 2);
-    /// A comparison has these two in place of the four above.
-    pub(crate) const MASK: Field = field(8, 7);
-    pub(crate) const HAS_MASK: Field = bit(15);
-    pub(crate) const SRC: [Field; 2] = [field(16, 3), field(24, 3)];
-    pub(crate) const SIGN_EXTEND: [Field; 2] = [bit(19), bit(27)];
-    pub(crate) const NEG: [Field; 2] = [bit(20), bit(28)];
-    pub(crate) const ABS: [Field; 2] = [bit(21), bit(29)];
-    pub(crate) const IS_SCALAR: [Field; 2] = [bit(23), bit(31)];
-}
-
-macro_rules! dpp_patterns {
-    ($($counted:ident $first:literal..=$last:literal,)* ; $($fixed:ident $code:literal,)*) => {
-        impl DppPattern {
-            pub(super) fn code(self) -> u32 {
-                match self {
-                    $(Self::$counted(count) => $first + u32::from(count),)*
-                    $(Self::$fixed => $code,)*
-                }
-            }
-
-            pub(super) fn from_code(code: u32) -> Option<Self> {
-                match code {
-                    $($first..=$last => Some(Self::$counted((code - $first) as u8)),)*
-                    $($code => Some(Self::$fixed),)*
-                    _ => None,
-                }
-            }
-        }
-    };
-}
-
-dpp_patterns! {
-    QuadPerm 0x000..=0x0ff, RowShiftLeft 0x100..=0x10f, RowShiftRight 0x110..=0x11f, RowRotateRight 0x120..=0x12f,
-    RowShare 0x150..=0x15f, RowXor 0x160..=0x16f,
-    ;
-    WaveShiftLeft 0x130, WaveRotateLeft 0x134, WaveShiftRight 0x138, WaveRotateRight 0x13c,
-    RowMirror 0x140, RowHalfMirror 0x141, RowBroadcast15 0x142, RowBroadcast31 0x143,
-}
 
 macro_rules! dual_ops {
     ($($op:ident $number:literal,)*) => {

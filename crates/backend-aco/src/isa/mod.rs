@@ -8,6 +8,8 @@ mod check;
 mod decode;
 mod descriptor;
 mod encode;
+mod extension;
+mod form;
 mod image_descriptor;
 mod inst;
 mod layout;

@@ -247,3 +247,41 @@ fn arbitrary_dwords_decode_and_print_without_a_panic() {
         );
     }
 }
+
+/// Each line of the file is a chip, dwords, and text that `llvm-mc` 22 assembles to those dwords.
+#[test]
+fn known_encodings_decode_print_and_encode() {
+    for line in include_str!("encodings.txt").lines() {
+        let [target, dwords, text] = line.split(" | ").collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        let target: Target = target.parse().unwrap();
+        let isa = Isa::new(target, target.default_wave());
+        let dwords: Vec<u32> = dwords
+            .split(' ')
+            .map(|dword| u32::from_str_radix(dword, 16).unwrap())
+            .collect();
+        let (inst, _) = isa.decode(&dwords).unwrap();
+        assert_eq!(
+            (
+                isa.display(&inst).to_string().as_str(),
+                isa.encode(&inst).dwords()
+            ),
+            (text, &dwords[..])
+        );
+    }
+}
+
+#[test]
+fn scalar_operands_are_limited_by_generation() {
+    let sum = Inst::new(
+        Op::v_add_f32,
+        &[Operand::vgpr(0)],
+        &[Operand::sgpr(0), Operand::sgpr(1)],
+    );
+    let check = |target: Target| Isa::new(target, Wave::W64).check(&sum);
+    assert_eq!(
+        [check(Target::Gfx900), check(Target::Gfx1010)],
+        [Err(Illegal::ConstantBus), Ok(())]
+    );
+}

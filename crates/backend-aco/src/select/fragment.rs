@@ -3,21 +3,23 @@
 //! Helpers and demoted lanes stay active to the end, so control flow needs no second kind of mask.
 //! A scalar value holds the lanes that are neither, and becomes EXEC for the epilog.
 
-use ir_core::{Block, Imm, Op as Ir, Port, PortKind, Traits, Value};
+use ir_core::{Block, Imm, Op as Ir, Port, PortKind, Traits, Value, Varying};
 use machine_ir::{Effects, Reg};
 
 use super::Selector;
 use super::emit::Operands;
-use super::source::{Epoch, Inactive, Mask, Selected, Source, Word};
+use super::source::{Epoch, Inactive, Mask, Selected, Shape, Source, Word};
 use super::subgroup::quad_pattern;
 use crate::graphics::{FragmentLaunch, PixelInputs, Plan, UserData, pixel_input, weights};
-use crate::isa::{Attribute, Dpp, Generation, Op, Valu};
+use crate::isa::{Attribute, Dpp, DppPattern, Generation, Op, Valu};
 use crate::machine::{Action, MaskOp, Opcode, SCC, V1, VGPR};
 
 /// `v_interp_mov_f32` reads the first vertex with this.
 const FIRST_VERTEX: u8 = 2;
 /// Leaving early is worth its instructions if it can skip this many.
 const WORTH_LEAVING: usize = 32;
+/// An input that is read in this many places is worth a register throughout.
+const COMMON_READS: usize = 3;
 /// Parameter loads in divergent flow take turns with this many registers.
 pub(crate) const PARAMETER_VGPRS: u32 = 2;
 
@@ -30,7 +32,15 @@ impl Selector<'_> {
     ) -> Option<Selected> {
         let inst = &self.ir[value];
         Some(match (inst.op, inst.imm) {
-            (Ir::Input, Imm::Port(port)) => self.fragment_input(fragment, port)?.into(),
+            (Ir::Input, Imm::Port(port)) => {
+                let input = self.fragment_input(fragment, port)?;
+                // Several users would keep the parameter alive beside its value.
+                if self.survey[value].uses == 1 {
+                    input.into()
+                } else {
+                    input.word.into()
+                }
+            }
             (op, Imm::Varying(varying)) => {
                 let mut given =
                     self.pixel_input(fragment, weights(varying, op == Ir::InterpolateAt));
@@ -88,9 +98,7 @@ impl Selector<'_> {
         let Some(input) = pixel_input(port) else {
             let weights = (port.kind == PortKind::PointCoord)
                 .then(|| self.pixel_input(fragment, PixelInputs::LINEAR_CENTER));
-            return self
-                .parameter(fragment, port, weights.map(|it| [it[0], it[1]]))
-                .map(Source::from);
+            return self.parameter(fragment, port, weights.map(|it| [it[0], it[1]]));
         };
         let given = Source::from(self.pixel_input(fragment, input)[0]);
         Some(match port.kind {
@@ -122,7 +130,7 @@ impl Selector<'_> {
             for (op, distance) in [Ir::DdxCoarse, Ir::DdyCoarse].into_iter().zip(offset) {
                 let slope = self.derivative(op, centre);
                 *weight = self
-                    .valu(Op::v_fma_f32, &[slope.into(), distance, (*weight).into()])
+                    .valu(Op::v_fma_f32, &[slope, distance, (*weight).into()])
                     .word;
             }
         }
@@ -141,7 +149,7 @@ impl Selector<'_> {
         fragment: &FragmentLaunch,
         port: Port,
         weights: Option<[Word; 2]>,
-    ) -> Option<Word> {
+    ) -> Option<Source> {
         let wanted = (port.kind, port.location, weights.is_none());
         let index = fragment
             .parameters
@@ -153,11 +161,11 @@ impl Selector<'_> {
             ..Attribute::default()
         };
         if self.isa.generation() < Generation::Gfx11 {
-            return Some(self.interpolate_from_memory(attribute, weights));
+            return Some(self.interpolate_from_memory(attribute, weights).into());
         }
         // The load writes whole quads, and so may not have an allocated register while any lane
         // is switched off: that lane may keep another value there.
-        if self.exec.epoch != Epoch::default() {
+        if !self.has_whole_quads() {
             self.needs.whole_wave_vgprs = self.needs.whole_wave_vgprs.max(PARAMETER_VGPRS);
             let result = self.out.value(V1);
             let operands: Operands = weights
@@ -168,11 +176,11 @@ impl Selector<'_> {
             let opcode = Opcode::new(Action::Interpolate, Effects::empty()).with(attribute);
             self.out
                 .push(opcode, &[result.operand().exclusive()], &operands);
-            return Some(Word::Temp(result));
+            return Some(result.into());
         }
         let spread = self.across_lanes(Op::lds_param_load, attribute, &[]);
         Some(match weights {
-            None => self.across_lanes(Op::v_mov_b32, Dpp::new(quad_pattern(|_| 0)), &[spread]),
+            None => self.within_quad(spread, quad_pattern(|_| 0)),
             Some([i, j]) => {
                 let partial =
                     self.across_lanes(Op::v_interp_p10_f32, Valu::PLAIN, &[spread, i, spread]);
@@ -181,6 +189,7 @@ impl Selector<'_> {
                     Valu::PLAIN,
                     &[spread, j, partial],
                 )
+                .into()
             }
         })
     }
@@ -215,8 +224,24 @@ impl Selector<'_> {
         Word::Temp(result)
     }
 
+    /// Whether all the lanes that the shader started with are active.
+    fn has_whole_quads(&self) -> bool {
+        self.exec.epoch == Epoch::default()
+    }
+
+    /// A VGPR as other lanes of the quad have it. A user may do that read itself.
+    fn within_quad(&mut self, word: Word, pattern: DppPattern) -> Source {
+        let moved = self.across_lanes(Op::v_mov_b32, Dpp::new(pattern), &[word]);
+        match word {
+            Word::Temp(register) => {
+                Source::shaped(moved, Shape::Shuffled(register, pattern, self.exec.epoch))
+            }
+            _ => moved.into(),
+        }
+    }
+
     /// The difference between two lanes of each quad.
-    pub(super) fn derivative(&mut self, op: Ir, word: Word) -> Word {
+    pub(super) fn derivative(&mut self, op: Ir, word: Word) -> Source {
         let step = if matches!(op, Ir::DdxFine | Ir::DdxCoarse) {
             1
         } else {
@@ -227,14 +252,48 @@ impl Selector<'_> {
         } else {
             0
         };
-        let fetch_inactive = self.isa.is_rdna();
-        let from = |offset| Dpp {
-            fetch_inactive,
-            ..Dpp::new(quad_pattern(|lane| lane & own | offset))
-        };
+        let [near, far] = [0, step].map(|offset| quad_pattern(|lane| lane & own | offset));
         let word = self.in_vgpr(word);
-        let near = self.across_lanes(Op::v_mov_b32, from(0), &[word]);
-        self.across_lanes(Op::v_sub_f32, from(step), &[word, near])
+        if self.has_whole_quads() {
+            let difference = self.across_lanes(Op::v_subrev_f32, Dpp::new(near), &[word, word]);
+            return self.within_quad(difference, far);
+        }
+        // Vulkan leaves this undefined if part of the quad is inactive, but shaders rely on it after
+        // a discard. Reading only the operand from other lanes gives it the best chance.
+        let fetch_inactive = self.isa.is_rdna();
+        let [near, far] = [near, far].map(|pattern| Dpp {
+            fetch_inactive,
+            ..Dpp::new(pattern)
+        });
+        let subtrahend = self.across_lanes(Op::v_mov_b32, near, &[word]);
+        self.across_lanes(Op::v_sub_f32, far, &[word, subtrahend])
+            .into()
+    }
+
+    /// Selects at the start the inputs that several branches read, most often read first.
+    pub(super) fn select_common_inputs(&mut self) {
+        let mut reads: Vec<(Port, Value)> = Vec::new();
+        for &value in self.ir.values() {
+            match (self.ir[value].op, self.ir[value].imm) {
+                (Ir::Input, Imm::Port(port))
+                | (Ir::Interpolate, Imm::Varying(Varying { port, .. })) => {
+                    reads.push((port, value))
+                }
+                _ => {}
+            }
+        }
+        reads.sort_by_key(|read| read.0);
+        let groups = reads.chunk_by(|a, b| self.ir[a.1].imm == self.ir[b.1].imm);
+        let mut common: Vec<_> = groups.filter(|group| group.len() >= COMMON_READS).collect();
+        common.sort_by_key(|group| std::cmp::Reverse(group.len()));
+        let most = self.isa.vgprs_for_waves(self.isa.max_waves()) / 2;
+        for group in common.into_iter().take(most as usize) {
+            if let Some(Selected::Number(source)) = self.stage_op(group[0].1) {
+                group
+                    .iter()
+                    .for_each(|read| self.selected[read.1] = source.word.into());
+            }
+        }
     }
 
     fn live_lanes(&mut self) -> Option<Word> {
@@ -254,7 +313,7 @@ impl Selector<'_> {
                 word,
                 inverted: false,
                 ..
-            } if self.exec.epoch == Epoch::default() => word,
+            } if self.has_whole_quads() => word,
             mask => self.active_lanes(mask),
         };
         let (left, is_any_left) = self.salu_with_scc(

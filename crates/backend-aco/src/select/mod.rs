@@ -94,6 +94,9 @@ pub(crate) fn select(function: &Function, settings: Settings) -> Result<Selectio
     let divergence = Divergence::of(function);
     let mut selector = Selector::new(function, &divergence, settings);
     selector.start();
+    if selector.graphics.is_some_and(Plan::is_fragment) {
+        selector.select_common_inputs();
+    }
     for event in cfg_emit::walk(function) {
         match event {
             Event::Block(block) => selector.select_block(block)?,
