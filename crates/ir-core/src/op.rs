@@ -416,7 +416,7 @@ ops! {
     /// Shuffles from lane `b` of the lane's group of four.
     QuadBroadcast quad_broadcast: Shift [LANES];
     /// Combines the active lanes of each cluster, as its [`Reduction`](crate::Reduction) says.
-    Reduce reduce: Fixed(1) [LANES SLOW] Reduction;
+    Reduce reduce: Fixed(1) [LANES DIVERGENT SLOW] Reduction;
     /// Combines the active lanes up to and including each lane.
     InclusiveScan inclusive_scan: Fixed(1) [LANES DIVERGENT SLOW] Reduction;
     /// Combines the active lanes below each lane.

@@ -142,3 +142,12 @@ fn divergence_goes_round_the_back_edge() {
     });
     assert_eq!(causes.count(), 51);
 }
+
+#[test]
+fn clusters_reduce_a_uniform_value_to_different_results() {
+    let mut b = Builder::new(Environment::new([30, 1, 1], 32));
+    let one = b.u32(1);
+    let sums = [4, 32].map(|cluster| b.reduce(Op::IAdd, cluster, one));
+    let divergence = Divergence::of(&b.finish());
+    assert_eq!(sums.map(|sum| divergence.is_divergent(sum)), [true, false]);
+}
