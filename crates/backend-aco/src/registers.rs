@@ -3,7 +3,7 @@
 use machine_ir::File;
 use regalloc::{Budget, PhiChoice, RegSet, RegisterFile, Usage};
 
-use crate::isa::{Isa, Op, Workgroup};
+use crate::isa::{Isa, Op, Wave, Workgroup};
 use crate::lower::Frame;
 use crate::machine::{SGPR, VCC};
 use crate::phi_registers;
@@ -81,6 +81,11 @@ impl regalloc::Target for Registers {
             preferred: limit(waves),
             spill_above: limit(least_waves),
         }
+    }
+
+    /// Dual issue pairs independent neighbours whose results are in opposite banks.
+    fn rotates(&self, file: File) -> bool {
+        file != SGPR && self.isa.has(Op::v_dual) && self.isa.wave == Wave::W32
     }
 
     fn phi_choices(&self) -> &[PhiChoice] {

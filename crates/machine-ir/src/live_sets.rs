@@ -171,7 +171,8 @@ impl LiveSets {
             }
             endings.push((interval.last, value));
         }
-        endings.sort_unstable_by_key(|&(last, _)| last);
+        // Values mostly end in the order in which they start, which a merge sort makes use of.
+        endings.sort_by_key(|&(last, _)| last);
 
         let mut endings = endings.into_iter().peekable();
         let mut spare_bits: Vec<Vec<u32>> = Vec::new();

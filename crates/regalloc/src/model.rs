@@ -17,6 +17,13 @@ pub trait Target {
         &[PhiChoice::Shared, PhiChoice::Affinity, PhiChoice::Input]
     }
 
+    /// Whether results with no better choice take the registers of `file` in rotation, instead of
+    /// the lowest. Neighbouring instructions are then seldom tied by a reused register, and their
+    /// results fall in different banks, which helps scheduling and dual issue after allocation.
+    fn rotates(&self, _file: File) -> bool {
+        false
+    }
+
     /// Registers that the results of `inst` should stay out of, if that costs no copy.
     /// Called in program order for each instruction that has a result in `file`.
     fn avoid(&mut self, _file: File, _inst: InstId) -> RegSet {

@@ -16,10 +16,10 @@ pub(crate) struct Uses {
     positions: Vec<Position>,
 }
 
-/// The next use of a value, seen from some position in a block.
+/// The next use of a value, as seen from all positions of one loop up to `valid_to`.
 #[derive(Clone, Copy)]
 pub(crate) struct NextUse {
-    /// The position plus the distance, which is the same from all positions up to `valid_to`.
+    /// The position plus the distance.
     pub(crate) horizon: u64,
     pub(crate) valid_to: Position,
 }
@@ -74,7 +74,7 @@ impl Uses {
         from: Position,
     ) -> NextUse {
         let ahead = self.first_from(value, from);
-        let valid_to = ahead.min(Position::end(function, block));
+
         let mut exits = 0;
         let mut at = u64::from(ahead.0);
         for around in sets.loops(function.flow(value.file())).around(block) {
@@ -91,6 +91,9 @@ impl Uses {
             exits += 1;
         }
         let horizon = at + exits * LOOP_EXIT;
-        NextUse { horizon, valid_to }
+        NextUse {
+            horizon,
+            valid_to: ahead,
+        }
     }
 }

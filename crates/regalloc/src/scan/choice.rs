@@ -8,6 +8,9 @@ use crate::hints::Membership;
 use crate::position::Position;
 use crate::{RegSet, Target};
 
+/// How many more units than a block needs its rotation spans.
+const ROTATION_SLACK: u32 = 16;
+
 /// Free registers that a later definition is counting on. Others take them last.
 pub(super) struct Reservations {
     regs: RegSet,
@@ -68,12 +71,33 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     ) -> Option<Reg> {
         let available = available & self.usable;
         let unwanted = available - self.reservations.regs - self.leftovers.regs() - avoid;
+        if size == 1
+            && let Some(reg) = self.next_in_rotation(unwanted)
+        {
+            return Some(reg);
+        }
         (unwanted.starts(size, align).first()).or_else(|| self.pick_wanted(available, size, align))
+    }
+
+    /// The rotation spans only a little more than the block needs, so wide values still find room.
+    #[inline]
+    fn next_in_rotation(&mut self, regs: RegSet) -> Option<Reg> {
+        let start = self.rotation?;
+        let regs = regs
+            & RegSet::below(self.liveness.block_pressure(self.block, self.file) + ROTATION_SLACK);
+        let reg = (regs - RegSet::below(start.0.into()))
+            .first()
+            .or(regs.first())?;
+        self.rotation = Some(Reg(reg.0.wrapping_add(1)));
+        Some(reg)
     }
 
     fn pick_wanted(&mut self, available: RegSet, size: u32, align: u32) -> Option<Reg> {
         let starts = available.starts(size, align);
-        starts.first()?;
+        let first = starts.first()?;
+        if starts == RegSet::range(first, 1) {
+            return Some(first);
+        }
         self.reservations.expire(self.position);
         let unreserved = (available - self.reservations.regs).starts(size, align);
         let deadline = |&reg: &Reg| self.reservations.deadline(reg, size);

@@ -1,9 +1,9 @@
 //! Carries the register state from block to block, and repairs the edges where states differ.
 
-use machine_ir::{BlockId, Opcode, Reg, Value};
+use machine_ir::{BlockId, Opcode};
 
 use super::Scan;
-use super::registers::{Difference, Snapshot};
+use super::registers::{Arrival, Snapshot};
 use crate::transfer::{Destination, Phase, Point, Source};
 use crate::{Location, RegSet, Target};
 
@@ -12,14 +12,6 @@ use crate::{Location, RegSet, Target};
 pub(super) struct Entry {
     state: Snapshot,
     occupied: RegSet,
-}
-
-/// Where `value` is in the older of two states, given that it is elsewhere in the newer.
-fn old_home(differences: &[Difference], value: Value) -> Option<Reg> {
-    let found = differences
-        .iter()
-        .find(|difference| difference.old == Some(value));
-    found.map(|difference| difference.reg)
 }
 
 impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
@@ -34,10 +26,11 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         let Some((leader, state)) =
             reached.min_by_key(|&(pred, _)| function.inst_range(pred).len())
         else {
-            self.regs.restore(&Snapshot::default());
+            self.regs
+                .restore(&Snapshot::default(), &mut self.differences);
             return block.index() == 0;
         };
-        self.regs.restore(state);
+        self.regs.restore(state, &mut self.differences);
         for value in self
             .liveness
             .sets()
@@ -76,14 +69,12 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             .filter_map(|pred| self.exits[pred.index()].as_ref())
         {
             self.regs.compare(exit, &start, &mut self.differences);
-            for value in self
+            for arrival in self
                 .differences
-                .iter()
-                .filter_map(|difference| difference.new)
+                .arrivals()
+                .filter(|arrival| arrival.from.is_none())
             {
-                if old_home(&self.differences, value).is_none() {
-                    self.regs.release(value);
-                }
+                self.regs.release(arrival.value);
             }
         }
     }
@@ -113,11 +104,10 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     fn repair_edge(&mut self, pred: BlockId, exit: &Snapshot, succ: BlockId, entry: &Entry) {
         let (function, sets) = (self.function, self.liveness.sets());
         self.regs.compare(exit, &entry.state, &mut self.differences);
-        for &Difference { reg, new, .. } in &self.differences {
-            if let Some(value) = new.filter(|&value| sets.first_block(value) != succ) {
-                let source = self.source(value, old_home(&self.differences, value));
-                self.copies
-                    .add(value.class(), Destination::Reg(reg), source);
+        for Arrival { value, from, to } in self.differences.arrivals() {
+            if sets.first_block(value) != succ {
+                let source = self.source(value, from);
+                self.copies.add(value.class(), Destination::Reg(to), source);
             }
         }
 
@@ -127,7 +117,7 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
                 Some(reg) => Destination::Reg(reg),
                 None if self.liveness.is_used(owner) => Destination::SlotOf {
                     owner,
-                    input: input.value(),
+                    input: input.value().filter(|&input| self.was_evicted(input)),
                 },
                 None => continue,
             };

@@ -1,15 +1,31 @@
 //! Makes room: by growing the budget, by moving smaller values aside, or by evicting the value
 //! whose next use is furthest away.
 
-use machine_ir::{File, Function, Liveness, Opcode, Reg, Value};
+use machine_ir::{File, Function, Liveness, LoopId, Opcode, Reg, Value};
 use smallvec::SmallVec;
 
 use super::Scan;
-use crate::next_use::Uses;
+use crate::next_use::{NextUse, Uses};
 use crate::position::Position;
 use crate::{RegSet, Target};
 
 pub(super) type Values = SmallVec<[Value; 8]>;
+
+/// How good a victim a value is.
+#[derive(Clone, Copy)]
+struct Prospect {
+    value: Value,
+    next_use: NextUse,
+    /// Multiplies the distance of a value that needs no store, or no load either.
+    stretch: u8,
+}
+
+/// What the last search for a victim learned, most of which the next can use.
+#[derive(Default)]
+pub(super) struct Prospects {
+    by_reg: Vec<Option<Prospect>>,
+    seen_from: Option<LoopId>,
+}
 
 /// The highest pressure in each loop of the flow that `file` follows.
 pub(super) fn loop_pressure<Op>(
@@ -47,21 +63,20 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         (self.usable | (self.model.allocatable & RegSet::below(self.spill_above))).len()
     }
 
-    /// How far it is from `from`, in the current block, to the next use of `value`.
-    pub(super) fn distance(&mut self, value: Value, from: Position) -> u64 {
+    fn next_use(&mut self, value: Value, from: Position) -> NextUse {
         let (function, file) = (self.function, self.file);
         let uses = self.uses.get_or_insert_with(|| Uses::new(function, file));
-        self.next_uses.resize(function.value_count(), None);
-        let known = &mut self.next_uses[value.index()];
-        let next = known
-            .filter(|next| from <= next.valid_to)
-            .unwrap_or_else(|| uses.next(function, self.liveness.sets(), value, self.block, from));
-        *known = Some(next);
-        next.horizon.saturating_sub(from.0.into())
+        uses.next(function, self.liveness.sets(), value, self.block, from)
     }
 
-    /// The distance to the next use, stretched for values that need no store to be evicted.
-    fn expendability(&mut self, value: Value, from: Position) -> u64 {
+    /// How far it is from `from`, in the current block, to the next use of `value`.
+    pub(super) fn distance(&mut self, value: Value, from: Position) -> u64 {
+        self.next_use(value, from)
+            .horizon
+            .saturating_sub(from.0.into())
+    }
+
+    fn prospect(&mut self, value: Value, from: Position) -> Prospect {
         let sets = self.liveness.sets();
         let around = sets.loops(self.flow).around(self.block).next();
         let is_invariant = around.is_some_and(|around| sets.first_block(value) < around.header);
@@ -70,18 +85,72 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             None if is_invariant || self.was_evicted(value) => 2,
             None => 1,
         };
-        (self.distance(value, from) + 1) * stretch
+        Prospect {
+            value,
+            next_use: self.next_use(value, from),
+            stretch,
+        }
     }
 
-    /// The best of `candidates` to evict.
+    /// The best value to evict of those that start in `regs`, and of `others`.
     pub(super) fn victim(
         &mut self,
-        candidates: impl IntoIterator<Item = Value>,
+        regs: RegSet,
+        others: &[Value],
         from: Position,
     ) -> Option<Value> {
-        candidates
-            .into_iter()
-            .max_by_key(|&value| self.expendability(value, from))
+        let innermost = self.liveness.sets().loops(self.flow).innermost(self.block);
+        if std::mem::replace(&mut self.prospects.seen_from, innermost) != innermost {
+            self.prospects.by_reg.clear();
+        }
+        self.prospects
+            .by_reg
+            .resize(self.usable.end() as usize, None);
+
+        let regs = regs & self.usable;
+        let mut best = (0, None);
+        let mut consider = |prospect: &Prospect| {
+            let distance = prospect.next_use.horizon.saturating_sub(from.0.into());
+            let expendability = (distance + 1) * u64::from(prospect.stretch);
+            if expendability > best.0 {
+                best = (expendability, Some(prospect.value));
+            }
+        };
+        let mut outdated = Values::new();
+        for ((unit, &value), known) in self
+            .regs
+            .starts()
+            .iter()
+            .enumerate()
+            .zip(&self.prospects.by_reg)
+        {
+            match known {
+                Some(known) if Some(known.value) == value && from <= known.next_use.valid_to => {
+                    if regs.contains(Reg(unit as u8)) {
+                        consider(known);
+                    }
+                }
+                _ => {
+                    if let Some(value) = value
+                        && regs.contains(Reg(unit as u8))
+                    {
+                        outdated.push(value);
+                    }
+                }
+            }
+        }
+        for &value in outdated.iter().chain(others) {
+            let prospect = self.prospect(value, from);
+            consider(&prospect);
+            if let Some(known) = self
+                .regs
+                .home(value)
+                .and_then(|reg| self.prospects.by_reg.get_mut(reg.index()))
+            {
+                *known = Some(prospect);
+            }
+        }
+        best.1
     }
 
     /// The values that start in `regs`.
@@ -90,13 +159,13 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     }
 
     pub(super) fn was_evicted(&self, value: Value) -> bool {
-        self.evicted.get(value.index()) == Some(&true)
+        self.evicted.get(value.index()).is_some_and(Option::is_some)
     }
 
     /// Makes sure that `value` can be had from somewhere other than a register.
     pub(super) fn mark_evicted(&mut self, value: Value) {
-        self.evicted.resize(self.function.value_count(), false);
-        self.evicted[value.index()] = true;
+        self.evicted.resize(self.function.value_count(), None);
+        self.evicted[value.index()].get_or_insert(self.block);
     }
 
     pub(super) fn evict(&mut self, value: Value) {
@@ -137,11 +206,7 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
                 if self.grow(self.spill_above) {
                     continue;
                 }
-                let candidates = self
-                    .residents(self.usable - blocked)
-                    .into_iter()
-                    .chain([value]);
-                let victim = self.victim(candidates, from).unwrap_or(value);
+                let victim = self.victim(!blocked, &[value], from).unwrap_or(value);
                 self.evict(victim);
                 if victim == value {
                     break;

@@ -3,7 +3,7 @@
 //! A block starts from the state in which a predecessor ended. A value has at most one register
 //! at a time, its *home*, and changing homes renames nothing: where paths meet, each edge gets a
 //! parallel copy that turns its state into the merge's. A value that is evicted anywhere is stored
-//! once, where it is defined, so its slot is valid wherever it is live.
+//! once, before all its evictions, so no state needs to say which slots are valid.
 
 mod choice;
 mod edges;
@@ -22,10 +22,11 @@ use smallvec::SmallVec;
 
 use self::choice::Reservations;
 use self::edges::Entry;
-use self::registers::{Difference, Registers, Snapshot};
+use self::eviction::Prospects;
+use self::registers::{Differences, Registers, Snapshot};
 use self::shuffle::Leftovers;
 use crate::hints::Hints;
-use crate::next_use::{NextUse, Uses};
+use crate::next_use::Uses;
 use crate::position::Position;
 use crate::slots::{SlotAssigner, Slots};
 use crate::transfer::{Copies, Phase, Point, Source};
@@ -60,6 +61,8 @@ pub(crate) struct Scan<'a, Op, T> {
     position: Position,
     /// Whether the block's pressure comes close to the budget.
     is_crowded: bool,
+    /// If registers are taken in rotation, where the next search starts.
+    rotation: Option<Reg>,
     regs: Registers,
     reservations: Reservations,
     leftovers: Leftovers,
@@ -68,16 +71,16 @@ pub(crate) struct Scan<'a, Op, T> {
     /// For each block that the entry can reach, the state at its end.
     exits: Vec<Option<Snapshot>>,
     loop_entries: Vec<(BlockId, Entry)>,
-    differences: Vec<Difference>,
+    differences: Differences,
     /// For each phi's result, the register that it starts in.
     phi_regs: Vec<Option<Reg>>,
     web_regs: Vec<Option<Reg>>,
     group_bases: Vec<Option<Reg>>,
 
     uses: Option<Uses>,
-    next_uses: Vec<Option<NextUse>>,
-    /// For each value; empty until one is evicted.
-    evicted: Vec<bool>,
+    prospects: Prospects,
+    /// For each value, the first block that evicts it. Empty until one does.
+    evicted: Vec<Option<BlockId>>,
     loop_pressure: Vec<u32>,
     /// What could carry a result from a special register to its slot.
     spare_after: Vec<(InstId, RegSet)>,
@@ -98,6 +101,7 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
     ) -> Self {
         let model = target.file(file);
         Self {
+            rotation: target.rotates(file).then_some(Reg(0)),
             function,
             liveness,
             hints,
@@ -117,13 +121,13 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
             leftovers: Leftovers::default(),
             uprooted: SmallVec::new(),
             loop_entries: Vec::new(),
-            differences: Vec::new(),
+            differences: Differences::default(),
             phi_regs: vec![None; function.value_count()],
             exits: vec![None; function.block_count()],
             web_regs: vec![None; function.value_count()],
             group_bases: vec![None; hints.groups.len()],
             uses: None,
-            next_uses: Vec::new(),
+            prospects: Prospects::default(),
             evicted: Vec::new(),
             loop_pressure: eviction::loop_pressure(function, liveness, file),
             spare_after: Vec::new(),
@@ -255,8 +259,9 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
         if !self.evicted.is_empty() {
             let (function, file, hints) = (self.function, self.file, self.hints);
             let uses = self.uses.get_or_insert_with(|| Uses::new(function, file));
-            let is_spilled =
-                |value: Value| self.evicted[value.index()] && hints[value].recipe.is_none();
+            let is_spilled = |value: Value| {
+                self.evicted[value.index()].is_some() && hints[value].recipe.is_none()
+            };
             slots = SlotAssigner::new(function, self.liveness.sets(), hints, uses)
                 .assign(file, is_spilled);
             self.add_stores(&slots);

@@ -17,12 +17,30 @@ type Page = [Option<Value>; PAGE_UNITS];
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Snapshot([u32; PAGES]);
 
-/// A register at which different values start in two states.
-#[derive(Clone, Copy)]
-pub(super) struct Difference {
-    pub(super) reg: Reg,
-    pub(super) old: Option<Value>,
-    pub(super) new: Option<Value>,
+/// How two states differ: the values that start at a register in only one of them.
+#[derive(Default)]
+pub(super) struct Differences {
+    old: Vec<(Value, Reg)>,
+    new: Vec<(Value, Reg)>,
+    /// For each value, where it is in `old`, if it is there at all.
+    old_positions: Vec<u8>,
+}
+
+/// A value that is somewhere new.
+pub(super) struct Arrival {
+    pub(super) value: Value,
+    pub(super) from: Option<Reg>,
+    pub(super) to: Reg,
+}
+
+impl Differences {
+    pub(super) fn arrivals(&self) -> impl Iterator<Item = Arrival> {
+        self.new.iter().map(|&(value, to)| {
+            let old = self.old.get(usize::from(self.old_positions[value.index()]));
+            let from = old.filter(|old| old.0 == value).map(|old| old.1);
+            Arrival { value, from, to }
+        })
+    }
 }
 
 pub(super) struct Registers {
@@ -33,7 +51,6 @@ pub(super) struct Registers {
     /// What the state equals, but for the pages whose bits are set in `changed`.
     snapshot: Snapshot,
     changed: u16,
-    differences: Vec<Difference>,
 }
 
 impl Registers {
@@ -45,7 +62,6 @@ impl Registers {
             saved_pages: vec![Page::default()],
             snapshot: Snapshot::default(),
             changed: 0,
-            differences: Vec::new(),
         }
     }
 
@@ -66,9 +82,10 @@ impl Registers {
             .map_or(RegSet::EMPTY, |reg| RegSet::range(reg, value.size()))
     }
 
+    /// The value that starts at each unit.
     #[inline]
-    fn starting_at(&self, reg: Reg) -> Option<Value> {
-        self.pages.as_flattened()[reg.index()]
+    pub(super) fn starts(&self) -> &[Option<Value>] {
+        self.pages.as_flattened()
     }
 
     #[inline]
@@ -76,14 +93,14 @@ impl Registers {
         self.occupied.contains(reg).then_some(())?;
         (0..=reg.0)
             .rev()
-            .find_map(|start| self.starting_at(Reg(start)))
+            .find_map(|start| self.starts()[usize::from(start)])
     }
 
     /// The values that start in `regs`.
     pub(super) fn values_in(&self, regs: RegSet) -> impl Iterator<Item = Value> {
         (self.occupied & regs)
             .iter()
-            .filter_map(|reg| self.starting_at(reg))
+            .filter_map(|reg| self.starts()[reg.index()])
     }
 
     #[inline]
@@ -117,40 +134,51 @@ impl Registers {
     }
 
     /// Replaces the contents of `differences`.
-    pub(super) fn compare(
-        &self,
-        old: &Snapshot,
-        new: &Snapshot,
-        differences: &mut Vec<Difference>,
-    ) {
-        differences.clear();
+    pub(super) fn compare(&self, old: &Snapshot, new: &Snapshot, differences: &mut Differences) {
+        differences.old.clear();
+        differences.new.clear();
+        if old == new {
+            return;
+        }
+        differences.old_positions.resize(self.homes.len(), 0);
         for page in (0..PAGES).filter(|&page| old.0[page] != new.0[page]) {
-            let [old, new] = [old, new].map(|state| &self.saved_pages[state.0[page] as usize]);
+            let saved = |state: &Snapshot| &self.saved_pages[state.0[page] as usize];
+            let (old, new) = (saved(old), saved(new));
             for unit in (0..PAGE_UNITS).filter(|&unit| old[unit] != new[unit]) {
                 let reg = Reg((page * PAGE_UNITS + unit) as u8);
-                differences.push(Difference {
-                    reg,
-                    old: old[unit],
-                    new: new[unit],
-                });
+                if let Some(value) = old[unit] {
+                    differences.old_positions[value.index()] = differences.old.len() as u8;
+                    differences.old.push((value, reg));
+                }
+                if let Some(value) = new[unit] {
+                    differences.new.push((value, reg));
+                }
             }
         }
     }
 
-    pub(super) fn restore(&mut self, snapshot: &Snapshot) {
+    /// Where `value` is in a saved state.
+    pub(super) fn saved_home(&self, snapshot: &Snapshot, value: Value) -> Option<Reg> {
+        let mut units = snapshot
+            .0
+            .iter()
+            .flat_map(|&page| &self.saved_pages[page as usize]);
+        units
+            .position(|&start| start == Some(value))
+            .map(|unit| Reg(unit as u8))
+    }
+
+    pub(super) fn restore(&mut self, snapshot: &Snapshot, scratch: &mut Differences) {
         if self.save() == *snapshot {
             return;
         }
-        let mut differences = std::mem::take(&mut self.differences);
-        self.compare(&self.snapshot, snapshot, &mut differences);
-        for value in differences.iter().filter_map(|difference| difference.old) {
+        self.compare(&self.snapshot, snapshot, scratch);
+        for &(value, _) in &scratch.old {
             self.release(value);
         }
-        for &Difference { reg, new, .. } in &differences {
-            if let Some(value) = new {
-                self.occupy(value, reg);
-            }
+        for &(value, reg) in &scratch.new {
+            self.occupy(value, reg);
         }
-        (self.snapshot, self.changed, self.differences) = (*snapshot, 0, differences);
+        (self.snapshot, self.changed) = (*snapshot, 0);
     }
 }

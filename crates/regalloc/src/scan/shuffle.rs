@@ -222,12 +222,13 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             if self.grow(self.spill_above) {
                 continue;
             }
-            let mut candidates = self.residents(self.usable);
-            candidates.retain(|value| !operands.contains(value));
-            if can_read {
-                candidates.extend(operands.iter().filter(|value| !leaving.contains(value)));
-            }
-            match self.victim(candidates, after) {
+            let bystanders = operands
+                .iter()
+                .fold(self.usable, |regs, &value| regs - self.regs.extent(value));
+            let staying = operands
+                .iter()
+                .filter(|value| can_read && !leaving.contains(value));
+            match self.victim(bystanders, &staying.copied().collect::<Values>(), after) {
                 Some(victim) if operands.contains(&victim) => {
                     self.mark_evicted(victim);
                     leaving.push(victim);

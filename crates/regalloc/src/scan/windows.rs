@@ -15,6 +15,8 @@ use crate::{RegSet, Target};
 
 /// The cost of a copy, against which a missed hint costs 1.
 const COPY: u32 = 4;
+/// The cost of moving a value that an edge may have to move back.
+const REPAIR: u32 = 2;
 
 /// A group of operands, a group of results, or one of each that are tied.
 #[derive(Clone, Copy, Debug)]
@@ -296,6 +298,8 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         };
         let others = match empty {
             Some(base) => RegSet::range(base, 1),
+            // Any other window takes a copy and displaces a value.
+            None if best.is_some_and(|(cost, _)| cost < COPY * (size + 1)) => RegSet::EMPTY,
             None => (open & self.usable).starts(size, align),
         };
         let others = others.iter().map(|base| rate(self, base));
@@ -319,7 +323,7 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             true => window & self.regs.occupied(),
             false => window & windows.precious,
         };
-        let mut copies = 0;
+        let (mut copies, mut repairs) = (0, 0);
         for (entry, offset) in request
             .operands
             .into_iter()
@@ -338,12 +342,15 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
                 let is_only_copy = home.is_none_or(|home| home == reg);
                 if is_overwritten && is_only_copy && !situation.leaving.contains(&value) {
                     copies += size;
+                    repairs += u32::from(
+                        home.is_some() && self.liveness.sets().first_block(value) != self.block,
+                    );
                 }
             }
         }
-        // Of two equal choices, the one that leaves other values alone spares a repair on an edge.
+
         let disturbed = in_the_way.len();
         let is_reserved = copies > 0 && window.intersects(self.reservations.regs());
-        (copies + disturbed) * COPY + disturbed.min(1) + u32::from(is_reserved)
+        (copies + disturbed) * COPY + (disturbed + repairs).min(1) * REPAIR + u32::from(is_reserved)
     }
 }

@@ -53,6 +53,7 @@ impl Opcode for Op {
 pub(crate) struct Machine {
     pub(crate) reserved: u32,
     pub(crate) can_swap: bool,
+    pub(crate) rotates: bool,
     pub(crate) budget: Budget,
 }
 
@@ -61,6 +62,7 @@ impl Machine {
         Self {
             reserved: 0,
             can_swap: true,
+            rotates: false,
             budget,
         }
     }
@@ -85,6 +87,10 @@ impl Target for Machine {
             on_request: RegSet::range(CARRY, 2),
             can_swap: self.can_swap,
         }
+    }
+
+    fn rotates(&self, _: File) -> bool {
+        self.rotates
     }
 
     fn budget(&self, _: File, _: u32, _: &[Usage]) -> Budget {

@@ -152,6 +152,51 @@ fn more_phis_than_registers_can_rotate() {
 }
 
 #[test]
+fn a_value_that_is_evicted_after_its_loop_is_not_stored_in_it() {
+    let mut b = Builder::new(&FLOWS);
+    let (sums, blocks) = repeat(&mut b, &[Operand::constant(0); 4], |b, sums| {
+        sums.iter()
+            .map(|sum| b.emit(Op::Compute, V1, &[sum.operand()]))
+            .collect()
+    });
+    let others = inputs(&mut b, 4);
+    store_each(&mut b, &[others, sums].concat());
+    let allocation = allocate(&b.finish(), 4);
+    assert_eq!(edits(&allocation, blocks), []);
+    assert_eq!(allocation.usage(VECTOR).spills, 4);
+}
+
+#[test]
+fn a_tied_operand_that_a_loop_needs_again_is_copied_once() {
+    let mut b = Builder::new(&FLOWS);
+    let invariant = b.emit(Op::Load, V1, &[]);
+    let (_, blocks) = repeat(&mut b, &[], |b, _| {
+        let result = b.value(V1).operand().tied(0);
+        b.push(Op::Compute, &[result], &[invariant.operand()]);
+        Vec::new()
+    });
+    assert_eq!(edits(&allocate(&b.finish(), 4), blocks).len(), 1);
+}
+
+#[test]
+fn rotation_keeps_neighbouring_temporaries_apart() {
+    let mut b = Builder::new(&FLOWS);
+    for _ in 0..4 {
+        let value = inputs(&mut b, 1);
+        store_each(&mut b, &value);
+    }
+    let function = b.finish();
+    let registers = |rotates| {
+        let machine = Machine {
+            rotates,
+            ..Machine::with(Budget::exactly(64))
+        };
+        machine.allocate(&function).usage(VECTOR).registers
+    };
+    assert_eq!((registers(false), registers(true)), (1, 4));
+}
+
+#[test]
 fn slots_are_reused() {
     let mut b = Builder::new(&FLOWS);
     for _ in 0..10 {

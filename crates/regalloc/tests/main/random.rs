@@ -282,6 +282,7 @@ fn machine() -> impl Strategy<Value = Machine> {
             Machine {
                 reserved,
                 can_swap,
+                rotates: preferred % 2 == 0,
                 budget: Budget {
                     preferred,
                     spill_above,
