@@ -16,7 +16,8 @@ pub(super) type Values = SmallVec<[Value; 8]>;
 struct Prospect {
     value: Value,
     next_use: NextUse,
-    /// Multiplies the distance of a value that needs no store, or no load either.
+    /// Multiplies the distance of a value that is cheap to evict: it needs no store, or it is on
+    /// its way to a phi in memory, or it can be made again.
     stretch: u8,
 }
 
@@ -80,8 +81,13 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         let sets = self.liveness.sets();
         let around = sets.loops(self.flow).around(self.block).next();
         let is_invariant = around.is_some_and(|around| sets.first_block(value) < around.header);
+        let web = self.hints[value].web as usize;
+        let feeds_memory = web != value.index()
+            && self.evicted.get(web).is_some_and(Option::is_some)
+            && self.phi_regs[web].is_none();
         let stretch = match self.hints[value].recipe {
             Some(_) => 4,
+            None if feeds_memory => 4,
             None if is_invariant || self.was_evicted(value) => 2,
             None => 1,
         };
