@@ -60,8 +60,8 @@ pub(crate) struct FrameHeader {
 #[repr(C)]
 pub(crate) struct SlotEntry {
     pub(crate) start: u64,
-    pub(crate) readable: u32,
-    pub(crate) writable: u32,
+    /// The size for each [`Direction`](crate::request::Direction), or 0 if the host must do it.
+    pub(crate) sizes: [u32; 4],
 }
 
 /// The offset of a field, as a displacement.
@@ -99,8 +99,9 @@ pub(crate) fn local_ids(env: &Environment) -> impl Iterator<Item = SubgroupIds> 
 
 /// Memory with enough margin that an index needs only a mask.
 ///
-/// Lane 0 of a valid access is less than `reach` from the memory, even if it is inactive. Code
-/// computes `(index + reach) & mask`, and adds a displacement of at most `reach` either way.
+/// Code computes `(index + bias) & mask` for lane 0, takes the bias off again, and adds a
+/// displacement and each lane's distance, which are each at most `reach`. If any lane is inside the
+/// memory, the mask changes nothing.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Window {
     pub(crate) start: u32,
@@ -112,8 +113,12 @@ impl Window {
         self.bytes.next_multiple_of(64) + 64
     }
 
+    pub(crate) fn bias(self) -> u32 {
+        2 * self.reach()
+    }
+
     pub(crate) fn mask(self) -> u32 {
-        (3 * self.reach()).next_power_of_two() - 1
+        (2 * self.bias()).next_power_of_two() - 1
     }
 }
 
@@ -167,7 +172,7 @@ impl Layout {
         let [constant, shared, private] =
             [Space::Constant, Space::Shared, Space::Private].map(|space| env.space_bytes(space));
         let sizes = [interface.push_constant_bytes, constant, shared, private];
-        check_storage(sizes.iter().map(|&bytes| 10 * u64::from(bytes)).sum())?;
+        check_storage(sizes.iter().map(|&bytes| 11 * u64::from(bytes)).sum())?;
 
         let mut end = size_of::<Header>() as u32;
         let mut take = |bytes: u32| {
@@ -180,7 +185,7 @@ impl Layout {
         let bounce = take(MAX_SPAN);
         let [push, constant, shared] = [sizes[0], constant, shared].map(|bytes| {
             let window = Window { start: 0, bytes };
-            let before = 2 * window.reach();
+            let before = window.bias() + window.reach();
             let start = take(before + window.mask() + 1) + before;
             Window { start, bytes }
         });

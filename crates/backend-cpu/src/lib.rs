@@ -3,6 +3,20 @@
 //! [`compile`] gives a [`Kernel`], which any number of threads may then dispatch on borrowed
 //! buffers. Eight invocations run at once, one in each lane of an AVX2 register. No shader can
 //! reach memory outside its buffers and its own storage.
+//!
+//! ```
+//! use backend_cpu::{Dispatch, Options};
+//!
+//! # if backend_cpu::check_host().is_err() { return Ok(()); }
+//! // Each workgroup of this shader fills a block of 1024 keys, and sorts it.
+//! let kernel = backend_cpu::compile(include_bytes!("../timed/sort.spv"), &Options::default())?;
+//! let mut bytes = vec![0_u8; 4 * 1024];
+//! kernel.dispatch(&mut Dispatch::new([1, 1, 1]).bind(0, 0, &mut bytes[..]))?;
+//!
+//! let keys: Vec<_> = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+//! assert!(keys.is_sorted() && keys[0] < keys[1023]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 #![warn(missing_docs)]
 
@@ -13,11 +27,12 @@ mod layout;
 mod math;
 mod request;
 mod runtime;
+mod unrolling;
 mod x86;
 
 pub use error::{Error, RunError};
 pub use ir_core::dispatch::{self, Dispatch};
-use ir_core::{Pipeline, Shader, Trace};
+use ir_core::{Pipeline, Shader, Stage, Trace, Tuning};
 pub use kernel::{Kernel, Statistics};
 use rayon::prelude::*;
 pub use spirv_in::{SpecKey, SpecValue};
@@ -38,7 +53,7 @@ pub struct Options {
     pub spirv: spirv_in::Options,
     /// Verifies the IR after each pass, and checks the register allocation.
     pub validate: bool,
-    /// Uses the fewest registers, to test spilling.
+    /// For testing: uses the fewest registers, and pairs subgroups wherever that is possible.
     pub force_spill: bool,
 }
 
@@ -101,7 +116,13 @@ pub fn compile_ir(shader: Shader, options: &Options) -> Result<Kernel, Error> {
 }
 
 fn finish(mut shader: Shader, force_spill: bool, pipeline: &mut Pipeline) -> Result<Kernel, Error> {
-    ir_core::optimize(&mut shader.function, &x86::TUNING, pipeline)?;
+    let tuning = Tuning {
+        unroll_limit: unrolling::limit(&shader.function),
+        guards_helpers: shader.interface.stage == Stage::Fragment,
+        ..x86::TUNING
+    };
+    pipeline.run("loop-hints", &mut shader.function, unrolling::choose_hints)?;
+    ir_core::optimize(&mut shader.function, &tuning, pipeline)?;
     let generated = x86::generate(&shader.function, &shader.interface, force_spill, pipeline)?;
     pipeline.time("map", || Kernel::new(shader, generated))
 }

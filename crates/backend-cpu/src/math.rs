@@ -166,16 +166,21 @@ fn sine(b: &mut Builder, x: Value, quarters: u32) -> Value {
     const TAIL: f64 = 6.123_233_995_736_766e-17;
     let [first, second, third] = split(FRAC_PI_2);
     let turns = build!(b, (fround (fmul x FRAC_2_PI)));
-    let r = [first, second, third + TAIL]
+    let rough = [first, second]
         .iter()
         .fold(x, |r, part| b.ffma(turns, -part, r));
-    // Far from zero the number of turns is off, and the result must still be a sine of something.
-    let r = clamp(b, r, 1.0);
-    let z = b.fmul(r, r);
-    let [odd, even] = [&SINE[..], &COSINE].map(|series| polynomial(b, z, series));
-    let [sine, cosine] = [build!(b, (fmul r (ffma odd z 1.0))), b.ffma(even, z, 1.0)];
+    let r = b.ffma(turns, -(third + TAIL), rough);
+    // Far from zero the number of turns is off, and the result must still be at most 1.
+    let (r, z) = (clamp(b, r, 1.0), b.fmul(rough, rough));
+    let z = build!(b, (select (flt 1.0 z) 1.0 z));
+    // Pairs of terms make the chain of dependent steps short.
+    let square = b.fmul(z, z);
+    let odd = build!(b, (ffma square {SINE[0]} (ffma z {SINE[1]} {SINE[2]})));
+    let even =
+        build!(b, (ffma square (ffma z {COSINE[0]} {COSINE[1]}) (ffma z {COSINE[2]} {COSINE[3]})));
+    let [sine, cosine] = [build!(b, (ffma (fmul r z) odd r)), b.ffma(even, z, 1.0)];
     let quadrant = build!(b, (iadd (f_to_s turns WORD) quarters));
-    build!(b, (xor (select (ieq (and quadrant 1) 0) sine cosine) (and (shl quadrant 30) SIGN)))
+    build!(b, (xor (select (slt (shl quadrant 31) 0) cosine sine) (and (shl quadrant 30) SIGN)))
 }
 
 fn tanh(b: &mut Builder, x: Value) -> Value {

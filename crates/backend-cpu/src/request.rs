@@ -23,7 +23,16 @@ pub(crate) enum Reply {
     Lanes,
 }
 
-/// A load or store that is not wholly inside one bound range.
+/// What an access does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Direction {
+    Load,
+    Store,
+    /// An atomic sum of words. The code repeats it on the bounce area, and so finds the old ones.
+    Add,
+}
+
+/// An access that is not wholly inside one bound range.
 ///
 /// The host checks each element, and points the code at the bounce area: there a load finds its
 /// data, and a store does no harm. The arguments are the two halves of the base, the offset, the
@@ -37,7 +46,7 @@ pub(crate) struct Transfer {
     pub(crate) offsets: Lanes,
     pub(crate) bytes: u32,
     pub(crate) element_bytes: u32,
-    pub(crate) stores: bool,
+    pub(crate) direction: Direction,
     pub(crate) reply: Reply,
 }
 
@@ -63,10 +72,15 @@ pub(crate) enum Request {
     Poll,
     Transfer(Transfer),
     Atomic(Atomic),
+    /// The [`SlotEntry`](crate::layout::SlotEntry) of what follows a uniform device address.
+    Resolve,
     /// The size of the range in each lane's slot.
     BufferSize,
     /// The arguments are the instruction's scalars, then the lanes to run it in.
-    Image(Box<ImageInstruction>),
+    Image {
+        instruction: Box<ImageInstruction>,
+        samples: bool,
+    },
     /// Starts a subgroup of a draw. The results are the lanes that exist, the helpers, and these.
     Begin(Vec<Input>),
     /// Ends it. The arguments are these outputs, then the lanes that write them.

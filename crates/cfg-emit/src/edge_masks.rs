@@ -290,3 +290,150 @@ impl<T: Predicated> EdgeMasks<'_, T> {
         self.active = open.at_entry;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ir_core::{Builder, Environment, Hint, Op};
+
+    use super::*;
+
+    /// Writes down what it is asked for. Conditions on the lane's id are divergent.
+    struct Script<'a> {
+        function: &'a Function,
+        lines: Vec<String>,
+        masks: u32,
+        labels: u32,
+        loses_lanes: bool,
+    }
+
+    impl Script<'_> {
+        fn mask(&mut self, how: String) -> u32 {
+            self.masks += 1;
+            self.lines.push(format!("m{} = {how}", self.masks));
+            self.masks
+        }
+    }
+
+    fn name(mask: Option<u32>) -> String {
+        mask.map_or("all".into(), |mask| format!("m{mask}"))
+    }
+
+    impl Predicated for Script<'_> {
+        type Mask = u32;
+        type Cell = ();
+        type Label = u32;
+        type Header = ();
+
+        fn is_divergent(&self, condition: Value) -> bool {
+            self.function[self.function.args(condition)[0]].op == Op::LaneId
+        }
+        fn loses_lanes(&self, _: Block) -> bool {
+            self.loses_lanes
+        }
+        fn is_cheap(&self, block: Block) -> bool {
+            self.function.body(block).is_empty()
+        }
+        fn block(&mut self, block: Block, active: Option<u32>) {
+            let function = self.function;
+            if function
+                .body(block)
+                .iter()
+                .any(|&value| function[value].has_effect())
+            {
+                self.lines.push(format!("effect in {}", name(active)));
+            }
+        }
+        fn declare_phis(&mut self, _: Block) {}
+        fn edge(&mut self, _: Edge, _: Option<u32>) {}
+        fn enter(&mut self) {}
+        fn leave(&mut self) {}
+        fn filter(&mut self, lanes: Option<u32>, _: Value, holds: bool) -> u32 {
+            self.mask(format!("{} where {holds}", name(lanes)))
+        }
+        fn intersect(&mut self, a: u32, b: u32) -> u32 {
+            self.mask(format!("m{a} & m{b}"))
+        }
+        fn cell(&mut self, _: Option<u32>) {}
+        fn read_cell(&mut self, (): ()) -> u32 {
+            self.mask("remaining".into())
+        }
+        fn remove(&mut self, (): (), lanes: u32) {
+            self.lines.push(format!("remaining -= m{lanes}"));
+        }
+        fn label(&mut self) -> u32 {
+            self.labels += 1;
+            self.labels
+        }
+        fn place(&mut self, label: u32) {
+            if self
+                .lines
+                .iter()
+                .any(|line| line.ends_with(&format!("to L{label}")))
+            {
+                self.lines.push(format!("L{label}:"));
+            }
+        }
+        fn jump(&mut self, to: u32) {
+            self.lines.push(format!("to L{to}"));
+        }
+        fn jump_unless(&mut self, _: Value, to: u32) {
+            self.lines.push(format!("if false to L{to}"));
+        }
+        fn jump_if_empty(&mut self, lanes: u32, to: u32) {
+            self.lines.push(format!("if no m{lanes} to L{to}"));
+        }
+        fn header(&mut self, _: Loop) {}
+        fn repeat(&mut self, (): ()) {
+            self.lines.push("repeat".into());
+        }
+    }
+
+    /// `loop { if outer { if inner { break } effect } effect } effect`
+    fn script(divergent: bool) -> String {
+        let mut b = Builder::new(Environment::new([8, 1, 1], 8));
+        let id = if divergent {
+            b.lane_id()
+        } else {
+            b.workgroup_id(0)
+        };
+        let [outer, inner] = [5, 2].map(|limit| b.ult(id, limit));
+        b.begin_loop(Hint::None);
+        b.begin_if(outer, Hint::None);
+        b.break_if(inner);
+        b.demote(inner);
+        b.end_if();
+        b.demote(outer);
+        b.end_loop();
+        b.demote(inner);
+        let function = &b.finish();
+        let mut script = Script {
+            function,
+            lines: Vec::new(),
+            masks: 0,
+            labels: 0,
+            loses_lanes: divergent,
+        };
+        predicate(function, &mut script, None);
+        script.lines.join("; ")
+    }
+
+    #[test]
+    fn code_after_a_divergent_break_is_skipped_once_no_lane_is_left() {
+        assert_eq!(
+            script(true),
+            "m1 = remaining; m2 = m1 where true; if no m2 to L2; \
+             m3 = m2 where true; remaining -= m3; \
+             m4 = remaining; m5 = m4 & m2; if no m5 to L2; effect in m5; L2:; \
+             m6 = remaining; if no m6 to L1; effect in m6; repeat; L1:; effect in all"
+        );
+    }
+
+    #[test]
+    fn uniform_flow_needs_no_mask() {
+        assert_eq!(
+            script(false),
+            "if false to L2; if false to L4; to L1; L4:; to L5; L5:; effect in all; to L3; \
+             L2:; to L3; L3:; effect in all; repeat; L1:; effect in all"
+        );
+    }
+}

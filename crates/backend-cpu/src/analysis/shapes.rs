@@ -14,10 +14,22 @@ use crate::{LANE_IDS, LANES};
 
 const MAX_SWEEPS: usize = 12;
 
+bitflags::bitflags! {
+    /// What a value comes from.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    struct Origin: u8 {
+        /// Float arithmetic, which only vector registers do.
+        const FLOAT = 1 << 0;
+        /// Something that differs between subgroups.
+        const SUBGROUP = 1 << 1;
+    }
+}
+
 pub(crate) struct Shapes {
     shapes: EntityVec<Value, Shape>,
-    /// Values that come from float arithmetic, which only vector registers do.
-    floats: EntityVec<Value, bool>,
+    origins: EntityVec<Value, Origin>,
+    /// Whether two subgroups share each branch.
+    paired: bool,
     /// Blocks where lanes that took different ways meet.
     rejoins: EntityVec<Block, bool>,
 }
@@ -31,7 +43,7 @@ impl Index<Value> for Shapes {
 }
 
 impl Shapes {
-    pub(crate) fn new(function: &Function) -> Self {
+    pub(crate) fn new(function: &Function, paired: bool) -> Self {
         let leaf = |index| match function.constant(Value::new(index)) {
             Some(bits) if function.ty(Value::new(index)) == Type::I32 => {
                 Shape::constant([bits as u32; LANES])
@@ -46,7 +58,8 @@ impl Shapes {
             function,
             found: Self {
                 shapes: (0..function.value_count()).map(leaf).collect(),
-                floats: EntityVec::filled(false, function.value_count()),
+                origins: EntityVec::filled(Origin::empty(), function.value_count()),
+                paired,
                 rejoins: EntityVec::filled(false, function.block_count()),
             },
             local_ids: std::array::from_fn(id_shape),
@@ -58,13 +71,19 @@ impl Shapes {
         finder.found
     }
 
+    /// Whether the lanes that share a branch may disagree about its condition.
+    pub(crate) fn diverges(&self, condition: Value) -> bool {
+        !self.shapes[condition].is_uniform()
+            || self.paired && self.origins[condition].contains(Origin::SUBGROUP)
+    }
+
     pub(crate) fn rejoins_at(&self, block: Block) -> bool {
         self.rejoins[block]
     }
 
     /// Whether a value is best computed as a scalar.
     pub(crate) fn is_scalar(&self, value: Value) -> bool {
-        self.shapes[value].is_affine() && !self.floats[value]
+        self.shapes[value].is_affine() && !self.origins[value].contains(Origin::FLOAT)
     }
 }
 
@@ -117,11 +136,11 @@ impl Finder<'_> {
         let function = self.function;
         match event {
             Event::Block(block) => self.block(block),
-            Event::If(branch) if !self.found[branch.condition].is_uniform() => {
+            Event::If(branch) if self.found.diverges(branch.condition) => {
                 self.found.rejoins[branch.merge] = true;
                 self.loops.last_mut().into_iter().for_each(|ifs| *ifs += 1);
             }
-            Event::EndIf(branch) if !self.found[branch.condition].is_uniform() => {
+            Event::EndIf(branch) if self.found.diverges(branch.condition) => {
                 self.loops.last_mut().into_iter().for_each(|ifs| *ifs -= 1);
             }
             Event::Break(edge) => self.found.rejoins[edge.to] |= self.loops.last() != Some(&0),
@@ -132,9 +151,9 @@ impl Finder<'_> {
                         0 => self.set(
                             phi,
                             self.found[value].meet(self.found[value]),
-                            self.found.floats[value],
+                            self.found.origins[value],
                         ),
-                        MAX_SWEEPS => self.set(phi, Shape::VARYING, false),
+                        MAX_SWEEPS => self.set(phi, Shape::VARYING, Origin::SUBGROUP),
                         _ => _ = self.admit(phi, value),
                     }
                 }
@@ -149,47 +168,54 @@ impl Finder<'_> {
         }
     }
 
-    fn set(&mut self, value: Value, shape: Shape, is_float: bool) {
+    fn set(&mut self, value: Value, shape: Shape, origin: Origin) {
         self.found.shapes[value] = shape;
-        self.found.floats[value] = is_float;
+        self.found.origins[value] = origin;
     }
 
-    /// Lets a header phi also take `value`, and says whether that changed its shape.
+    /// Lets a header phi also take `value`, and says whether that changes anything.
     fn admit(&mut self, phi: Value, value: Value) -> bool {
         let old = self.found[phi];
         let mut new = old.meet(self.found[value]);
         if new != old && self.sweep > 0 {
             new = new.widened();
         }
-        self.set(phi, new, self.found.floats[phi] || self.found.floats[value]);
-        new != old
+        let (before, added) = (self.found.origins[phi], self.found.origins[value]);
+        self.set(phi, new, before | added);
+        new != old || self.found.paired && (added - before).contains(Origin::SUBGROUP)
     }
 
     fn block(&mut self, block: Block) {
         let function = self.function;
         if !function.is_repeating_header(block) {
             for &phi in function.phis(block) {
-                let (shape, is_float) = self.choice(function.args(phi));
+                let (shape, origin) = self.choice(function.args(phi));
                 let rejoins = self.found.rejoins[block];
-                self.set(phi, if rejoins { Shape::VARYING } else { shape }, is_float);
+                self.set(phi, if rejoins { Shape::VARYING } else { shape }, origin);
             }
         }
         for &value in function.body(block) {
-            let (mut shape, is_float) = self.derive(value);
+            let (mut shape, origin) = self.derive(value);
             if shape.is_uniform() && function.ty(value) == Type::I32 {
                 shape = shape.with_zeros(function.facts(value).trailing_zeros());
             }
-            self.set(value, shape, is_float);
+            self.set(value, shape, origin);
         }
     }
 
-    fn choice(&self, values: &[Value]) -> (Shape, bool) {
+    fn choice(&self, values: &[Value]) -> (Shape, Origin) {
         let shapes = values.iter().map(|&value| self.found[value]);
         let shape = shapes.fold(self.found[values[0]], Shape::meet);
-        (shape, values.iter().any(|&value| self.found.floats[value]))
+        (
+            shape,
+            values
+                .iter()
+                .map(|&value| self.found.origins[value])
+                .collect(),
+        )
     }
 
-    fn derive(&self, value: Value) -> (Shape, bool) {
+    fn derive(&self, value: Value) -> (Shape, Origin) {
         let (function, found) = (self.function, &self.found);
         let (inst, args) = (&function[value], function.args(value));
         let uniform_if = |holds| {
@@ -204,7 +230,10 @@ impl Finder<'_> {
             (Op::LocalId, _) => self.local_ids[inst.index()],
             (Op::LocalIndex, _) => self.local_ids[3],
             (Op::LaneId, _) => Shape::constant(LANE_IDS),
-            (Op::Select, _) if is_uniform(&args[0]) => return self.choice(&args[1..]),
+            (Op::Select, _) if is_uniform(&args[0]) => {
+                let (shape, origin) = self.choice(&args[1..]);
+                return (shape, origin | found.origins[args[0]] & Origin::SUBGROUP);
+            }
             (Op::Not, _) if inst.ty == Type::I32 => {
                 Shape::binary(Op::ISub, Shape::constant([u32::MAX; LANES]), found[args[0]])
             }
@@ -233,8 +262,13 @@ impl Finder<'_> {
             || matches!(inst.op, Op::SToF | Op::UToF)
             || inst.op.is(Traits::ALU) && {
                 let mut computed = args.iter().filter(|&&arg| !function[arg].is_leaf());
-                computed.all(|&arg| found.floats[arg])
+                computed.all(|&arg| found.origins[arg].contains(Origin::FLOAT))
             };
-        (shape, is_float)
+        let mut origin: Origin = args.iter().map(|&arg| found.origins[arg]).collect();
+        origin.set(Origin::FLOAT, is_float);
+        if inst.op.is(Traits::LANES | Traits::DIVERGENT) || inst.op == Op::SubgroupId {
+            origin |= Origin::SUBGROUP;
+        }
+        (shape, origin)
     }
 }

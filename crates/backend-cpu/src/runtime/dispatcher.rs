@@ -114,6 +114,7 @@ impl Run<'_> {
                 .unwrap_or_else(PoisonError::into_inner)
         };
         let reused = idle().pop();
+        let reused = reused.inspect(|storage| storage.erase(self.kernel));
         match reused.map_or_else(|| Storage::new(self.kernel), Ok) {
             Ok(storage) => {
                 self.prepare(&storage);
@@ -134,10 +135,8 @@ impl Run<'_> {
         }
         let given =
             &self.push_constants[..self.push_constants.len().min(layout.push.bytes as usize)];
+        storage.clear(layout.push.start, layout.push.bytes);
         storage.write_all(layout.push.start, given);
-        for missing in given.len() as u32..layout.push.bytes {
-            storage.write(layout.push.start + missing, 0_u8);
-        }
         storage.write(field!(Header.groups), self.groups);
         storage.write(field!(Header.fuel), FUEL);
     }

@@ -35,17 +35,17 @@ impl Server<'_> {
         &self.resources.sources[buffer]
     }
 
-    pub(super) fn image(&self, instruction: &ImageInstruction, site: &Site) {
+    pub(super) fn image(&self, instruction: &ImageInstruction, samples: bool, site: &Site) {
+        let slots = if samples {
+            &self.resources.textures
+        } else {
+            &self.resources.images
+        };
         let (arguments, lanes) = self.masked_arguments(site);
         let operand = |index: usize, lane: usize| arguments[index][lane];
         let mut texels = [[0; 4]; LANES];
         for lane in lanes {
-            let effect = instruction.execute(
-                &self.resources.images,
-                |buffer| self.source(buffer),
-                operand,
-                lane,
-            );
+            let effect = instruction.execute(slots, |buffer| self.source(buffer), operand, lane);
             texels[lane] = self.apply(effect);
         }
         for (channel, &result) in site.results.iter().enumerate() {

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use crate::layout::SlotEntry;
+use crate::request::Direction;
 
 /// Bytes that a dispatch has lent.
 #[derive(Clone, Copy, Default)]
@@ -101,11 +102,17 @@ impl<'a> Extent<'a> {
 
     pub(super) fn entry(self) -> SlotEntry {
         let readable = self.len.min(i32::MAX as usize) as u32;
-        SlotEntry {
-            start: self.start as u64,
-            readable,
-            writable: if self.writable { readable } else { 0 },
+        let mut sizes = [readable, 0, 0, 0];
+        if self.writable {
+            sizes[Direction::Store as usize] = readable;
+            sizes[Direction::Add as usize] = if self.start.is_multiple_of(4) {
+                readable
+            } else {
+                0
+            };
         }
+        let start = self.start as u64;
+        SlotEntry { start, sizes }
     }
 }
 

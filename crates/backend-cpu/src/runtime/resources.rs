@@ -18,6 +18,8 @@ pub(super) struct Resources<'a> {
     /// a slice, so a buffer that was lent for writing is copied.
     pub(super) sources: Vec<Cow<'a, [u8]>>,
     pub(super) images: Vec<ImageSlot>,
+    /// The same slots for sampling, less the images that are not in a source.
+    pub(super) textures: Vec<ImageSlot>,
     pub(super) invocations: Option<Invocations>,
     /// Orders atomics that are not aligned.
     pub(super) lock: Mutex<()>,
@@ -62,6 +64,10 @@ impl<'a> Resources<'a> {
         let draw = dispatch.checked_draw(interface)?;
         let invocations = draw.map(|draw| Invocations::new(draw, &interface.ports));
         let is_source = find_sources(dispatch, interface, &images);
+        let mut textures = images.clone();
+        for slot in &mut textures {
+            slot.image.take_if(|bound| !is_source[bound.memory.buffer]);
+        }
         let (mut buffers, mut sources, mut addressed) = (Vec::new(), Vec::new(), Vec::new());
         for (buffer, is_source) in dispatch.buffers.iter_mut().zip(is_source) {
             let (source, extent) = match &mut buffer.bytes {
@@ -90,6 +96,7 @@ impl<'a> Resources<'a> {
             addressed,
             sources,
             images,
+            textures,
             invocations,
             lock: Mutex::default(),
         })
@@ -98,6 +105,16 @@ impl<'a> Resources<'a> {
     #[inline]
     pub(super) fn slot(&self, slot: u32) -> Extent<'a> {
         self.slots.get(slot as usize).copied().unwrap_or_default()
+    }
+
+    /// The rest of the buffer that holds a device address.
+    pub(super) fn after_address(&self, address: u64) -> Option<Extent<'a>> {
+        self.addressed.iter().find_map(|(start, extent)| {
+            let offset = address
+                .checked_sub(*start)
+                .filter(|&offset| offset < extent.len as u64)?;
+            extent.part(offset, extent.len - offset as usize)
+        })
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use super::Storage;
 use super::memory::Element;
 use super::resources::Resources;
 use crate::layout::MAX_WORDS;
-use crate::request::{Atomic, Reply, Request, Site, Transfer};
+use crate::request::{Atomic, Direction, Reply, Request, Site, Transfer};
 use crate::{Kernel, LANE_IDS, LANES, Lanes};
 
 pub(super) struct Server<'a> {
@@ -48,13 +48,22 @@ impl<'a> Server<'a> {
             Request::Poll => {}
             Request::Transfer(transfer) => self.transfer(transfer, site),
             Request::Atomic(atomic) => self.atomic(atomic, site),
+            Request::Resolve => {
+                let [low, high] = [0, 1].map(|half| u64::from(self.argument(site, half)[0]));
+                let rest = self.resources.after_address(high << 32 | low);
+                self.storage
+                    .write(site.results[0], rest.unwrap_or_default().entry());
+            }
             Request::BufferSize => {
                 let sizes = self
                     .argument(site, 0)
                     .map(|slot| self.resources.slot(slot).len as u32);
                 self.storage.write(site.results[0], sizes);
             }
-            Request::Image(instruction) => self.image(instruction, site),
+            Request::Image {
+                instruction,
+                samples,
+            } => self.image(instruction, *samples, site),
             Request::Begin(inputs) => self.begin_invocations(inputs, site),
             Request::End(outputs) => self.end_invocations(outputs, site),
             Request::InterpolateAt(varying) => self.interpolate_at(*varying, site),
@@ -111,22 +120,26 @@ impl<'a> Server<'a> {
         let bytes = transfer.element_bytes;
         for lane in lanes_in(operands.active) {
             for start in (0..transfer.bytes).step_by(bytes as usize) {
+                let writes = transfer.direction != Direction::Load;
                 let element = self.element(
                     &operands,
                     lane,
                     transfer.offsets[lane] + start,
                     bytes,
-                    transfer.stores,
+                    writes,
                 );
-                if !transfer.stores {
-                    self.write_element(
-                        bounce + places[lane] + start,
-                        bytes,
-                        element.map_or(0, Element::load),
-                    );
-                } else if let Some(element) = element {
-                    element.store(operands.data(lane, start));
-                }
+                let data = operands.data(lane, start);
+                let found = element.map_or(0, |element| match transfer.direction {
+                    Direction::Load => element.load(),
+                    Direction::Store => {
+                        element.store(data);
+                        data
+                    }
+                    Direction::Add => {
+                        element.update(&self.resources.lock, |old| old.wrapping_add(data))
+                    }
+                });
+                self.write_element(bounce + places[lane] + start, bytes, found);
             }
         }
         self.storage

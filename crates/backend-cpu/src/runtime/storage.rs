@@ -2,7 +2,7 @@
 
 use memmap2::{MmapMut, MmapRaw};
 
-use crate::layout::{SlotEntry, SubgroupIds, field, local_ids};
+use crate::layout::{Layout, SlotEntry, SubgroupIds, field, local_ids};
 use crate::request::Place;
 use crate::{Kernel, LANES, Lanes, RunError};
 
@@ -73,6 +73,23 @@ impl Storage {
         unsafe {
             self.pointer(offset, bytes)
                 .copy_from_nonoverlapping(values.as_ptr().cast(), bytes)
+        }
+    }
+
+    pub(super) fn clear(&self, offset: u32, bytes: u32) {
+        // SAFETY: as for `read`.
+        unsafe {
+            self.pointer(offset, bytes as usize)
+                .write_bytes(0, bytes as usize)
+        }
+    }
+
+    /// Erases the arrays and spills of an earlier dispatch.
+    pub(super) fn erase(&self, kernel: &Kernel) {
+        let (shared, frames) = (kernel.generated.layout.shared, kernel.generated.frames);
+        self.clear(shared.start, shared.bytes);
+        for frame in (frames.start..frames.end()).step_by(frames.stride as usize) {
+            self.clear(frame + Layout::PRIVATE, frames.stride - Layout::PRIVATE);
         }
     }
 

@@ -114,7 +114,12 @@ impl Assembler {
     }
 
     pub(super) fn emit(&mut self, code: Code, args: &[Arg]) {
+        self.emit_locked(code, false, args);
+    }
+
+    pub(super) fn emit_locked(&mut self, code: Code, locked: bool, args: &[Arg]) {
         let mut inst = with_code(code);
+        inst.set_has_lock_prefix(locked);
         for (operand, &arg) in (0..).zip(args) {
             match arg {
                 Arg::Register(register) => inst.set_op_register(operand, register),

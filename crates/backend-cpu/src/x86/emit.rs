@@ -262,6 +262,7 @@ impl Emitter<'_> {
                 bytes,
                 may_be_consecutive,
             } => self.scatter(bytes, may_be_consecutive, &placed),
+            Inst::Add { locked } => self.add(locked, &placed),
             Inst::Call { site } => self.scaffold.request(&mut self.a, site),
             Inst::Poll { cost } => self.scaffold.poll(&mut self.a, cost),
             Inst::Barrier => Scaffold::barrier(&mut self.a),

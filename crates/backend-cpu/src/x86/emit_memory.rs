@@ -43,7 +43,67 @@ fn test_consecutive(a: &mut Assembler, offsets: Reg, steps: Arg, scratch: Reg) {
     asm!(a, VEX_Vptest_ymm_ymmm256, ymm(scratch), ymm(scratch));
 }
 
+/// A loop over the active lanes of some vectors, which it first stores. It needs some lane active.
+struct LaneLoop {
+    remaining: Reg,
+    lane: Reg,
+}
+
+impl LaneLoop {
+    fn staged(vector: usize) -> u32 {
+        field!(Header.staging) + vector as u32 * VECTOR_BYTES
+    }
+
+    /// The current lane's word of a vector.
+    fn word(&self, vector: usize) -> Arg {
+        indexed(STORAGE, qword(self.lane), 4, Self::staged(vector))
+    }
+
+    fn emit(
+        &self,
+        a: &mut Assembler,
+        vectors: impl Iterator<Item = Reg>,
+        active: Option<Reg>,
+        body: impl FnOnce(&mut Assembler),
+    ) {
+        let remaining = dword(self.remaining);
+        for (index, vector) in vectors.enumerate() {
+            asm!(
+                a,
+                VEX_Vmovups_ymmm256_ymm,
+                at(STORAGE, Self::staged(index)),
+                ymm(vector)
+            );
+        }
+        match active {
+            Some(active) => asm!(a, VEX_Vmovmskps_r32_ymm, remaining, ymm(active)),
+            None => asm!(a, Mov_r32_imm32, remaining, 0xff),
+        }
+        let next_lane = a.label_here();
+        asm!(a, Tzcnt_r32_rm32, dword(self.lane), remaining);
+        body(a);
+        asm!(a, VEX_Blsr_r32_rm32, remaining, remaining);
+        a.branch(Code::Jne_rel32_64, next_lane);
+    }
+}
+
 impl Emitter<'_> {
+    pub(super) fn add(&mut self, locked: bool, placed: &Placed<Inst>) {
+        let [remaining, lane, address, data] = registers(placed.result_locations);
+        let [pointer, offsets, words] = registers(placed.operand_locations);
+        let (lanes, active) = (
+            LaneLoop { remaining, lane },
+            placed.operand_locations[3].reg(),
+        );
+        lanes.emit(&mut self.a, [offsets, words].into_iter(), active, |a| {
+            asm!(a, Mov_r32_rm32, dword(address), lanes.word(0));
+            asm!(a, Mov_r32_rm32, dword(data), lanes.word(1));
+            let sum = indexed(qword(pointer), qword(address), 1, 0);
+            a.emit_locked(Code::Xadd_rm32_r32, locked, &[sum, dword(data).into()]);
+            asm!(a, Mov_rm32_r32, lanes.word(1), dword(data));
+        });
+    }
+
     /// Tells the host where this instruction's arguments and results are.
     fn describe(&mut self, site: u32, placed: &Placed<Inst>) {
         let site = &mut self.sites[site as usize];
@@ -162,50 +222,28 @@ impl Emitter<'_> {
     }
 
     pub(super) fn scatter(&mut self, bytes: u8, may_be_consecutive: bool, placed: &Placed<Inst>) {
-        let [scratch, remaining, address, data] = registers(placed.result_locations);
+        let [scratch, remaining, lane, address, data] = registers(placed.result_locations);
         let [pointer, offsets] = registers(placed.operand_locations);
         let steps = self.operand(placed, 2);
         let active = placed.operand_locations[3].reg();
         let words = &placed.operand_locations[5..];
-        let staged = |vector: usize| field!(Header.staging) + vector as u32 * VECTOR_BYTES;
+        let lanes = LaneLoop { remaining, lane };
         let lane_by_lane = |a: &mut Assembler| {
             let vectors = [offsets]
                 .into_iter()
                 .chain(words.iter().map(|&word| register(word)));
-            for (index, vector) in vectors.enumerate() {
-                asm!(
-                    a,
-                    VEX_Vmovups_ymmm256_ymm,
-                    at(STORAGE, staged(index)),
-                    ymm(vector)
-                );
-            }
-            let done = a.label();
-            if let Some(active) = active {
-                asm!(a, VEX_Vmovmskps_r32_ymm, dword(remaining), ymm(active));
-                asm!(a, Test_rm32_r32, dword(remaining), dword(remaining));
-                a.branch(Code::Je_rel32_64, done);
-            } else {
-                asm!(a, Mov_r32_imm32, dword(remaining), 0xff);
-            }
-            let next_lane = a.label_here();
-            for word in 0..words.len() {
-                let of_lane = |vector| indexed(STORAGE, qword(data), 4, staged(vector));
-                asm!(a, Tzcnt_r32_rm32, dword(data), dword(remaining));
-                if word == 0 {
-                    asm!(a, Mov_r32_rm32, dword(address), of_lane(0));
+            lanes.emit(a, vectors, active, |a| {
+                asm!(a, Mov_r32_rm32, dword(address), lanes.word(0));
+                for word in 0..words.len() {
+                    asm!(a, Mov_r32_rm32, dword(data), lanes.word(word + 1));
+                    let to = indexed(qword(pointer), qword(address), 1, 4 * word as u32);
+                    match bytes {
+                        1 => asm!(a, Mov_rm8_r8, to, narrow(data, 1)),
+                        2 => asm!(a, Mov_rm16_r16, to, narrow(data, 2)),
+                        _ => asm!(a, Mov_rm32_r32, to, dword(data)),
+                    }
                 }
-                asm!(a, Mov_r32_rm32, dword(data), of_lane(word + 1));
-                let to = indexed(qword(pointer), qword(address), 1, 4 * word as u32);
-                match bytes {
-                    1 => asm!(a, Mov_rm8_r8, to, narrow(data, 1)),
-                    2 => asm!(a, Mov_rm16_r16, to, narrow(data, 2)),
-                    _ => asm!(a, Mov_rm32_r32, to, dword(data)),
-                }
-            }
-            asm!(a, VEX_Blsr_r32_rm32, dword(remaining), dword(remaining));
-            a.branch(Code::Jne_rel32_64, next_lane);
-            a.place(done);
+            });
         };
         if !may_be_consecutive {
             return lane_by_lane(&mut self.a);

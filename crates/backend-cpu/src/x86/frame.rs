@@ -79,6 +79,8 @@ impl Scaffold {
         for register in PRESERVED.into_iter().chain(KEPT) {
             asm!(a, Push_r64, register);
         }
+        // An undefined value must not show what the host left in a register.
+        asm!(a, VEX_Vzeroall);
         asm!(a, Mov_r64_rm64, STORAGE, RDI);
         let modes = field!(Header.float_modes);
         asm!(a, Mov_rm32_imm32, at(STORAGE, modes), float_mode);

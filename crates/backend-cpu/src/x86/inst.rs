@@ -108,6 +108,21 @@ impl Condition {
         self.row().0
     }
 
+    /// The same test of operands that have changed places.
+    pub(super) fn mirrored(self) -> Self {
+        match self {
+            Self::Below => Self::Above,
+            Self::Above => Self::Below,
+            Self::NotAbove => Self::NotBelow,
+            Self::NotBelow => Self::NotAbove,
+            Self::Less => Self::Greater,
+            Self::Greater => Self::Less,
+            Self::NotGreater => Self::NotLess,
+            Self::NotLess => Self::NotGreater,
+            Self::Equal | Self::NotEqual => self,
+        }
+    }
+
     pub(super) fn jump(self) -> Code {
         self.row().1
     }
@@ -166,6 +181,10 @@ pub(super) enum Inst {
     Scatter {
         bytes: u8,
         may_be_consecutive: bool,
+    },
+    /// `pointer, offsets, words, lanes`: adds lane by lane. The old words end up staged second.
+    Add {
+        locked: bool,
     },
     /// Makes a request whose arguments and results are in the storage.
     Call {

@@ -122,6 +122,7 @@ pub(crate) const TUNING: Tuning = Tuning {
         aligns: [1; 3],
         ..MemoryShape::quads(u32::MAX)
     },
+    unscales_offsets: false,
     unroll_budget: 1 << 13,
     select_array_bytes: 16,
     ..Tuning::GENERIC
@@ -134,7 +135,9 @@ pub(crate) fn generate(
     force_spill: bool,
     pipeline: &mut Pipeline,
 ) -> Result<Generated, Error> {
-    let mut selected = pipeline.time("select", || select::select(function, interface))?;
+    let mut selected = pipeline.time("select", || {
+        select::select(function, interface, force_spill)
+    })?;
     pipeline.dump(&selected.function);
     let mut registers = registers::Registers { force_spill };
     let liveness = pipeline.time("liveness", || Liveness::new(&selected.function));

@@ -12,8 +12,9 @@ use super::Selector;
 use super::operands::{Address, anywhere, register};
 use super::shuffles::steps;
 use super::words::{Form, Word};
+use crate::analysis::Rate;
 use crate::layout::{Layout, MAX_SPAN, MAX_WORDS, SlotEntry, VECTOR_BYTES, Window, field};
-use crate::request::{Reply, Request, Site, Transfer};
+use crate::request::{Direction, Reply, Request, Site, Transfer};
 use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, as_immediate, immediate, stored};
 use crate::{LANES, Lanes};
 
@@ -27,6 +28,7 @@ pub(super) struct Piece {
     pub(super) base: Value,
     pub(super) offset: Value,
     pub(super) access: Access,
+    pub(super) direction: Direction,
     pub(super) bytes: u32,
     pub(super) element_bytes: u32,
 }
@@ -80,6 +82,11 @@ impl Selector<'_> {
             base: inst.args[0],
             offset: inst.args[1],
             access: access.advanced(start),
+            direction: match inst.op {
+                Op::Load => Direction::Load,
+                Op::Store => Direction::Store,
+                _ => Direction::Add,
+            },
             bytes: step.min(ty.bytes() - start),
             element_bytes,
         };
@@ -115,9 +122,10 @@ impl Selector<'_> {
     }
 
     /// Whether the code can check an access to device memory by itself. The host does the rest,
-    /// which keeps a 64-bit atomic load or store in one piece.
+    /// which keeps a 64-bit atomic load or store in one piece. Finding the buffer of a device
+    /// address pays only if it is done seldom.
     fn is_direct(&self, piece: &Piece) -> bool {
-        piece.access.space == Space::Buffer
+        (piece.access.space == Space::Buffer || self.usage[piece.base].rate != Rate::Subgroup)
             && self.shapes[piece.base].is_uniform()
             && !(piece.element_bytes == 8 && piece.access.flags.contains(AccessFlags::VOLATILE))
     }
@@ -201,14 +209,24 @@ impl Selector<'_> {
         if piece.access.space == Space::Private {
             return self.private_lanes(piece, offsets);
         }
+        // A locked instruction that spans two cache lines stalls every core, or faults.
+        let offsets = if piece.direction == Direction::Add {
+            self.integer_with(Op::And, offsets, !3)
+        } else {
+            offsets
+        };
         // A uniform load serves all lanes, and may stand in an earlier section.
         let is_uniform = data.is_empty()
             && self.shapes[piece.base].is_uniform()
             && self.shapes[piece.offset].is_uniform();
-        let active = if is_uniform {
-            self.splat(u32::MAX)
-        } else {
-            self.active_lanes()
+        let active = match self.possibly_empty() {
+            _ if is_uniform => self.splat(u32::MAX),
+            // The check needs some lane, and a needless load does no harm.
+            Some(active) if data.is_empty() => {
+                let all = self.splat(u32::MAX);
+                self.blend_lanes(1, all, active)
+            }
+            _ => self.active_lanes(),
         };
         let (site, operands) = self.transfer(piece, None, reach, [register(offsets), active], data);
         let [pointer, offsets] = [SCALAR, VECTOR].map(|class| self.b.value(class).operand());
@@ -229,10 +247,10 @@ impl Selector<'_> {
     ) -> Address {
         let masked = |s: &mut Self, addend: u32| {
             let first = s.word_scalar(offset);
-            let biased = s.scalar_plus(first, addend.wrapping_add(window.reach()));
+            let biased = s.scalar_plus(first, addend.wrapping_add(window.bias()));
             s.scalar_and(biased, immediate(window.mask()))
         };
-        let origin = window.start - window.reach();
+        let origin = window.start - window.bias();
         if (displacement as i32).unsigned_abs() <= window.reach() {
             let index = self.form(offset, Form::Index(space), |s| masked(s, 0));
             Address::new(Role::IN_STORAGE, index, origin.wrapping_add(displacement))
@@ -268,44 +286,51 @@ impl Selector<'_> {
         [pointer, self.add_lanes(spread, steps(4))]
     }
 
-    /// A field of the [`SlotEntry`] of a uniform slot.
-    fn slot_field(&mut self, slot: Word, field: u32) -> Address {
-        let slot = self.word_scalar(slot);
+    /// The [`SlotEntry`] of a uniform slot, or of the two words of a uniform device address.
+    fn entry(&mut self, space: Space, base: [Word; 2]) -> Address {
+        if space == Space::Device {
+            let halves = base.map(|word| self.word_scalar(word));
+            return Address::in_storage(self.call(Request::Resolve, &halves, 1)[0]);
+        }
+        let slot = self.word_scalar(base[0]);
         let slot = self.scalar_extreme(Op::UMin, slot, immediate(self.layout.slot_count));
         let entry = self.scalar_times(slot, size_of::<SlotEntry>() as u32);
-        Address::new(Role::IN_STORAGE, entry, self.layout.slots + field)
+        Address::new(Role::IN_STORAGE, entry, self.layout.slots)
     }
 
-    fn bound(&mut self, slot: Word, bytes: u32, stores: bool, as_vector: bool) -> Operand {
-        self.form(
-            slot,
+    /// The bound for the offsets of an access, and the start of its range.
+    fn checks(&mut self, piece: &Piece, bytes: u32, as_vector: bool) -> [Operand; 2] {
+        if !self.is_direct(piece) {
+            return [self.splat(0), stored(0, SCALAR)];
+        }
+        let words = self.words_of(piece.base);
+        let base @ [low, high] = [words[0], words[words.len() - 1]];
+        let (space, direction, newest) =
+            (piece.access.space, piece.direction, self.later(low, high));
+        let bound = self.form_after(
+            newest,
+            low,
             Form::Bound {
+                high,
                 bytes,
-                stores,
+                direction,
                 as_vector,
             },
             |s| {
-                let size = s.slot_field(
-                    slot,
-                    if stores {
-                        field!(SlotEntry.writable)
-                    } else {
-                        field!(SlotEntry.readable)
-                    },
-                );
+                let size = s
+                    .entry(space, base)
+                    .plus(field!(SlotEntry.sizes) + 4 * direction as u32);
                 let size = s.read_class(SCALAR, size);
                 let bound = s.scalar_plus(size, 1_u32.wrapping_sub(bytes));
                 let bound = s.scalar_extreme(Op::SMax, bound, immediate(0));
                 if as_vector { s.broadcast(bound) } else { bound }
             },
-        )
-    }
-
-    fn start(&mut self, slot: Word) -> Operand {
-        self.form(slot, Form::Start, |s| {
-            let start = s.slot_field(slot, field!(SlotEntry.start));
+        );
+        let start = self.form_after(newest, low, Form::Start { high }, |s| {
+            let start = s.entry(space, base).plus(field!(SlotEntry.start));
             s.addressing(Mov_r64_rm64, SCALAR, Role::WIDE, start, &[start.base])
-        })
+        });
+        [bound, start]
     }
 
     /// The site and operands of an instruction that locates an access to device memory.
@@ -317,14 +342,8 @@ impl Selector<'_> {
         offset_and_lanes: [Operand; 2],
         data: &[Operand],
     ) -> (u32, SmallVec<[Operand; 10]>) {
-        let (base, stores) = (self.words_of(piece.base), !data.is_empty());
-        let (bound, start) = match self.is_direct(piece) {
-            true => (
-                self.bound(base[0], reach, stores, span.is_none()),
-                self.start(base[0]),
-            ),
-            false => (self.splat(0), stored(0, SCALAR)),
-        };
+        let base = self.words_of(piece.base);
+        let [bound, start] = self.checks(piece, reach, span.is_none());
         let halves = [0, 1].map(|half| {
             base.get(half)
                 .map_or(immediate(0), |&word| self.word_as_is(word))
@@ -340,7 +359,7 @@ impl Selector<'_> {
             offsets: span.map_or([0; LANES], |span| span.distances),
             bytes: piece.bytes,
             element_bytes: piece.element_bytes,
-            stores,
+            direction: piece.direction,
             reply: if span.is_some() {
                 Reply::Span
             } else {

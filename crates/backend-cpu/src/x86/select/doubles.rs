@@ -148,7 +148,7 @@ impl Selector<'_> {
                     self.and_not(a, sign)
                 }
             }
-            _ => self.float(op, true, [a, b], self.is_number(last))?,
+            _ => self.float(op, true, [a, b], self.nans(value))?,
         })
     }
 

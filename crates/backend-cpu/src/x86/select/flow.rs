@@ -2,7 +2,7 @@
 
 use cfg_emit::{Edge, Loop, Predicated};
 use iced_x86::Code;
-use ir_core::{Block, EntityVec, Function, Op, Traits, Value, entity};
+use ir_core::{Block, EntityVec, Op, Traits, Value, entity};
 use machine_ir::{BlockId, Class, Edges, Operand, Variable};
 use smallvec::SmallVec;
 
@@ -23,6 +23,9 @@ impl Region {
     pub(super) const EVERYWHERE: Self = Self::new(0);
 }
 
+/// The lanes of each subgroup of a pair.
+type Masks = [Operand; 2];
+
 /// The blocks that lead to a label.
 #[derive(Default)]
 struct Arrivals {
@@ -38,19 +41,17 @@ pub(super) struct Control {
     regions: Vec<Region>,
     /// For each open loop that repeats, its preheader and the region of that.
     preheaders: Vec<(BlockId, Region)>,
-    phis: EntityVec<Value, Option<Variable>>,
     pub(super) skips: Vec<BlockId>,
 }
 
 impl Control {
-    pub(super) fn new(function: &Function) -> Self {
+    pub(super) fn new() -> Self {
         Self {
             labels: EntityVec::new(),
             falls_through: true,
             is_open: vec![true].into(),
             regions: vec![Region::EVERYWHERE],
             preheaders: Vec::new(),
-            phis: EntityVec::filled(None, function.value_count()),
             skips: Vec::new(),
         }
     }
@@ -83,7 +84,7 @@ impl Selector<'_> {
     }
 
     fn phi_variable(&self, phi: Value) -> Variable {
-        self.control.phis[phi].expect("phis are declared first")
+        self.words.phis[phi].expect("phis are declared first")
     }
 
     /// A constant may come to stand for a read, and its role must not replace that of the read.
@@ -107,54 +108,22 @@ impl Selector<'_> {
         self.control.labels[to].branches.push(from);
     }
 
-    pub(super) fn active_lanes(&mut self) -> Operand {
-        self.active.unwrap_or_else(|| self.splat(u32::MAX))
-    }
-}
-
-impl Predicated for Selector<'_> {
-    type Mask = Operand;
-    type Cell = Variable;
-    type Label = Label;
-    type Header = BlockId;
-
-    fn is_divergent(&self, condition: Value) -> bool {
-        !self.shapes[condition].is_uniform()
-    }
-
-    fn loses_lanes(&self, exit: Block) -> bool {
-        self.shapes.rejoins_at(exit)
-    }
-
-    fn is_cheap(&self, block: Block) -> bool {
-        let body = self.function.body(block);
-        let target = self.function.successors(block).next();
-        let blends = target.map_or(0, |to| self.function.phis(to).len());
-        let is_quick = |&value: &Value| {
-            let op = self.function[value].op;
-            op.is(Traits::ALU) && !op.is(Traits::SLOW)
-        };
-        body.len() + blends <= CHEAP_INSTRUCTIONS && body.iter().all(is_quick)
-    }
-
-    fn block(&mut self, block: Block, active: Option<Operand>) {
+    fn select_block(&mut self, block: Block, active: Option<Operand>) {
         self.active = active;
         for &phi in self.function.phis(block) {
             let contents = self.b.read(self.phi_variable(phi));
             self.define(phi, contents.operand());
         }
         for &value in self.function.body(block) {
+            if self.function[value].has_effect() {
+                self.load_all_deferred();
+            }
             self.select_in_section(value);
         }
+        self.load_all_deferred();
     }
 
-    fn declare_phis(&mut self, block: Block) {
-        for &phi in self.function.phis(block) {
-            self.control.phis[phi] = Some(self.b.variable(self.phi_class(phi)));
-        }
-    }
-
-    fn edge(&mut self, edge: Edge, lanes: Option<Operand>) {
+    fn assign_phis(&mut self, edge: Edge, lanes: Option<Operand>) {
         for (phi, value) in edge.values(self.function) {
             let variable = self.phi_variable(phi);
             let contents = match (self.phi_class(phi), lanes) {
@@ -172,6 +141,87 @@ impl Predicated for Selector<'_> {
         }
     }
 
+    /// The lanes of a mask in which a condition has this value.
+    pub(super) fn lanes_where(
+        &mut self,
+        lanes: Option<Operand>,
+        condition: Value,
+        holds: bool,
+    ) -> Operand {
+        let (mask, inverted) = self.mask(condition);
+        match (lanes, inverted == holds) {
+            (None, false) => mask,
+            (None, true) => self.integer_with(Op::Xor, mask, u32::MAX),
+            (Some(lanes), false) => self.and(lanes, mask),
+            (Some(lanes), true) => self.and_not(lanes, mask),
+        }
+    }
+
+    /// The active lanes, if there may be none: a pair goes on while either subgroup has some.
+    pub(super) fn possibly_empty(&self) -> Option<Operand> {
+        self.active.filter(|_| self.partner.is_some())
+    }
+
+    /// Emits code that needs some lane active.
+    pub(super) fn unless_idle<T>(&mut self, emit: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(lanes) = self.possibly_empty() else {
+            return emit(self);
+        };
+        let skip = self.label();
+        self.jump_if_empty([lanes; 2], skip);
+        self.enter();
+        let result = emit(self);
+        self.leave();
+        self.place(skip);
+        result
+    }
+
+    pub(super) fn active_lanes(&mut self) -> Operand {
+        self.active.unwrap_or_else(|| self.splat(u32::MAX))
+    }
+}
+
+impl Predicated for Selector<'_> {
+    type Mask = Masks;
+    type Cell = [Variable; 2];
+    type Label = Label;
+    type Header = BlockId;
+
+    fn is_divergent(&self, condition: Value) -> bool {
+        self.shapes.diverges(condition)
+    }
+
+    fn loses_lanes(&self, exit: Block) -> bool {
+        self.shapes.rejoins_at(exit)
+    }
+
+    fn is_cheap(&self, block: Block) -> bool {
+        let body = self.function.body(block);
+        let target = self.function.successors(block).next();
+        let blends = target.map_or(0, |to| self.function.phis(to).len());
+        let is_quick = |&value: &Value| {
+            let op = self.function[value].op;
+            op.is(Traits::ALU) && !op.is(Traits::SLOW)
+        };
+        body.len() + blends <= CHEAP_INSTRUCTIONS && body.iter().all(is_quick)
+    }
+
+    fn block(&mut self, block: Block, active: Option<Masks>) {
+        self.on_each_side(|s, side| s.select_block(block, active.map(|masks| masks[side])));
+    }
+
+    fn declare_phis(&mut self, block: Block) {
+        self.on_each_side(|s, _| {
+            for &phi in s.function.phis(block) {
+                s.words.phis[phi] = Some(s.b.variable(s.phi_class(phi)));
+            }
+        });
+    }
+
+    fn edge(&mut self, edge: Edge, lanes: Option<Masks>) {
+        self.on_each_side(|s, side| s.assign_phis(edge, lanes.map(|masks| masks[side])));
+    }
+
     fn enter(&mut self) {
         self.control.regions.push(self.control.is_open.push(true));
     }
@@ -182,35 +232,33 @@ impl Predicated for Selector<'_> {
         self.control.regions.pop();
     }
 
-    fn filter(&mut self, lanes: Option<Operand>, condition: Value, holds: bool) -> Operand {
-        let (mask, inverted) = self.mask(condition);
-        match (lanes, inverted == holds) {
-            (None, false) => mask,
-            (None, true) => self.integer_with(Op::Xor, mask, u32::MAX),
-            (Some(lanes), false) => self.and(lanes, mask),
-            (Some(lanes), true) => self.and_not(lanes, mask),
-        }
+    fn filter(&mut self, lanes: Option<Masks>, condition: Value, holds: bool) -> Masks {
+        self.on_each_side(|s, side| s.lanes_where(lanes.map(|masks| masks[side]), condition, holds))
     }
 
-    fn intersect(&mut self, a: Operand, b: Operand) -> Operand {
-        self.and(a, b)
+    fn intersect(&mut self, a: Masks, b: Masks) -> Masks {
+        self.on_each_side(|s, side| s.and(a[side], b[side]))
     }
 
-    fn cell(&mut self, lanes: Option<Operand>) -> Variable {
-        let cell = self.b.variable(VECTOR);
-        let lanes = lanes.unwrap_or_else(|| self.splat(u32::MAX));
-        self.assign(cell, lanes);
-        cell
+    fn cell(&mut self, lanes: Option<Masks>) -> [Variable; 2] {
+        let lanes = lanes.unwrap_or_else(|| [self.splat(u32::MAX); 2]);
+        self.on_each_side(|s, side| {
+            let cell = s.b.variable(VECTOR);
+            s.assign(cell, lanes[side]);
+            cell
+        })
     }
 
-    fn read_cell(&mut self, cell: Variable) -> Operand {
-        self.b.read(cell).operand()
+    fn read_cell(&mut self, cell: [Variable; 2]) -> Masks {
+        self.on_each_side(|s, side| s.b.read(cell[side]).operand())
     }
 
-    fn remove(&mut self, cell: Variable, lanes: Operand) {
+    fn remove(&mut self, cell: [Variable; 2], lanes: Masks) {
         let before = self.read_cell(cell);
-        let after = self.and_not(before, lanes);
-        self.assign(cell, after);
+        self.on_each_side(|s, side| {
+            let after = s.and_not(before[side], lanes[side]);
+            s.assign(cell[side], after);
+        });
     }
 
     fn label(&mut self) -> Label {
@@ -253,7 +301,12 @@ impl Predicated for Selector<'_> {
         self.branch_unless(test, operands, to);
     }
 
-    fn jump_if_empty(&mut self, lanes: Operand, to: Label) {
+    fn jump_if_empty(&mut self, [first, second]: Masks, to: Label) {
+        let lanes = if first == second {
+            first
+        } else {
+            self.integer(Op::Or, first, second)
+        };
         let test = Test {
             code: Code::VEX_Vtestps_ymm_ymmm256,
             condition: Condition::NotEqual,

@@ -1,9 +1,8 @@
 //! Ops that the host does: atomics, images, and a graphics shader's inputs and outputs. Their
 //! arguments and results pass through the arena.
 
-use cfg_emit::Predicated;
 use fixed_function::ImageInstruction;
-use ir_core::{Imm, Op, Port, Space, Stage, Value};
+use ir_core::{AtomicOp, Imm, Op, Port, Space, Stage, Type, Value};
 use machine_ir::{Kind, Operand};
 use smallvec::SmallVec;
 
@@ -24,12 +23,6 @@ pub(super) struct Ports {
     outputs: Vec<(Port, Value)>,
 }
 
-impl Ports {
-    pub(super) fn has_helpers(&self) -> bool {
-        self.helpers.is_some()
-    }
-}
-
 impl Selector<'_> {
     pub(super) fn add_site(&mut self, site: Site) -> u32 {
         self.sites.push(site);
@@ -37,7 +30,7 @@ impl Selector<'_> {
     }
 
     /// Gives the offsets of the results.
-    fn call(
+    pub(super) fn call(
         &mut self,
         request: Request,
         arguments: &[Operand],
@@ -105,19 +98,13 @@ impl Selector<'_> {
     pub(super) fn end_invocations(&mut self) {
         let (ports, values): (Vec<_>, Vec<_>) = self.ports.outputs.iter().copied().unzip();
         let mut arguments = self.arguments_of(&values);
-        arguments.push(self.writing_lanes());
+        let (present, helpers) = (self.active_lanes(), self.helper_lanes());
+        arguments.push(helpers.map_or(present, |helpers| self.and_not(present, helpers)));
         self.call(Request::End(ports), &arguments, 0);
     }
 
     fn helper_lanes(&mut self) -> Option<Operand> {
         Some(self.read_class(VECTOR, Address::in_storage(self.ports.helpers?)))
-    }
-
-    /// The active lanes that are not helpers.
-    pub(super) fn writing_lanes(&mut self) -> Operand {
-        let active = self.active_lanes();
-        self.helper_lanes()
-            .map_or(active, |helpers| self.and_not(active, helpers))
     }
 
     pub(super) fn with_host(&mut self, value: Value) -> Option<()> {
@@ -139,7 +126,7 @@ impl Selector<'_> {
             (Op::Demote, _) => {
                 let (before, demoted) = (
                     self.helper_lanes()?,
-                    self.filter(self.active, args[0], true),
+                    self.lanes_where(self.active, args[0], true),
                 );
                 let after = self.integer(Op::Or, before, demoted);
                 self.write_vector(Address::in_storage(self.ports.helpers?), after);
@@ -159,10 +146,15 @@ impl Selector<'_> {
         if !matches!(space, Space::Buffer | Space::Device | Space::Shared) {
             return None;
         }
+        // The host makes one step of all lanes at one address.
+        let is_spread = space == Space::Shared || !self.shapes[offset].is_uniform();
+        if op == AtomicOp::Add && ty == Type::I32 && is_spread {
+            return self.atomic_add(value);
+        }
         let mut arguments = self.arguments_of(&[base]);
         arguments.resize(2, immediate(0));
         arguments.extend(self.arguments_of(&[offset]));
-        arguments.push(self.writing_lanes());
+        arguments.push(self.active_lanes());
         arguments.extend(self.arguments_of(&[data]));
         let displacement = self.displacement(base, access);
         self.call_for(
@@ -185,13 +177,17 @@ impl Selector<'_> {
             let word = self.words_of(operand)[element];
             arguments.push(self.word_as_is(word));
         }
-        let writes = matches!(self.function[value].op, Op::ImageStore | Op::ImageAtomic);
-        arguments.push(if writes {
-            self.writing_lanes()
-        } else {
-            self.active_lanes()
-        });
-        self.call_for(value, Request::Image(Box::new(instruction)), &arguments);
+        arguments.push(self.active_lanes());
+        let samples = self.function.image_args(value)?.1.sampler.is_some();
+        let instruction = Box::new(instruction);
+        self.call_for(
+            value,
+            Request::Image {
+                instruction,
+                samples,
+            },
+            &arguments,
+        );
         Some(())
     }
 }

@@ -13,6 +13,7 @@ use super::address::{Operands, Piece, ROW_BYTES, Span};
 use super::operands::{Address, class_of};
 use super::shuffles::{Wanted, cover, position_in, steps, word_offsets};
 use crate::LANES;
+use crate::analysis::Rate;
 use crate::layout::{VECTOR_BYTES, field};
 use crate::x86::emit_memory::consecutive_load;
 use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, byte, immediate, stored};
@@ -98,6 +99,10 @@ impl Selector<'_> {
     fn load_uniform(&mut self, piece: &Piece, address: Address, as_scalar: bool) -> Operand {
         if let Some(offset) = address.as_stored().filter(|_| piece.access.is_read_only()) {
             return stored(offset, SCALAR);
+        }
+        let is_own = piece.access.space.has_arrays() && self.rate == Rate::Subgroup;
+        if is_own && piece.element_bytes == 4 && piece.words() > 1 && !as_scalar {
+            return self.defer_broadcast(address);
         }
         let (scalar, vector) = match piece.bytes {
             1 => (Movzx_r32_rm8, VEX_Vpbroadcastb_ymm_xmmm8),

@@ -31,11 +31,13 @@ use self::words::Words;
 use super::frame::float_mode;
 use super::inst::{Inst, Role, SCALAR, VECTOR, immediate, stored};
 use super::registers;
-use crate::analysis::{Rate, Shapes, Usage, find_usage};
-use crate::layout::{Layout, SubgroupIds, VECTOR_BYTES, field};
+use crate::analysis::{Rate, Shapes, Usage, can_pair, find_usage, pairing_pays};
+use crate::layout::{Layout, SubgroupIds, VECTOR_BYTES, check_limit, field};
 use crate::request::{Request, Site};
 use crate::{Error, LANES};
 
+/// Keeps the number of machine values within their ids.
+const MAX_SIZE: u64 = 1 << 20;
 /// The most fuel that one poll burns.
 const MAX_COST: usize = 1 << 24;
 
@@ -46,6 +48,7 @@ pub(super) struct Selected {
     /// The blocks on edges that skip code, in order.
     pub(super) skips: Vec<BlockId>,
     pub(super) has_barriers: bool,
+    /// How many subgroups, or pairs of them, a workgroup has.
     pub(super) subgroups: u32,
     pub(super) float_mode: u32,
 }
@@ -58,6 +61,10 @@ struct Selector<'a> {
     layout: Layout,
     sites: Vec<Site>,
     words: Words,
+    /// The words of the other subgroup, if two run side by side.
+    partner: Option<Words>,
+    /// Which of them is being selected.
+    side: usize,
     control: Control,
     ports: Ports,
     /// The section that the instruction being selected goes to.
@@ -68,9 +75,23 @@ struct Selector<'a> {
     unsupported: Option<Value>,
 }
 
-pub(super) fn select(function: &Function, interface: &Interface) -> Result<Selected, Error> {
+pub(super) fn select(
+    function: &Function,
+    interface: &Interface,
+    force_pairs: bool,
+) -> Result<Selected, Error> {
+    let size = function
+        .values()
+        .iter()
+        .map(|&value| 1 + function.args(value).len() as u64)
+        .sum();
+    check_limit("instructions and operands", size, MAX_SIZE)?;
     let layout = Layout::new(&function.env, interface)?;
-    let shapes = Shapes::new(function);
+    let mut shapes = Shapes::new(function, false);
+    let paired = can_pair(function) && (force_pairs || pairing_pays(function, &shapes));
+    if paired {
+        shapes = Shapes::new(function, true);
+    }
     let mut s = Selector {
         function,
         shapes: &shapes,
@@ -79,7 +100,9 @@ pub(super) fn select(function: &Function, interface: &Interface) -> Result<Selec
         layout,
         sites: vec![Site::new(Request::Poll)],
         words: Words::new(function),
-        control: Control::new(function),
+        partner: paired.then(|| Words::new(function)),
+        side: 0,
+        control: Control::new(),
         ports: Ports::default(),
         rate: Rate::Subgroup,
         active: None,
@@ -103,7 +126,7 @@ pub(super) fn select(function: &Function, interface: &Interface) -> Result<Selec
         sites: s.sites,
         skips: s.control.skips,
         has_barriers: s.has_barriers,
-        subgroups: function.env.subgroups(),
+        subgroups: function.env.subgroups() >> u32::from(paired),
         float_mode: float_mode(&function.env.float_controls, Type::I32),
     })
 }
@@ -120,7 +143,7 @@ impl Selector<'_> {
             Stage::Compute => Some(self.subgroup_ids(4, VECTOR)),
             _ => Some(self.begin_invocations(stage)),
         };
-        cfg_emit::predicate(function, self, present);
+        cfg_emit::predicate(function, self, present.map(|lanes| [lanes; 2]));
         if stage != Stage::Compute {
             self.end_invocations();
         }
@@ -144,6 +167,23 @@ impl Selector<'_> {
         result
     }
 
+    /// Selects something for each subgroup of a pair. A lone subgroup's result is given twice.
+    fn on_each_side<T: Copy>(&mut self, mut select: impl FnMut(&mut Self, usize) -> T) -> [T; 2] {
+        let first = select(self, 0);
+        let Some(partner) = &mut self.partner else {
+            return [first; 2];
+        };
+        std::mem::swap(&mut self.words, partner);
+        self.side = 1;
+        let second = select(self, 1);
+        self.partner = self
+            .partner
+            .take()
+            .map(|own| std::mem::replace(&mut self.words, own));
+        self.side = 0;
+        [first, second]
+    }
+
     fn poll(&mut self, instructions: usize) {
         let cost = instructions.clamp(1, MAX_COST) as u32;
         self.b.push(Inst::Poll { cost }, &[], &[]);
@@ -154,7 +194,12 @@ impl Selector<'_> {
             return immediate(0);
         }
         let address = Address::new(Role::IN_FRAME, immediate(0), field!(FrameHeader.subgroup));
-        self.read_class(SCALAR, address)
+        let id = self.read_class(SCALAR, address);
+        if self.partner.is_none() {
+            return id;
+        }
+        let first = self.scalar_times(id, 2);
+        self.scalar_plus(first, self.side as u32)
     }
 
     /// One row of this subgroup's [`SubgroupIds`], or its first lane.

@@ -39,7 +39,7 @@ pub(super) fn low(operand: Operand) -> Operand {
 pub(super) struct Address {
     /// Has [`Role::ADDRESS`].
     pub(super) base: Operand,
-    displacement: u32,
+    pub(super) displacement: u32,
 }
 
 impl Address {

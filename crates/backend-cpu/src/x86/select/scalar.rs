@@ -27,6 +27,9 @@ fn condition_of(op: Op) -> Option<Condition> {
 }
 
 fn compare(condition: Condition, a: Operand, b: Operand) -> Question {
+    if as_immediate(a).is_some() && as_immediate(b).is_none() {
+        return compare(condition.mirrored(), b, a);
+    }
     let (code, operands) = match as_immediate(b) {
         Some(_) => (Cmp_rm32_imm32, [anywhere(a), b]),
         None => (Cmp_r32_rm32, [register(a), anywhere(b)]),

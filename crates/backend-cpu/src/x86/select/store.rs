@@ -3,9 +3,8 @@
 //! Lanes at known distances are permuted into whole vectors if that takes few. Others go lane by
 //! lane, unless a test finds them adjacent.
 
-use cfg_emit::Predicated;
 use iced_x86::Code::*;
-use ir_core::{Op, Space, Value};
+use ir_core::{Op, Space, Type, Value};
 use machine_ir::Operand;
 use smallvec::SmallVec;
 
@@ -15,7 +14,7 @@ use super::operands::{Address, class_of, low, register};
 use super::shuffles::{Picks, cover, position_in, steps, word_offsets};
 use super::words::Word;
 use crate::LANES;
-use crate::layout::VECTOR_BYTES;
+use crate::layout::{VECTOR_BYTES, field};
 use crate::x86::inst::{Inst, SCALAR, VECTOR, as_immediate};
 
 /// The vectors that a store writes, each with its offset and the word and lane in each place.
@@ -43,34 +42,19 @@ fn plan_vectors(span: Span, bytes: u32) -> Option<SmallVec<[(u32, Picks); 4]>> {
 
 impl Selector<'_> {
     pub(super) fn store(&mut self, value: Value) -> Option<()> {
-        let space = self.function[value].access()?.space;
-        if !matches!(
-            space,
-            Space::Buffer | Space::Device | Space::Shared | Space::Private
+        if matches!(
+            self.function[value].access()?.space,
+            Space::Push | Space::Constant
         ) {
             return None;
         }
-        if space == Space::Private || !self.ports.has_helpers() {
-            return self.store_active(value);
-        }
-        let (writers, skip) = (self.writing_lanes(), self.label());
-        self.jump_if_empty(writers, skip);
-        self.enter();
-        let active = self.active.replace(writers);
-        let selected = self.store_active(value);
-        self.active = active;
-        self.leave();
-        self.place(skip);
-        selected
-    }
-
-    fn store_active(&mut self, value: Value) -> Option<()> {
         let data = self.function[value].args[2];
         let elements = self.words_of(data);
         let mut rest = &elements[..];
         for piece in self.pieces(value, self.function.ty(data))? {
             let count = piece.bytes / piece.element_bytes.min(4);
-            self.store_piece(&piece, rest.split_off(..count as usize)?);
+            let own = rest.split_off(..count as usize)?;
+            self.unless_idle(|s| s.store_piece(&piece, own));
         }
         Some(())
     }
@@ -144,7 +128,7 @@ impl Selector<'_> {
             packed,
         ]);
         operands.extend(words.iter().copied().map(register));
-        let scratch = [VECTOR, SCALAR, SCALAR, SCALAR].map(|class| self.b.temporary(class));
+        let scratch = [VECTOR, SCALAR, SCALAR, SCALAR, SCALAR].map(|class| self.b.temporary(class));
         let bytes = piece.bytes.min(4) as u8;
         self.b.push(
             Inst::Scatter {
@@ -154,6 +138,30 @@ impl Selector<'_> {
             &scratch,
             &operands,
         );
+    }
+
+    /// The commonest atomic, which needs no help from the host.
+    pub(super) fn atomic_add(&mut self, value: Value) -> Option<()> {
+        let piece = self.pieces(value, Type::I32)?.next()?;
+        let data = register(self.vector(self.function[value].args[2]));
+        self.unless_idle(|s| {
+            let [pointer, offsets] = s.locate_lanes(&piece, 4, &[data]);
+            let operands = [
+                pointer,
+                offsets,
+                data,
+                s.active.map_or(Operand::UNDEFINED, register),
+            ];
+            let scratch = [SCALAR; 4].map(|class| s.b.temporary(class));
+            let locked = piece.access.space != Space::Shared;
+            s.b.push(Inst::Add { locked }, &scratch, &operands);
+        });
+        let old = self.read_class(
+            VECTOR,
+            Address::in_storage(field!(Header.staging) + VECTOR_BYTES),
+        );
+        self.define(value, old);
+        Some(())
     }
 
     /// Some lane is active, so this needs no mask.

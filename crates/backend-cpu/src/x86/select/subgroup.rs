@@ -1,6 +1,5 @@
 //! Ops across lanes. Idle lanes compute like the others, so they only need neutral values.
 
-use cfg_emit::Predicated;
 use iced_x86::Code::*;
 use ir_core::{Imm, Op, Reduction, Type, Value, identity};
 use machine_ir::Operand;
@@ -59,7 +58,7 @@ impl Selector<'_> {
         let [x, y, _] = inst.args;
         Some(match (inst.op, inst.imm) {
             (Op::Ballot, _) => {
-                let lanes = self.filter(self.active, x, true);
+                let lanes = self.lanes_where(self.active, x, true);
                 self.lane_bits(lanes)
             }
             (Op::ReadFirst, _) => {

@@ -1,8 +1,8 @@
 //! Arithmetic on all lanes, in 32 bits.
 
 use iced_x86::Code::{self, *};
-use ir_core::float::{Denormals, Rounding};
-use ir_core::{Op, Traits, Type, Value};
+use ir_core::float::{self, Denormals, Rounding};
+use ir_core::{Op, Strictness, Traits, Type, Value, identity};
 use machine_ir::Operand;
 
 use super::Selector;
@@ -32,6 +32,16 @@ enum FloatForm {
     Unary,
     Round(u8),
     Compare(u8),
+}
+
+/// What a minimum or maximum must do about NaN.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Nans {
+    /// The second operand is a number.
+    NotSecond,
+    /// One NaN gives the other operand, and two give anything.
+    Loose,
+    Exact,
 }
 
 const COMPARE: [Code; 2] = [
@@ -128,7 +138,7 @@ impl Selector<'_> {
         match integer_op(op) {
             Some(code) if op.is(Traits::COMMUTES) => Some(self.commuting(code, a, b)),
             Some(code) => Some(self.binary(code, a, b)),
-            None => self.float(op, false, [a, b], false),
+            None => self.float(op, false, [a, b], Nans::Exact),
         }
     }
 
@@ -175,13 +185,19 @@ impl Selector<'_> {
         op: Op,
         double: bool,
         [a, b]: [Operand; 2],
-        b_is_number: bool,
+        nans: Nans,
     ) -> Option<Operand> {
         let (form, codes) = float_op(op)?;
         let code = codes[usize::from(double)];
         Some(match form {
             FloatForm::Binary if op.is(Traits::COMMUTES) => self.commuting(code, a, b),
-            FloatForm::Extreme if !b_is_number => {
+            FloatForm::Extreme if nans == Nans::Loose && !double => {
+                // The older operand takes the extra step, so that the newer need not wait for it.
+                let neutral = self.splat(identity(op, Type::I32)? as u32);
+                let number = self.binary(code, a, neutral);
+                self.binary(code, b, number)
+            }
+            FloatForm::Extreme if nans != Nans::NotSecond => {
                 let extreme = self.binary(code, a, b);
                 let b_is_nan = self.binary_with(COMPARE[usize::from(double)], b, b, UNORDERED);
                 self.blend(b_is_nan, a, extreme)
@@ -242,11 +258,18 @@ impl Selector<'_> {
         )
     }
 
-    pub(super) fn is_number(&self, value: Value) -> bool {
-        let ty = self.function.ty(value);
-        self.function
-            .constant(value)
-            .is_some_and(|bits| !ir_core::float::decode(ty, bits).is_nan())
+    pub(super) fn nans(&self, value: Value) -> Nans {
+        let inst = &self.function[value];
+        let second = self
+            .function
+            .args(value)
+            .get(1)
+            .and_then(|&second| self.function.constant(second));
+        match second {
+            Some(bits) if !float::decode(inst.ty, bits).is_nan() => Nans::NotSecond,
+            _ if inst.strictness.contains(Strictness::SPECIALS) => Nans::Exact,
+            _ => Nans::Loose,
+        }
     }
 
     /// `code` multiplies the even lanes into 64 bits.
@@ -313,6 +336,13 @@ impl Selector<'_> {
                 return self.binary(VEX_Vmaxps_ymm_ymm_ymmm256, then, otherwise);
             }
             _ => {}
+        }
+        // A blend reads only the sign of its mask.
+        if let Some([signed, zero, _]) = self.function.matches(condition, Op::SLt)
+            && self.function.constant(zero) == Some(0)
+        {
+            let signed = self.vector(signed);
+            return self.blend(signed, then, otherwise);
         }
         let (mask, inverted) = self.mask(condition);
         let is_zero = |value| self.function.constant(value) == Some(0);
@@ -427,7 +457,7 @@ impl Selector<'_> {
             Op::FAbs => self.integer_with(Op::And, a, !SIGN),
             Op::SToF => self.unary(VEX_Vcvtdq2ps_ymm_ymmm256, a),
             Op::FToS => self.unary(VEX_Vcvttps2dq_ymm_ymmm256, a),
-            Op::FMin | Op::FMax => self.float(op, false, [a, b], self.is_number(y))?,
+            Op::FMin | Op::FMax => self.float(op, false, [a, b], self.nans(value))?,
             _ => self.combine(op, a, b)?,
         })
     }

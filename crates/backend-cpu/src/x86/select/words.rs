@@ -5,15 +5,16 @@
 
 use iced_x86::Code;
 use ir_core::{EntityVec, Function, Op, Space, Type, Value, entity};
-use machine_ir::{Cursor, Operand};
+use machine_ir::{Cursor, Operand, Variable};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Selector;
 use super::flow::Region;
-use super::operands::{anywhere, class_of, low};
+use super::operands::{Address, anywhere, class_of, low};
 use crate::analysis::Rate;
-use crate::x86::inst::{Role, SCALAR, VECTOR, as_immediate, immediate, stored};
+use crate::request::Direction;
+use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, as_immediate, immediate, stored};
 use crate::{LANES, Lanes};
 
 entity!(pub(super) struct Word = "word");
@@ -26,12 +27,15 @@ pub(super) enum Form {
     Vector,
     /// The scalar, masked into the window of a space.
     Index(Space),
-    /// The word is a slot: where its range starts.
-    Start,
-    /// The word is a slot: one more than the last offset at which so many bytes fit.
+    /// The word is a slot, or with `high` a device address: where its range starts.
+    Start {
+        high: Word,
+    },
+    /// Likewise: one more than the last offset at which so many bytes fit.
     Bound {
+        high: Word,
         bytes: u32,
-        stores: bool,
+        direction: Direction,
         as_vector: bool,
     },
     /// The word is the low half of a double: four of the doubles, given the other half.
@@ -66,6 +70,9 @@ pub(super) struct Words {
     starts: EntityVec<Value, u32>,
     lists: Vec<Word>,
     forms: FxHashMap<(Word, Form), (Operand, Region)>,
+    /// Broadcasts from memory that wait for their first use, by result.
+    deferred: Vec<(Operand, Address)>,
+    pub(super) phis: EntityVec<Value, Option<Variable>>,
 }
 
 const UNDEFINED: u32 = u32::MAX;
@@ -76,6 +83,8 @@ impl Words {
         Self {
             infos: EntityVec::with_capacity(2 * values),
             starts: EntityVec::filled(UNDEFINED, function.value_count()),
+            deferred: Vec::new(),
+            phis: EntityVec::filled(None, function.value_count()),
             lists: Vec::with_capacity(2 * values),
             forms: FxHashMap::with_capacity_and_hasher(values / 4, Default::default()),
         }
@@ -256,6 +265,37 @@ impl Selector<'_> {
         self.plain(Code::VEX_Vpbroadcastd_ymm_xmmm32, VECTOR, &[word])
     }
 
+    /// A broadcast of the word at an address, which is made only at its first use or before the next
+    /// effect. Merging brings a tuple's words in early, when there may be no registers for them.
+    pub(super) fn defer_broadcast(&mut self, address: Address) -> Operand {
+        const MOST_DEFERRED: usize = 32;
+        if self.words.deferred.len() == MOST_DEFERRED {
+            self.load_deferred(0);
+        }
+        let result = self.b.value(VECTOR).operand();
+        self.words.deferred.push((result, address));
+        result
+    }
+
+    fn load_deferred(&mut self, index: usize) {
+        let (result, address) = self.words.deferred.remove(index);
+        let (code, displacement) = (
+            Code::VEX_Vpbroadcastd_ymm_xmmm32,
+            address.displacement as i32,
+        );
+        self.b.push(
+            Inst::Plain { code, displacement },
+            &[result],
+            &[address.base],
+        );
+    }
+
+    pub(super) fn load_all_deferred(&mut self) {
+        for index in (0..self.words.deferred.len()).rev() {
+            self.load_deferred(index);
+        }
+    }
+
     pub(super) fn word_vector(&mut self, word: Word) -> Operand {
         let WordInfo {
             operand,
@@ -264,6 +304,14 @@ impl Selector<'_> {
             ..
         } = self.words.infos[word];
         if class_of(operand) == VECTOR && !inverted {
+            if let Some(index) = self
+                .words
+                .deferred
+                .iter()
+                .position(|waiting| waiting.0 == operand)
+            {
+                self.load_deferred(index);
+            }
             return operand;
         }
         let offsets = self.shapes[value].offsets;
