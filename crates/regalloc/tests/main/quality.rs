@@ -1,7 +1,9 @@
 //! Copies and spills that the allocator must not make.
 
-use machine_ir::{BlockId, Builder, Class, Edges, Function, Operand, Reg, Section, Value};
-use regalloc::{Allocation, Budget, Error, Location, Step};
+use machine_ir::{
+    BlockId, Builder, Class, Edges, File, Function, InstId, Operand, Reg, Section, Value,
+};
+use regalloc::{Allocation, Budget, Error, Location, RegSet, RegisterFile, Step, Target, Usage};
 
 use crate::machine::{FLAG, FLOWS, Machine, Op, S1, V1, VECTOR};
 
@@ -194,6 +196,67 @@ fn rotation_keeps_neighbouring_temporaries_apart() {
         machine.allocate(&function).usage(VECTOR).registers
     };
     assert_eq!((registers(false), registers(true)), (1, 4));
+}
+
+#[test]
+fn a_phi_with_a_free_choice_leaves_a_shared_register_alone() {
+    let mut b = Builder::new(&FLOWS);
+    let input = b.emit(Op::Load, V1, &[]);
+    let (phis, _) = repeat(
+        &mut b,
+        &[Operand::constant(0), input.operand()],
+        |_, phis| phis.to_vec(),
+    );
+    store_each(&mut b, &phis);
+    assert_eq!(allocate(&b.finish(), 2).usage(VECTOR).copies, 0);
+}
+
+#[test]
+fn a_wide_phi_moves_narrow_values_aside_instead_of_spilling() {
+    let mut b = Builder::new(&FLOWS);
+    let narrow = inputs(&mut b, 4);
+    store_each(&mut b, &[narrow[1], narrow[3]]);
+    let (before, merge) = (b.block(), b.start_block());
+    b.edge(before, merge, Edges::Both);
+    let wide = b.value(Class::new(VECTOR, 2, 2));
+    let phi = b.phi(merge, wide);
+    b.phi_input(phi, before, Operand::constant(1));
+    store_each(&mut b, &[wide, narrow[0], narrow[2]]);
+    let usage = *allocate(&b.finish(), 4).usage(VECTOR);
+    assert_eq!((usage.copies, usage.slots, usage.registers), (1, 0, 4));
+}
+
+#[test]
+fn the_back_end_can_keep_results_out_of_registers_in_use() {
+    /// Avoids every register that it has seen.
+    struct Wary(RegSet);
+
+    impl Target for Wary {
+        fn file(&self, file: File) -> RegisterFile {
+            Machine::with(Budget::FEWEST).file(file)
+        }
+
+        fn budget(&self, _: File, _: u32, _: &[Usage]) -> Budget {
+            Budget::exactly(3)
+        }
+
+        fn avoid(&mut self, _: File, _: InstId) -> RegSet {
+            self.0
+        }
+
+        fn assigned(&mut self, _: File, _: InstId, locations: &[Location]) {
+            self.0 |= locations.iter().filter_map(|at| at.reg()).collect();
+        }
+    }
+
+    let mut b = Builder::new(&FLOWS);
+    for _ in 0..5 {
+        let value = inputs(&mut b, 1);
+        store_each(&mut b, &value);
+    }
+    let allocation = regalloc::allocate(&b.finish(), &mut Wary(RegSet::EMPTY)).unwrap();
+    let usage = allocation.usage(VECTOR);
+    assert_eq!((usage.registers, usage.slots), (3, 0));
 }
 
 #[test]
