@@ -1,6 +1,6 @@
 //! Compiles SPIR-V to AMD GCN and RDNA machine code, with no LLVM, driver or GPU.
 //!
-//! [`compile`] gives a code object that HIP or ROCr can load, and says how to launch it.
+//! [`compile`] gives a code object in the format that HIP loads, and says how to launch it.
 //! [`compile_batch`] compiles many shaders in parallel. The output depends only on the input and the
 //! [`Options`].
 //!

@@ -157,9 +157,9 @@ impl machine_ir::Opcode for Opcode {
         };
         match (op.format(), op.kind()) {
             (_, Kind::Store(_)) => 1,
-            (Format::Smem, _) => 40,
-            (Format::Ds | Format::ParamLoad, _) => 24,
-            (format, _) if format.is_vmem() => 160,
+            (Format::Smem, _) => 80,
+            (Format::Ds | Format::ParamLoad, _) => 48,
+            (format, _) if format.is_vmem() => 320,
             _ => 1,
         }
     }

@@ -27,11 +27,9 @@ impl Registers {
             .unwrap_or(waves.max(least))
     }
 
-    /// The registers that scheduling may fill without losing a wave, or forcing copies.
+    /// The registers that scheduling may fill without losing a wave.
     pub(crate) fn room(&self, file: File, pressure: u32) -> u32 {
-        const FRAGMENTATION: u32 = 2;
-        let limit = regalloc::Target::budget(self, file, pressure, &[Usage::default()]).preferred;
-        limit.saturating_sub(FRAGMENTATION).max(pressure.min(limit))
+        regalloc::Target::budget(self, file, pressure, &[Usage::default()]).preferred
     }
 }
 

@@ -166,7 +166,11 @@ pub(crate) fn tuning(isa: Isa, unchecked: bool, stage: Stage) -> Tuning {
             (_, true) => memory::<false, 1>,
         },
         bounds_checked: !unchecked,
+        loads_never_fault: true,
         uniform_slots: true,
+        unroll_limit: 128,
+        // GCN loses its first wave at 25 VGPRs, and RDNA at 49 or later.
+        hoist_limits: [16, if isa.is_rdna() { 8 } else { 2 }],
         unscales_offsets: false,
         guards_helpers: stage == Stage::Fragment,
         pairs_halves: isa.has(isa::Op::v_pk_fma_f16),

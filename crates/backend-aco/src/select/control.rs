@@ -34,7 +34,7 @@ use crate::isa;
 use crate::machine::{MaskOp, Opcode};
 
 /// Code that costs more than this many simple instructions is skipped when no lane runs it.
-const SKIP_COST: u32 = 12;
+const SKIP_COST: u32 = 10;
 
 /// An open `if` or loop.
 pub(super) struct Construct {
@@ -143,7 +143,7 @@ impl Selector<'_> {
     }
 
     /// Whether blocks cost too much to run with no active lane, or would misbehave: a loop may
-    /// never end, and `v_readfirstlane` gives garbage that must not become an address.
+    /// never end, a load is still waited for, and `v_readfirstlane` gives garbage for an address.
     fn is_worth_skipping(&self, blocks: Range<Block>) -> bool {
         let indices = blocks.start.index()..blocks.end.index();
         let is_loop = |index| {
@@ -160,8 +160,13 @@ impl Selector<'_> {
             let inst = &self.ir[value];
             cost += match (inst.op, inst.access()) {
                 (Op::Tuple | Op::Extract | Op::Trunc | Op::AnyExt | Op::Phi, _) => 0,
-                (_, Some(access)) if access.space == Space::Push => 0,
-                (_, Some(_)) if self.ir.constant(inst.args[0]).is_some() => 3,
+                (_, Some(access))
+                    if access.space == Space::Push && self.constant(inst.args[1]).is_some() =>
+                {
+                    0
+                }
+                (Op::Store, Some(_)) if self.constant(inst.args[0]).is_some() => 3,
+
                 (op, _) if op.is(Traits::ALU) && op.is(Traits::SLOW) => 3,
                 (op, _) if op.is(Traits::ALU) => 1,
                 _ => SKIP_COST + 1,

@@ -37,9 +37,12 @@ impl Selector<'_> {
             (Ir::Pack, Type::I32) => Source::wide(source.word, self.source(inst.args[1]).word),
             _ if to == Type::I64 => return None,
             (Ir::Pack, _) => {
-                let joined = (from == Type::I16)
-                    .then(|| self.join_in_place(source, inst.args[1]))
-                    .flatten();
+                let [low, high, _] = inst.args;
+                let join = || {
+                    self.join_signed([low, high])
+                        .or_else(|| self.join_in_place(source, high))
+                };
+                let joined = (from == Type::I16 && !is_scalar).then(join).flatten();
                 joined.unwrap_or_else(|| {
                     self.pack(is_scalar, from.bits(), source, self.source(inst.args[1]))
                 })

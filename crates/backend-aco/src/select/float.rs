@@ -177,7 +177,7 @@ impl Selector<'_> {
         }
     }
 
-    fn flushes(&self, ty: Type) -> bool {
+    pub(super) fn flushes(&self, ty: Type) -> bool {
         let denormals = self.ir.env.float_controls[ty].denormals;
         denormals == Denormals::Flush || denormals == Denormals::Any && ty == Type::I32
     }

@@ -117,10 +117,20 @@ impl Selector<'_> {
             );
         }
         self.inputs.is_preloaded = wanted <= PRELOAD_DWORDS;
+        if !self.inputs.is_preloaded {
+            // Buffers are what loops use. The optimiser has placed the push constants.
+            let buffers = self.layout.buffers.slots.len() * DESCRIPTOR_DWORDS as usize;
+            let kept = if buffers <= PRELOAD_DWORDS / 2 {
+                buffers
+            } else {
+                0
+            };
+            for argument in &mut self.inputs.arguments[kept..] {
+                argument.wanted_in = Block::NONE;
+            }
+        }
         for dword in 0..self.inputs.arguments.len() as u32 {
-            if !self.inputs.is_preloaded {
-                self.inputs.arguments[dword as usize].wanted_in = Block::NONE;
-            } else if self.is_lacking(dword) {
+            if self.is_lacking(dword) {
                 self.fetch_arguments(dword);
             }
         }

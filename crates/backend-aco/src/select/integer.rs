@@ -406,8 +406,7 @@ impl Selector<'_> {
                     );
                 }
                 // This is as slow as `v_mul_lo_u32`, so it serves a product that has no other use.
-                let is_worth_it =
-                    self.is_private(inner) && !self.survey.is_scalar(inner) && self.isa.is_rdna();
+                let is_worth_it = self.is_private(inner) && !self.survey.is_scalar(inner);
                 let addend = match addend.word {
                     Word::Const(bits) => Source::wide_constant(bits as i32 as u64),
                     word => Source::wide(word, Word::Undefined),

@@ -2,14 +2,11 @@
 //! inside a multiply-add, and results written straight to a register's upper half.
 
 use ir_core::float::{self, Rounding};
-use ir_core::{Op as Ir, Strictness, Type, Value};
+use ir_core::{Op as Ir, Signature, Strictness, Traits, Type, Value};
 
 use super::Selector;
 use super::source::{Source, Word};
-use crate::isa::{self, Omod, Op, Valu, Wave};
-
-/// `v_fma_mix` cannot issue in a pair, so a conversion with more uses than this is better kept.
-const MOST_USES_WITH_DUAL_ISSUE: u32 = 8;
+use crate::isa::{self, Omod, Op, Valu};
 
 /// One half of a packed operand.
 #[derive(Clone, Copy)]
@@ -20,14 +17,17 @@ struct Half {
 }
 
 impl Selector<'_> {
-    fn half(&self, value: Value) -> Option<Half> {
-        let source = self.float(value);
+    fn half(&self, value: Value) -> Half {
+        // Packed instructions have no absolute value.
+        let source = Some(self.float(value))
+            .filter(|it| !it.abs)
+            .unwrap_or_else(|| self.source(value));
         let word = source.as_high_half().map_or(source.word, Word::Temp);
-        (!source.abs).then_some(Half {
+        Half {
             word,
             is_high: source.as_high_half().is_some(),
             neg: source.neg,
-        })
+        }
     }
 
     /// The halves of a packed operand, both from one register or one constant.
@@ -35,7 +35,7 @@ impl Selector<'_> {
         let joined = self
             .ir
             .matches(value, Ir::Pack)
-            .and_then(|[low, high, _]| Some([self.half(low)?, self.half(high)?]));
+            .map(|[low, high, _]| [self.half(low), self.half(high)]);
         joined
             .filter(|[low, high]| low.word == high.word && low.word.file().is_some())
             .unwrap_or_else(|| {
@@ -95,7 +95,7 @@ impl Selector<'_> {
     /// Computes the f16 `high` into the upper half of `low`'s register, if its instruction can.
     pub(super) fn join_in_place(&mut self, low: Source, high: Value) -> Option<Source> {
         let inst = &self.ir[high];
-        let is_float = inst.op.is(ir_core::Traits::FLOAT)
+        let is_float = inst.op.is(Traits::FLOAT)
             && !matches!(inst.op, Ir::FNeg | Ir::FAbs | Ir::FConvertTowardZero);
         if !is_float
             || !self.is_private(high)
@@ -131,12 +131,23 @@ impl Selector<'_> {
         self.low_half.take().is_none().then_some(joined?)
     }
 
+    /// Joins two f16 and applies their signs, if they have any to apply.
+    pub(super) fn join_signed(&mut self, halves: [Value; 2]) -> Option<Source> {
+        let sources = halves.map(|half| self.float(half));
+        // The instruction quiets NaNs, so it is not for bits that may be an integer's.
+        let are_floats = halves.iter().all(|&half| {
+            self.ir[half].op.is(Traits::FLOAT) && self.ir[half].op.signature() != Signature::Convert
+                || self.ir[half].op == Ir::FConvert
+        });
+        (are_floats && !self.flushes(Type::I16) && sources.iter().any(|it| it.neg || it.abs))
+            .then(|| self.try_valu(Op::v_pack_b32_f16, &sources))?
+    }
+
     /// The f16 that an f32 operand is converted from, if absorbing the conversion leaves it dead.
     fn unconverted(&self, value: Value) -> Option<Source> {
         let [half, ..] = self.absorbable(value, Ir::FConvert)?;
-        let has_dual_issue = self.isa.has(Op::v_dual) && self.isa.wave == Wave::W32;
-        let is_worth_it = !has_dual_issue || self.survey[value].uses <= MOST_USES_WITH_DUAL_ISSUE;
-        (self.ir.ty(half) == Type::I16 && is_worth_it).then(|| self.float(half))
+
+        (self.ir.ty(half) == Type::I16).then(|| self.float(half))
     }
 
     /// An f32 sum or product as a multiply-add that converts its f16 operands itself, and if

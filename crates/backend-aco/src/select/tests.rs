@@ -41,7 +41,7 @@ fn only_known_ranges_get_the_24_bit_multiplier() {
         )
     };
     assert!(product(0xff_ffff).contains(&v_mad_u32_u24));
-    assert!(product(0x1ff_ffff).contains(&v_mul_lo_u32));
+    assert!(product(0x1ff_ffff).contains(&v_mad_u64_u32));
 }
 
 #[test]
