@@ -1,8 +1,8 @@
 //! What a back end tells the allocator about its registers.
 
-use machine_ir::{File, InstId};
+use machine_ir::File;
 
-use crate::{Location, RegSet};
+use crate::RegSet;
 
 /// A back end's register model. Files are allocated one after another, in order.
 pub trait Target {
@@ -23,16 +23,6 @@ pub trait Target {
     fn rotates(&self, _file: File) -> bool {
         false
     }
-
-    /// Registers that the results of `inst` should stay out of, if that costs no copy.
-    /// Called in program order for each instruction that has a result in `file`.
-    fn avoid(&mut self, _file: File, _inst: InstId) -> RegSet {
-        RegSet::EMPTY
-    }
-
-    /// Reports the locations of the results, then the operands, of an instruction that names
-    /// `file`. Those in later files are not yet known.
-    fn assigned(&mut self, _file: File, _inst: InstId, _locations: &[Location]) {}
 }
 
 /// The registers of one file.

@@ -9,6 +9,9 @@ use smallvec::SmallVec;
 
 use crate::{ArrayId, Builder, EntityVec, Function, Op, Space, Type, Value, Variable};
 
+/// Past this many selects for one array, memory is the smaller code.
+const MAX_SELECTS: u32 = 1 << 14;
+
 /// How one array is accessed.
 #[derive(Clone, Default)]
 struct Usage {
@@ -16,6 +19,7 @@ struct Usage {
     fixed: BTreeMap<u32, Type>,
     /// The type of the accesses at run-time offsets.
     indexed: Option<Type>,
+    indexed_count: u32,
     is_irregular: bool,
 }
 
@@ -25,6 +29,7 @@ impl Usage {
             Some(offset) => *self.fixed.entry(offset).or_insert(ty),
             None => *self.indexed.get_or_insert(ty),
         };
+        self.indexed_count += u32::from(offset.is_none());
         self.is_irregular |=
             known != ty || ty.count() > 1 || offset.is_none() && align < ty.bytes();
     }
@@ -43,7 +48,9 @@ impl Usage {
             .fixed
             .iter()
             .all(|(offset, &other)| other == ty && offset.is_multiple_of(ty.bytes()));
-        (is_even && bytes <= select_limit).then(|| {
+        let is_small = bytes <= select_limit
+            && self.indexed_count.saturating_mul(bytes / ty.bytes()) <= MAX_SELECTS;
+        (is_even && is_small).then(|| {
             (0..bytes)
                 .step_by(ty.bytes() as usize)
                 .map(|offset| (offset, ty))

@@ -9,7 +9,8 @@ use crate::{Location, RegSet, Target};
 impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     /// Fills in the instruction's locations, or gives up if that would take a copy.
     #[inline]
-    pub(super) fn assign_in_place(&mut self, inst: &Inst<Op>, mut avoid: RegSet) -> Option<()> {
+    pub(super) fn assign_in_place(&mut self, inst: &Inst<Op>) -> Option<()> {
+        let mut avoid = RegSet::EMPTY;
         let pool = self.function.pool();
         let mut available = !self.regs.occupied();
         let mut exclusive = RegSet::EMPTY;

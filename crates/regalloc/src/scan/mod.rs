@@ -158,17 +158,10 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
                 }
                 self.position = Position::of(block, index);
                 let inst = function.inst(id);
-                let in_file = |result: &Operand| result.class().file() == self.file;
-                let avoid = match function.results(inst).iter().any(in_file) {
-                    true => self.target.avoid(self.file, id),
-                    false => RegSet::EMPTY,
-                };
-                if self.assign_in_place(inst, avoid).is_none() {
-                    self.assign_with_copies(id, avoid)?;
+                if self.assign_in_place(inst).is_none() {
+                    self.assign_with_copies(id)?;
                 }
                 self.define_results(id);
-                self.target
-                    .assigned(self.file, id, &self.locations[inst.pool_range()]);
             }
             if is_reachable {
                 self.leave_block();

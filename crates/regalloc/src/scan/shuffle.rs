@@ -86,7 +86,7 @@ impl Leftovers {
 }
 
 impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
-    pub(super) fn assign_with_copies(&mut self, id: InstId, avoid: RegSet) -> Result<(), Error> {
+    pub(super) fn assign_with_copies(&mut self, id: InstId) -> Result<(), Error> {
         let (inst, pool) = (self.function.inst(id), self.function.pool());
         let from_slot = self.choose_slot_operand(inst);
         let (mut operands, mut leaving) = (Values::new(), Values::new());
@@ -110,7 +110,6 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
         let situation = Situation {
             inst,
             leaving: &leaving,
-            avoid,
         };
         let windows = loop {
             let cheapest = self.choose_windows(&situation, &requests, false);

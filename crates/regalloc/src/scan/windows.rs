@@ -57,7 +57,6 @@ pub(super) struct Situation<'a, Op> {
     pub(super) inst: &'a Inst<Op>,
     /// Operands that need no home afterwards.
     pub(super) leaving: &'a [Value],
-    pub(super) avoid: RegSet,
 }
 
 impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
@@ -247,7 +246,7 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             };
             if request.operands.is_none() {
                 if let Some(base) =
-                    self.choose_for_results(situation.inst, results, clear, situation.avoid)
+                    self.choose_for_results(situation.inst, results, clear, RegSet::EMPTY)
                 {
                     return Some(base);
                 }

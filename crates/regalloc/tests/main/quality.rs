@@ -1,9 +1,7 @@
 //! Copies and spills that the allocator must not make.
 
-use machine_ir::{
-    BlockId, Builder, Class, Edges, File, Function, InstId, Operand, Reg, Section, Value,
-};
-use regalloc::{Allocation, Budget, Error, Location, RegSet, RegisterFile, Step, Target, Usage};
+use machine_ir::{BlockId, Builder, Class, Edges, Function, Operand, Reg, Section, Value};
+use regalloc::{Allocation, Budget, Error, Location, Step};
 
 use crate::machine::{FLAG, FLOWS, Machine, Op, S1, V1, VECTOR};
 
@@ -224,39 +222,6 @@ fn a_wide_phi_moves_narrow_values_aside_instead_of_spilling() {
     store_each(&mut b, &[wide, narrow[0], narrow[2]]);
     let usage = *allocate(&b.finish(), 4).usage(VECTOR);
     assert_eq!((usage.copies, usage.slots, usage.registers), (1, 0, 4));
-}
-
-#[test]
-fn the_back_end_can_keep_results_out_of_registers_in_use() {
-    /// Avoids every register that it has seen.
-    struct Wary(RegSet);
-
-    impl Target for Wary {
-        fn file(&self, file: File) -> RegisterFile {
-            Machine::with(Budget::FEWEST).file(file)
-        }
-
-        fn budget(&self, _: File, _: u32, _: &[Usage]) -> Budget {
-            Budget::exactly(3)
-        }
-
-        fn avoid(&mut self, _: File, _: InstId) -> RegSet {
-            self.0
-        }
-
-        fn assigned(&mut self, _: File, _: InstId, locations: &[Location]) {
-            self.0 |= locations.iter().filter_map(|at| at.reg()).collect();
-        }
-    }
-
-    let mut b = Builder::new(&FLOWS);
-    for _ in 0..5 {
-        let value = inputs(&mut b, 1);
-        store_each(&mut b, &value);
-    }
-    let allocation = regalloc::allocate(&b.finish(), &mut Wary(RegSet::EMPTY)).unwrap();
-    let usage = allocation.usage(VECTOR);
-    assert_eq!((usage.registers, usage.slots), (3, 0));
 }
 
 #[test]
