@@ -542,3 +542,64 @@ impl Record {
         );
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn surface(image: Image) -> Surface {
+        Surface {
+            image,
+            tiling: Tiling::Twiddled,
+            address: 0,
+        }
+    }
+
+    #[test]
+    fn texels_lie_in_morton_order_within_square_tiles() {
+        let format = Format::new(Layout::R8, Encoding::Unorm);
+        let wide = surface(Image {
+            levels: 2,
+            ..Image::plane(format, 7, 3)
+        });
+        let at = |x, y, level| {
+            wide.locate(TexelAddress {
+                position: [x, y, 0],
+                level,
+                ..TexelAddress::default()
+            })
+        };
+        assert_eq!(
+            [
+                at(1, 0, 0),
+                at(0, 1, 0),
+                at(2, 0, 0),
+                at(3, 2, 0),
+                at(4, 0, 0)
+            ],
+            [1, 2, 4, 13, 16].map(Some)
+        );
+        assert_eq!(
+            [at(2, 0, 1), at(7, 0, 0), at(0, 1, 1)],
+            [Some(130), None, None]
+        );
+    }
+
+    #[test]
+    fn images_that_the_hardware_lacks_are_refused() {
+        let [rgb, red] =
+            [Layout::R32G32B32, Layout::R32].map(|layout| Format::new(layout, Encoding::Sfloat));
+        let describe = |image| Record::default().set_image(&surface(image), true);
+        assert_eq!(
+            describe(Image::plane(rgb, 4, 4)),
+            Err(BadImage::Format(rgb))
+        );
+        assert_eq!(
+            describe(Image {
+                samples: 8,
+                ..Image::plane(red, 4, 4)
+            }),
+            Err(BadImage::Samples(8))
+        );
+    }
+}

@@ -96,6 +96,8 @@ pub(crate) fn tuning(stage: Stage, bounds_checked: bool) -> Tuning {
         unscales_offsets: !bounds_checked,
         // A constant offset joins the base in the preamble, or the add that scales the index.
         memory: |_, _| MemoryShape::quads(u32::MAX),
+        // What is uniform over the dispatch goes to the preamble anyway, and all else takes registers.
+        hoist_limits: [2, 4],
         ..Tuning::GENERIC
     }
 }

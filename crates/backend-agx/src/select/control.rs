@@ -6,6 +6,7 @@ use machine_ir::{BlockId, Edges, Operand, Section};
 
 use super::{Selector, part_count, part_size};
 use crate::error::Unsupported;
+use crate::isa::Size;
 use crate::machine::{self, Nesting, class};
 
 /// What the constructs around a block mean for it.
@@ -106,9 +107,15 @@ impl Selector<'_> {
             for &phi in self.ir.phis(block) {
                 self.first_part[phi] = self.parts.len() as u32;
                 for _ in 0..part_count(self.ir.ty(phi)) {
-                    let result = self.out.value(class(part_size(self.ir.ty(phi))));
+                    let size = if self.is_widened_phi(phi) {
+                        Size::Half
+                    } else {
+                        part_size(self.ir.ty(phi))
+                    };
+                    let result = self.out.value(class(size));
                     self.parts.push(result.into());
-                    self.phis.push(self.out.phi(block_id(block), result));
+                    self.phis
+                        .push((self.out.phi(block_id(block), result), size));
                 }
             }
         }
@@ -136,6 +143,9 @@ impl Selector<'_> {
             self.mark(Section::Head, nesting);
             self.out.set_section(Section::Body);
         }
+        for &phi in self.ir.phis(block) {
+            self.widen_phi(phi);
+        }
         for &value in self.ir.body(block) {
             let loc = self.ir[value].loc;
             self.out.loc = loc;
@@ -156,8 +166,11 @@ impl Selector<'_> {
                 continue;
             }
             for index in 0..part_count(self.ir.ty(phi)) {
-                let input = self.whole(self.part(value, index));
-                let phi = self.phis[self.first_part[phi] as usize + index];
+                let (phi, size) = self.phis[self.first_part[phi] as usize + index];
+                let input = match self.part(value, index) {
+                    input if input.size == size => self.whole(input),
+                    _ => self.whole(self.float_half(value).expect("checked for every input")),
+                };
                 self.out.phi_input(phi, block_id(edge.from), input.into());
             }
         }

@@ -4,7 +4,7 @@ use ir_core::{Inst, Op, Type, Value, float};
 
 use super::bits::Extension;
 use super::condition::Condition;
-use super::{Selector, part_size};
+use super::{Derived, Selector, part_size};
 use crate::error::Unsupported;
 use crate::isa::{self, Flags, FloatCondition, Modifier, Opcode, Rounding, Size};
 use crate::machine::{self, Source};
@@ -16,16 +16,20 @@ struct Delivery {
     saturate: bool,
 }
 
-/// The cheapest source for a float constant. Only the 32-bit instructions `widen` a half.
-fn constant(ty: Type, bits: u64, widen: bool) -> Source {
+/// A float constant as an f16, if that loses nothing.
+fn exact_half(ty: Type, bits: u64) -> Option<Source> {
     let value = float::decode(ty, bits);
     let half = float::encode(Type::I16, value);
-    match isa::Operand::minifloat(value as f32) {
+    (float::decode(Type::I16, half) == value).then_some(Source::literal(half as u32, Size::Half))
+}
+
+/// The cheapest source for a float constant. Only the 32-bit instructions `widen` a half.
+fn constant(ty: Type, bits: u64, widen: bool) -> Source {
+    match isa::Operand::minifloat(float::decode(ty, bits) as f32) {
         Some(immediate) => immediate.into(),
-        None if widen && float::decode(Type::I16, half) == value => {
-            Source::literal(half as u32, Size::Half)
-        }
-        None => Source::literal(bits as u32, part_size(ty)),
+        None => exact_half(ty, bits)
+            .filter(|_| widen)
+            .unwrap_or(Source::literal(bits as u32, part_size(ty))),
     }
 }
 
@@ -70,6 +74,9 @@ impl Selector<'_> {
                 Op::FNeg => flags.toggle(Flags::NEG),
                 Op::FAbs => flags.insert(Flags::ABS),
                 Op::FConvert if widen && inst.ty == Type::I32 => {}
+                Op::Phi if widen && let Some(half) = self.derived.get(&(value, Derived::Half)) => {
+                    return half.with(flags);
+                }
                 Op::Const => {
                     let sign_if = |flag| u64::from(flags.contains(flag)) * inst.ty.sign_bit();
                     let bits =
@@ -79,6 +86,46 @@ impl Selector<'_> {
                 _ => return self.part(value, 0).with(flags),
             }
             value = inst.args[0];
+        }
+    }
+
+    /// The f16 that an f32 is exactly, if it is a widened one or such a constant.
+    pub(super) fn float_half(&self, value: Value) -> Option<Source> {
+        let inst = &self.ir[value];
+        match inst.bits() {
+            Some(bits) => exact_half(Type::I32, bits),
+            None => (inst.op == Op::FConvert).then(|| self.part(inst.args[0], 0)),
+        }
+    }
+
+    /// Whether a phi merges only widened f16s and constants. It then merges the f16s, which take
+    /// half the registers, and most of its users widen them for free.
+    pub(super) fn is_widened_phi(&self, phi: Value) -> bool {
+        let is_widened = |&input: &Value| {
+            self.ir
+                .matches(input, Op::FConvert)
+                .is_some_and(|[half, ..]| self.ir.ty(half) == Type::I16)
+        };
+        let is_constant = |&input: &Value| {
+            self.ir
+                .constant(input)
+                .is_some_and(|bits| exact_half(Type::I32, bits).is_some())
+        };
+        let inputs = self.ir.args(phi);
+        inputs
+            .iter()
+            .all(|input| is_widened(input) || is_constant(input))
+            && inputs.iter().any(is_widened)
+            && !self.ir.is_repeating_header(self.blocks[phi])
+    }
+
+    /// Makes the f32 of such a phi, for the users that need it.
+    pub(super) fn widen_phi(&mut self, phi: Value) {
+        let half = self.part(phi, 0);
+        if half.size < part_size(self.ir.ty(phi)) {
+            self.derived.insert((phi, Derived::Half), half);
+            self.parts[self.first_part[phi] as usize] =
+                self.emit(Opcode::Fadd, Size::Word, [half, number(-0.0)]);
         }
     }
 
@@ -154,6 +201,11 @@ impl Selector<'_> {
         )
     }
 
+    /// `fmul` and `hmul` add +0, which loses the sign of a zero product. Adding -0 keeps it.
+    fn product(&mut self, fma: Opcode, delivery: Delivery, a: Source, b: Source) -> Source {
+        self.deliver(fma, delivery, [a, b, number(-0.0)])
+    }
+
     fn arithmetic(&mut self, inst: &Inst, delivery: Delivery) -> Source {
         let [x, y, z] = inst.args;
         let wide = inst.ty == Type::I32;
@@ -165,10 +217,11 @@ impl Selector<'_> {
                 delivery,
                 [x, y].map(source),
             ),
-            Op::FMul => self.deliver(
-                sized(Opcode::Fmul, Opcode::Hmul),
+            Op::FMul => self.product(
+                sized(Opcode::Ffma, Opcode::Hfma),
                 delivery,
-                [x, y].map(source),
+                source(x),
+                source(y),
             ),
             Op::FFma => self.deliver(
                 sized(Opcode::Ffma, Opcode::Hfma),
@@ -182,7 +235,7 @@ impl Selector<'_> {
             Op::FSqrt => {
                 let x = source(x);
                 let reciprocal = self.emit(Opcode::RsqrtForSqrt, Size::Word, [x]);
-                self.deliver(Opcode::Fmul, delivery, [x, reciprocal])
+                self.product(Opcode::Ffma, delivery, x, reciprocal)
             }
             Op::FSinTurns => {
                 let turns = source(x);
@@ -191,7 +244,7 @@ impl Selector<'_> {
                 let quarters = self.emit(Opcode::Fmul, Size::Word, [fraction, number(4.0)]);
                 let folded = self.emit(Opcode::SineFold, Size::Word, [quarters]);
                 let ratio = self.emit(Opcode::SineRatio, Size::Word, [folded]);
-                self.deliver(Opcode::Fmul, delivery, [ratio, folded])
+                self.product(Opcode::Ffma, delivery, ratio, folded)
             }
             op => self.deliver(
                 unary_opcode(op).expect("an arithmetic op"),

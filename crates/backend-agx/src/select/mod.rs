@@ -141,6 +141,8 @@ enum Derived {
     Field(u32),
     /// For a slot, itself or the empty slot if it is past the last.
     Bounded,
+    /// For a phi, the f16 that it widens.
+    Half,
 }
 
 struct Selector<'a> {
@@ -162,8 +164,8 @@ struct Selector<'a> {
     /// Where each value's parts start: one for each element, or two for 64 bits.
     first_part: EntityVec<Value, u32>,
     parts: Vec<Source>,
-    /// The phi of each part. Phis' parts come first.
-    phis: Vec<PhiId>,
+    /// The phi of each part, and its size. Phis' parts come first.
+    phis: Vec<(PhiId, Size)>,
     derived: FxHashMap<(Value, Derived), Source>,
     /// Sums of a base address and a constant.
     bases: FxHashMap<(Source, i32), Source>,

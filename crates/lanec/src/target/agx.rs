@@ -1,7 +1,8 @@
 //! Apple's G13G and its simulator.
 
-use ir_core::dispatch::Dispatch;
-use ir_core::{Interface, Trace};
+use backend_agx::{ColorTarget, VertexAttribute};
+use ir_core::dispatch::{Dispatch, Encoding, Format, Layout};
+use ir_core::{Interface, Numeric, PortGroup, PortKind, Trace};
 use sim::device::StepLimit;
 
 use super::{Compiled, Figures, Module, Occupancy, Ran, Settings, figures};
@@ -39,13 +40,37 @@ impl Compiled for backend_agx::Compiled {
     }
 
     fn files(&self) -> Vec<(&'static str, Vec<u8>)> {
-        let programs = [
-            ("bin", Some(&self.main)),
-            ("preamble.bin", self.preamble.as_ref()),
+        let ports = &self.launch.interface.ports;
+        let attribute = |(_, location, format)| VertexAttribute {
+            location,
+            format,
+            stride: 16,
+            per_instance: false,
+        };
+        let target = |(kind, location, format)| ColorTarget {
+            kind,
+            location,
+            format,
+        };
+        let attributes: Vec<_> = full_width(&ports.inputs).map(attribute).collect();
+        let targets: Vec<_> = full_width(&ports.outputs).map(target).collect();
+        let parts = [
+            ("bin", Some(self.main.code.clone())),
+            (
+                "preamble.bin",
+                self.preamble.as_ref().map(|preamble| preamble.code.clone()),
+            ),
+            (
+                "prolog.bin",
+                self.vertex_prolog(&attributes)
+                    .ok()
+                    .filter(|code| !code.is_empty()),
+            ),
+            ("epilog.bin", self.fragment_epilog(&targets, 1).ok()),
         ];
-        programs
+        parts
             .into_iter()
-            .filter_map(|(extension, program)| Some((extension, program?.code.clone())))
+            .filter_map(|(extension, code)| Some((extension, code?)))
             .collect()
     }
 
@@ -57,4 +82,23 @@ impl Compiled for backend_agx::Compiled {
         let report = sim::agx::run(self, dispatch, StepLimit::default());
         Ok(report.map_err(Error::target)?.into())
     }
+}
+
+/// Each numbered port, with a format of four 32-bit channels of its own type.
+fn full_width(groups: &[PortGroup]) -> impl Iterator<Item = (PortKind, u8, Format)> {
+    let numbered = groups
+        .iter()
+        .filter(|group| group.kind == PortKind::Location);
+    numbered.map(|group| {
+        let encoding = match group.numeric {
+            Numeric::Float => Encoding::Sfloat,
+            Numeric::Signed => Encoding::Sint,
+            Numeric::Unsigned => Encoding::Uint,
+        };
+        (
+            group.kind,
+            group.location,
+            Format::new(Layout::R32G32B32A32, encoding),
+        )
+    })
 }

@@ -75,17 +75,17 @@ impl Step<'_, '_> {
         });
     }
 
-    /// The 32-bit forms round to f32 first, even when they write a half.
+    /// The 32-bit forms round to f32 first, even when they write a half. A multiplication adds +0.
     pub(super) fn float_arithmetic(&mut self) {
         let [a, b, c] = [0, 1, 2].map(|index| self.read_float(self.instruction.sources[index]));
         let wide = f64::from;
         match self.instruction.opcode() {
             Opcode::Ffma => self.write_float(|i| wide(a[i].mul_add(b[i], c[i]))),
             Opcode::Fadd => self.write_float(|i| wide(a[i] + b[i])),
-            Opcode::Fmul => self.write_float(|i| wide(a[i] * b[i])),
+            Opcode::Fmul => self.write_float(|i| wide(a[i].mul_add(b[i], 0.0))),
             Opcode::Hfma => self.write_float(|i| wide(a[i]) * wide(b[i]) + wide(c[i])),
             Opcode::Hadd => self.write_float(|i| wide(a[i]) + wide(b[i])),
-            _ => self.write_float(|i| wide(a[i]) * wide(b[i])),
+            _ => self.write_float(|i| wide(a[i]) * wide(b[i]) + 0.0),
         }
     }
 

@@ -30,7 +30,7 @@ impl Step<'_, '_> {
             ShuffleOp::Up => lane.wrapping_sub(index),
             ShuffleOp::Down => lane + index,
         };
-        let (values, indices) = (self.source(0), self.source(1));
+        let (values, indices) = (self.source(0), self.source(1).map(|index| index & 0xffff));
         let mut quad_indices = [0; LANES / QUAD];
         for lane in lanes_in(self.group.launched) {
             quad_indices[lane / QUAD] |= indices[lane] as usize % QUAD;

@@ -1,1 +1,2 @@
+mod honeykrisp;
 mod rules;

@@ -1,0 +1,228 @@
+//! What the pipeline makes of small functions. The jobs in `lanec`'s tests check that code runs.
+
+use ir_core::{
+    Access, AtomicOp, Binding, BindingKind, Builder, Environment, Hint, Interface, Interpolation,
+    Numeric, Op, Pipeline, Port, PortGroup, PortKind, Shader, Space, Stage, Type, Value, build,
+};
+
+use crate::compile::compile_shader;
+use crate::isa::{Opcode, decode_all};
+use crate::{Compiled, Error, FragmentLayout, Options, OutputSlot, Unsupported};
+
+fn compile_with(
+    mut interface: Interface,
+    unchecked: bool,
+    body: impl FnOnce(&mut Builder),
+) -> Result<Compiled, Error> {
+    let mut b = Builder::new(Environment::new(interface.workgroup_size, 32));
+    body(&mut b);
+    interface.push_constant_bytes = 16;
+    let name = String::new();
+    interface.bindings = vec![Binding {
+        set: 0,
+        binding: 0,
+        kind: BindingKind::StorageBuffer,
+        first_slot: 0,
+        count: 1,
+        written: true,
+        name,
+    }];
+    let shader = Shader {
+        interface,
+        function: b.finish(),
+        debug: Default::default(),
+    };
+    compile_shader(
+        shader,
+        &Options {
+            unchecked,
+            validate: true,
+            ..Options::new()
+        },
+        &mut Pipeline::new(true),
+    )
+}
+
+/// Compiles `body` unchecked, giving it the invocation's index.
+fn compile(body: impl FnOnce(&mut Builder, Value)) -> Result<Compiled, Error> {
+    compile_with(Interface::compute("main", [64, 1, 1]), true, |b| {
+        let id = b.global_id(0);
+        body(b, id);
+    })
+}
+
+/// The mnemonics between the read of the index and the `stop`, without waits.
+fn shape(body: impl FnOnce(&mut Builder, Value)) -> String {
+    let instructions = decode_all(&compile(body).unwrap().main.code).unwrap();
+    let opcodes = instructions
+        .iter()
+        .map(|(_, instruction)| instruction.opcode());
+    let shown = opcodes.filter(|opcode| {
+        !matches!(
+            opcode,
+            Opcode::GetSpecial | Opcode::Wait | Opcode::Stop | Opcode::Trap
+        )
+    });
+    shown.map(Opcode::mnemonic).collect::<Vec<_>>().join(" ")
+}
+
+fn store(b: &mut Builder, index: Value, data: Value) {
+    let offset = b.shl(index, 2);
+    b.store(Access::new(Space::Buffer, 4), 0, offset, data);
+}
+
+fn begin_if_below(b: &mut Builder, value: Value, bound: u32) {
+    let condition = b.ult(value, bound);
+    b.begin_if(condition, Hint::Keep);
+}
+
+#[test]
+fn an_empty_else_is_elided_unless_it_receives_a_copy() {
+    let with_phi = |has_phi: bool| {
+        shape(|b, id| {
+            let (variable, seven) = (b.variable(Type::I32), b.u32(7));
+            b.write(variable, seven);
+            begin_if_below(b, id, 9);
+            store(b, id, id);
+            b.write(variable, id);
+            b.end_if();
+            let data = if has_phi { b.read(variable) } else { id };
+            store(b, data, id);
+        })
+    };
+    assert_eq!(with_phi(false), "ldimm if store pop_exec store");
+    assert!(with_phi(true).ends_with("else ldimm pop_exec store"));
+}
+
+#[test]
+fn nested_early_exits_share_one_pop() {
+    let code = shape(|b, id| {
+        for bound in [30, 20, 10] {
+            begin_if_below(b, id, bound);
+            b.store(Access::new(Space::Buffer, 4), 0, 4 * bound, id);
+        }
+        (0..3).for_each(|_| b.end_if());
+    });
+    assert_eq!(code, "ldimm if store if store if store pop_exec");
+}
+
+#[test]
+fn a_conditional_break_is_one_instruction() {
+    let code = shape(|b, id| {
+        let counter = b.variable(Type::I32);
+        b.write(counter, id);
+        b.begin_loop(Hint::Keep);
+        let next = build!(b, (iadd (read counter) 3));
+        b.write(counter, next);
+        store(b, id, next);
+        let is_done = b.ult(99, next);
+        b.break_if(is_done);
+        b.end_loop();
+    });
+    assert_eq!(code, "ldimm mov iadd store while jmp_any pop_exec");
+}
+
+#[test]
+fn only_costly_regions_get_a_jump() {
+    let has_jump = |stores: u32| {
+        let code = shape(|b, id| {
+            begin_if_below(b, id, 9);
+            (0..stores).for_each(|index| b.store(Access::new(Space::Buffer, 4), 0, 64 * index, id));
+            b.end_if();
+        });
+        code.contains("jmp_none")
+    };
+    assert_eq!([has_jump(2), has_jump(6)], [false, true]);
+}
+
+#[test]
+fn uniform_work_literals_and_offsets_cost_the_shader_nothing() {
+    let body = |b: &mut Builder, id: Value| {
+        let pushed = b.load(Type::I32, Access::new(Space::Push, 4), 0, 0);
+        let data = build!(b, (xor (iadd id (udiv pushed 7)) 0x1234_5678));
+        let index = b.iadd(id, 1000);
+        store(b, index, data);
+    };
+    assert_eq!(shape(body), "iadd xor store");
+    let compiled = compile(body).unwrap();
+    assert_eq!(compiled.launch.literals, [0x5678, 0x1234]);
+    assert!(compiled.preamble.is_some() && !compiled.launch.soft_faults);
+}
+
+#[test]
+fn stores_are_guarded_by_default() {
+    let checked = compile_with(Interface::compute("main", [64, 1, 1]), false, |b| {
+        let id = b.local_index();
+        store(b, id, id);
+    });
+    assert!(checked.unwrap().listing().contains("1, ult"));
+}
+
+#[test]
+fn what_the_hardware_lacks_is_named() {
+    let feature = |result: Result<Compiled, Error>| match result {
+        Err(Error::Unsupported { feature, .. }) => Some(feature),
+        _ => None,
+    };
+    let double = compile(|b, id| {
+        let data =
+            build!(b, (trunc (op {Op::FSqrt} {Type::I64} {&[b.zext(id, Type::I64)]}) {Type::I32}));
+        store(b, id, data);
+    });
+    assert_eq!(feature(double), Some(Unsupported::F64));
+    let atomic = compile(|b, id| {
+        let data = b.zext(id, Type::I64);
+        b.atomic(AtomicOp::Add, Access::new(Space::Buffer, 8), 0, 0, data);
+    });
+    assert_eq!(feature(atomic), Some(Unsupported::Atomic(64)));
+    let large = compile_with(Interface::compute("main", [1025, 1, 1]), false, |_| {});
+    assert_eq!(
+        large.unwrap_err().to_string(),
+        "the shader needs 1025 invocations in a workgroup, and g13g allows 1024"
+    );
+}
+
+#[test]
+fn linking_puts_perspective_varyings_before_flat_ones() {
+    let group = |location, interpolation| PortGroup {
+        kind: PortKind::Location,
+        location,
+        components: 1,
+        numeric: Numeric::Float,
+        interpolation,
+        name: String::new(),
+    };
+    let port = |location| Port {
+        kind: PortKind::Location,
+        location,
+        component: 0,
+    };
+    let mut interface = Interface {
+        stage: Stage::Vertex,
+        ..Interface::compute("main", [32, 1, 1])
+    };
+    interface.ports.outputs = vec![group(0, None), group(1, None)];
+    interface.ports.inputs = vec![group(0, None), group(1, Some(Interpolation::Perspective))];
+    let next = FragmentLayout::new(&interface.ports, false).unwrap();
+    let vertex = compile_with(interface, false, |b| {
+        for location in [0, 1] {
+            let value = b.input(port(location));
+            b.output(port(location), value);
+        }
+    });
+    let linked = vertex.unwrap().link_vertex(&[], Some(&next)).unwrap();
+    assert_eq!(
+        linked.outputs[4..],
+        [1, 0].map(|location| OutputSlot::Varying(port(location)))
+    );
+    let stores = decode_all(&linked.code)
+        .unwrap()
+        .into_iter()
+        .filter(|(_, instruction)| instruction.opcode() == Opcode::StoreVarying);
+    assert_eq!(
+        stores
+            .map(|(_, store)| store.to_string())
+            .collect::<Vec<_>>(),
+        ["st_var   r8, 5", "st_var   r9, 4, last"]
+    );
+}
