@@ -3,8 +3,8 @@
 mod bench;
 mod campaign;
 mod check;
-mod tool;
 mod fuzz;
+mod tool;
 
 use clap::Parser;
 

@@ -196,7 +196,7 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
 /// Tidies and schedules selected code, and gives it registers.
 fn allocate(
     code: &mut machine::Function,
-    mut registers: Registers,
+    registers: Registers,
     pipeline: &mut Pipeline,
 ) -> Result<Allocation, Error> {
     pipeline.time("machine-value-numbering", || code.number_values());
@@ -208,7 +208,7 @@ fn allocate(
     pipeline.dump(code);
     code.inspect(&live, pipeline);
     let allocation = pipeline.time("allocate", || {
-        regalloc::allocate_with(code, &live, &mut registers)
+        regalloc::allocate_with(code, &live, &registers)
     });
     let allocation = allocation.map_err(Error::internal)?;
     if pipeline.validate {

@@ -93,9 +93,9 @@ mod tests {
         b.finish()
     }
 
-    fn copies(mut target: impl Target) -> u32 {
+    fn copies(target: impl Target) -> u32 {
         let function = rivals();
-        let allocation = regalloc::allocate(&function, &mut target).unwrap();
+        let allocation = regalloc::allocate(&function, &target).unwrap();
         regalloc::check(&function, &target, &allocation).unwrap();
         allocation.usage(VGPR).copies
     }

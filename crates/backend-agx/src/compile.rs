@@ -277,7 +277,7 @@ fn finish(
     pipeline: &mut Pipeline,
 ) -> Result<Finished, Error> {
     let (stage, env) = main.unzip();
-    let mut registers = Registers::new(
+    let registers = Registers::new(
         function,
         env.map_or(1, Environment::invocations),
         options.force_spill,
@@ -288,7 +288,7 @@ fn finish(
     pipeline.dump(function);
     function.inspect(&liveness, pipeline);
     let allocation = pipeline.time("regalloc", || {
-        regalloc::allocate_with(function, &liveness, &mut registers)
+        regalloc::allocate_with(function, &liveness, &registers)
     });
     let allocation = allocation.map_err(Error::internal)?;
     pipeline.dump(&allocation.display(function));

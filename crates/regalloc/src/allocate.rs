@@ -27,7 +27,7 @@ struct Edits {
 /// Gives every value of `function` its registers.
 pub fn allocate<Op: Opcode>(
     function: &Function<Op>,
-    target: &mut impl Target,
+    target: &impl Target,
 ) -> Result<Allocation, Error> {
     allocate_with(function, &Liveness::new(function), target)
 }
@@ -36,7 +36,7 @@ pub fn allocate<Op: Opcode>(
 pub fn allocate_with<Op: Opcode>(
     function: &Function<Op>,
     liveness: &Liveness,
-    target: &mut impl Target,
+    target: &impl Target,
 ) -> Result<Allocation, Error> {
     let hints = Hints::new(function, liveness);
     let mut allocation = Allocation {

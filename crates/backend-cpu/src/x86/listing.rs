@@ -22,7 +22,11 @@ pub struct Line {
 }
 
 impl From<Line> for CodeLine {
-    fn from(Line { offset, text, loc, .. }: Line) -> Self {
+    fn from(
+        Line {
+            offset, text, loc, ..
+        }: Line,
+    ) -> Self {
         let offset = Some(offset);
         Self { offset, text, loc }
     }

@@ -139,11 +139,11 @@ pub(crate) fn generate(
         select::select(function, interface, force_spill)
     })?;
     pipeline.dump(&selected.function);
-    let mut registers = registers::Registers { force_spill };
+    let registers = registers::Registers { force_spill };
     let liveness = pipeline.time("liveness", || Liveness::new(&selected.function));
     selected.function.inspect(&liveness, pipeline);
     let allocation = pipeline.time("allocate", || {
-        regalloc::allocate_with(&selected.function, &liveness, &mut registers)
+        regalloc::allocate_with(&selected.function, &liveness, &registers)
     })?;
     if pipeline.validate {
         regalloc::check(&selected.function, &registers, &allocation)?;

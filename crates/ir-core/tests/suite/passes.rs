@@ -420,3 +420,28 @@ fn a_phi_of_widened_halves_stays_narrow() {
     };
     assert_eq!([phi_type(0.0), phi_type(0.1)], [Type::I16, Type::I32]);
 }
+
+#[test]
+fn work_that_spreads_a_few_values_sinks_as_a_whole() {
+    let products_before_branch = |inputs: u32| {
+        let function = optimize_built(|b, id| {
+            let load =
+                |index| build!(b, (load {Type::I32} {buffer()} 0 (imul id {4 * index + 12})));
+            let loaded: Vec<Value> = (0..inputs).map(load).collect();
+            let mix = |index: usize| build!(b, (imul {loaded[index % loaded.len()]} (iadd {loaded[(index + 1) % loaded.len()]} {index as u32})));
+            let mixed: Vec<Value> = (0..20).map(mix).collect();
+            build!(b, (begin_if (ult id 7) {Hint::None}));
+            let all = mixed.into_iter().fold(id, |sum, term| b.xor(sum, term));
+            keep(b, all);
+            b.end_if();
+        });
+        let is_mix = |&&value: &&Value| {
+            function[value].op == Op::IMul && function.constant(function[value].args[1]).is_none()
+        };
+        function.body(Function::ENTRY).iter().filter(is_mix).count()
+    };
+    assert_eq!(
+        [products_before_branch(3), products_before_branch(20)],
+        [0, 20]
+    );
+}

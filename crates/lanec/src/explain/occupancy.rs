@@ -46,7 +46,9 @@ pub(super) fn advice(model: &Occupancy) -> Vec<String> {
     }
     let (name, limit) = (model.resources[0].name, model.resources[0].limit);
     if let Some(amount) = (used[0]..=limit).find(|&amount| with(&used, 0, amount) < waves) {
-        lines.push(format!("With {amount} {name} or more, it would lose a wave."));
+        lines.push(format!(
+            "With {amount} {name} or more, it would lose a wave."
+        ));
     }
     lines
 }

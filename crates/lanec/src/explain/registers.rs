@@ -40,7 +40,11 @@ impl Origin {
         }
         let from = if self.values > 1 { "one from" } else { "from" };
         match self.row.map(|row| &rows[row]) {
-            Some(row) => format!("{text}, {from} {:#x}: {}", row.offset.unwrap_or(0), row.text),
+            Some(row) => format!(
+                "{text}, {from} {:#x}: {}",
+                row.offset.unwrap_or(0),
+                row.text
+            ),
             None => format!("{text}, from constants or the start state"),
         }
     }

@@ -37,7 +37,9 @@ fn skip_blanks(mut text: &str) -> &str {
                 &text[2..]
             }
             [b'/', b'/', ..] if open == 0 => text.trim_start_matches(|c| !ends_line(c)),
-            _ => match text.strip_prefix(|c: char| open > 0 || c.is_whitespace() || matches!(c, '\u{200e}' | '\u{200f}')) {
+            _ => match text.strip_prefix(|c: char| {
+                open > 0 || c.is_whitespace() || matches!(c, '\u{200e}' | '\u{200f}')
+            }) {
                 Some(rest) => rest,
                 None => return text,
             },
@@ -59,7 +61,9 @@ pub(super) fn too_deep(source: &str) -> Option<usize> {
                 chain.links += 1;
                 chain.deepest_part = chain.deepest_part.max(inner.deepest_ended);
             }
-            '+' | '-' | '*' | '/' | '%' | '&' | '|' | '^' | '!' | '~' | '<' | '>' | '.' => chain.links += 1,
+            '+' | '-' | '*' | '/' | '%' | '&' | '|' | '^' | '!' | '~' | '<' | '>' | '.' => {
+                chain.links += 1
+            }
             _ => {}
         }
         if chain.links + chain.deepest_part > MAX_DEPTH {
@@ -87,7 +91,10 @@ mod tests {
     #[test]
     fn long_lists_are_not_deep() {
         for item in ["-1.5, ", "a += b * c; ", "if a < b { c(); } ", "// ----\n"] {
-            assert_eq!(too_deep(&format!("{{ {} }}", item.repeat(MAX_DEPTH + 1))), None);
+            assert_eq!(
+                too_deep(&format!("{{ {} }}", item.repeat(MAX_DEPTH + 1))),
+                None
+            );
         }
     }
 }

@@ -44,18 +44,33 @@ fn a_stray_access_names_its_invocation_and_line() {
 #[test]
 fn races_are_found_in_shared_and_buffer_memory() {
     let shared = check(1, "tile[i] = i;\ndata[g.x] = tile[i ^ 1];");
-    shared.says(&["data race", "a.wgsl:8", "(1, 0, 0) of workgroup (0, 0, 0) also writes", "a.wgsl:7"]);
+    shared.says(&[
+        "data race",
+        "a.wgsl:8",
+        "(1, 0, 0) of workgroup (0, 0, 0) also writes",
+        "a.wgsl:7",
+    ]);
     let across = check(1, "if g.x % 64 == 0 { data[0] += 1u; } storageBarrier();");
     across.says(&["data race", "workgroup (1, 0, 0) reads byte 0 of \"data\""]);
-    let unfenced = check(1, "data[g.x] = i; workgroupBarrier(); tile[i] = data[g.x ^ 63];");
+    let unfenced = check(
+        1,
+        "data[g.x] = i; workgroupBarrier(); tile[i] = data[g.x ^ 63];",
+    );
     unfenced.says(&["data race"]);
 }
 
 #[test]
 fn a_barrier_that_some_skip_is_found() {
     for condition in ["i < 32", "i != 5"] {
-        let ended = check(1, &format!("if {condition} {{ workgroupBarrier(); }} data[g.x] = i;"));
-        ended.says(&["divergent barrier", "waits at a barrier without invocation (", "a.wgsl:7"]);
+        let ended = check(
+            1,
+            &format!("if {condition} {{ workgroupBarrier(); }} data[g.x] = i;"),
+        );
+        ended.says(&[
+            "divergent barrier",
+            "waits at a barrier without invocation (",
+            "a.wgsl:7",
+        ]);
     }
 }
 
@@ -63,9 +78,15 @@ fn a_barrier_that_some_skip_is_found() {
 fn unwritten_shared_memory_is_found() {
     let sandbox = Sandbox::new();
     sandbox.write("a.spv", include_bytes!("unwritten.spv"));
-    let line = sandbox.expect(1, "run --check --json a.spv -b 0=u32x4").lines().remove(0);
+    let line = sandbox
+        .expect(1, "run --check --json a.spv -b 0=u32x4")
+        .lines()
+        .remove(0);
     let finding = &line["findings"][0];
-    assert_eq!((&finding["fault"], &finding["count"]), (&"uninitialized read".into(), &1.into()));
+    assert_eq!(
+        (&finding["fault"], &finding["count"]),
+        (&"uninitialized read".into(), &1.into())
+    );
     assert_eq!(finding["events"][0]["line"], 13);
 }
 
@@ -74,5 +95,10 @@ fn debug_printf_prints_for_each_active_lane() {
     let sandbox = Sandbox::new();
     sandbox.write("a.spv", include_bytes!("printf.spv"));
     let ended = sandbox.expect(0, "run --check a.spv");
-    assert!(ended.out.starts_with("lane 0 has 0.0, -0.5\nlane 2 has 2.0, -0.5\npass"), "{ended:?}");
+    assert!(
+        ended
+            .out
+            .starts_with("lane 0 has 0.0, -0.5\nlane 2 has 2.0, -0.5\npass"),
+        "{ended:?}"
+    );
 }

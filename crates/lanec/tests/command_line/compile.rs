@@ -13,12 +13,22 @@ fn a_bad_item_stops_no_other() {
     sandbox.write("in/a.spv", "not a shader");
     sandbox.write("in/b.spv", &spirv[..spirv.len() - 6]);
     sandbox.write("in/c.SPV", &spirv);
-    let lines = sandbox.expect(1, "compile -t g13g --json -o out in missing.spv").lines();
+    let lines = sandbox
+        .expect(1, "compile -t g13g --json -o out in missing.spv")
+        .lines();
     let statuses: Vec<_> = lines.iter().map(|line| &line["status"]).collect();
     assert_eq!(statuses, ["error", "error", "ok", "error"]);
     assert!(lines[0]["detail"].as_str().unwrap().contains("not SPIR-V"));
-    assert_eq!((&lines[2]["path"], &lines[2]["version"]), (&"in/c.SPV".into(), &1.into()));
-    assert!(sandbox.list("out").iter().all(|name| name.starts_with("c.")));
+    assert_eq!(
+        (&lines[2]["path"], &lines[2]["version"]),
+        (&"in/c.SPV".into(), &1.into())
+    );
+    assert!(
+        sandbox
+            .list("out")
+            .iter()
+            .all(|name| name.starts_with("c."))
+    );
 }
 
 #[test]
@@ -26,8 +36,13 @@ fn inputs_of_one_name_get_outputs_of_their_own() {
     let sandbox = Sandbox::new();
     sandbox.write("x/a.spv", sandbox.read("collatz.spv"));
     sandbox.write("y/a.wgsl", super::SCALE);
-    sandbox.expect(0, "compile -t gfx1100 -o out x y").says(&["saved as a-2"]);
-    assert_eq!(sandbox.list("out"), ["a-2.hsaco", "a-2.json", "a.hsaco", "a.json"]);
+    sandbox
+        .expect(0, "compile -t gfx1100 -o out x y")
+        .says(&["saved as a-2"]);
+    assert_eq!(
+        sandbox.list("out"),
+        ["a-2.hsaco", "a-2.json", "a.hsaco", "a.json"]
+    );
     assert_ne!(sandbox.read("out/a.hsaco"), sandbox.read("out/a-2.hsaco"));
 }
 
@@ -35,11 +50,15 @@ fn inputs_of_one_name_get_outputs_of_their_own() {
 fn threads_change_no_byte() {
     let sandbox = Sandbox::new();
     for threads in [1, 3] {
-        let arguments = format!("compile -t gfx1030 -j {threads} -o {threads} collatz.spv scale.wgsl");
+        let arguments =
+            format!("compile -t gfx1030 -j {threads} -o {threads} collatz.spv scale.wgsl");
         sandbox.expect(0, &arguments);
     }
     for name in sandbox.list("1") {
-        assert_eq!(sandbox.read(&format!("1/{name}")), sandbox.read(&format!("3/{name}")));
+        assert_eq!(
+            sandbox.read(&format!("1/{name}")),
+            sandbox.read(&format!("3/{name}"))
+        );
     }
 }
 
@@ -60,7 +79,9 @@ fn a_launch_description_replaces_its_like_but_never_a_job() {
 fn a_shaders_files_appear_together_or_not_at_all() {
     let sandbox = Sandbox::new();
     sandbox.write("out/collatz.hsaco/in-the-way", "");
-    sandbox.expect(1, "compile -t gfx1100 -o out collatz.spv").says(&["cannot write"]);
+    sandbox
+        .expect(1, "compile -t gfx1100 -o out collatz.spv")
+        .says(&["cannot write"]);
     assert_eq!(sandbox.list("out"), ["collatz.hsaco"]);
 }
 
@@ -68,7 +89,10 @@ fn a_shaders_files_appear_together_or_not_at_all() {
 fn an_empty_directory_and_a_huge_file_are_errors() {
     let sandbox = Sandbox::new();
     sandbox.write("empty/notes.txt", "");
-    std::fs::File::create(sandbox.path("huge.spv")).unwrap().set_len(65 << 20).unwrap();
+    std::fs::File::create(sandbox.path("huge.spv"))
+        .unwrap()
+        .set_len(65 << 20)
+        .unwrap();
     let ended = sandbox.expect(1, "compile -t g13g empty huge.spv");
     ended.says(&["holds no shaders", "huge.spv is over the limit"]);
 }

@@ -20,7 +20,11 @@ fn save(sandbox: &Sandbox, report: &str, shaders: &[(&str, u32, u32)]) {
 
 fn reports(new: &[(&str, u32, u32)]) -> Sandbox {
     let sandbox = Sandbox::new();
-    save(&sandbox, "old", &[("a", 100, 8), ("b", 200, 8), ("c", 100, 8)]);
+    save(
+        &sandbox,
+        "old",
+        &[("a", 100, 8), ("b", 200, 8), ("c", 100, 8)],
+    );
     save(&sandbox, "new", new);
     sandbox
 }
@@ -44,25 +48,41 @@ fn totals_come_first_and_then_the_worst() {
 fn the_gate_judges_each_shader() {
     let sandbox = reports(&[("a", 110, 8), ("b", 100, 4), ("c", 100, 8)]);
     sandbox.expect(0, "diff old new --fail-above 10");
-    sandbox.expect(1, "diff old new --fail-above 9.5%").says(&["new/a.spv"]);
-    sandbox.expect(1, "diff old new --fail-above 10 --by waves").says(&["new/b.spv"]);
+    sandbox
+        .expect(1, "diff old new --fail-above 9.5%")
+        .says(&["new/a.spv"]);
+    sandbox
+        .expect(1, "diff old new --fail-above 10 --by waves")
+        .says(&["new/b.spv"]);
 }
 
 #[test]
 fn the_gate_fails_on_a_new_error_and_with_nothing_to_judge() {
     let broken = reports(&[("a", 0, 0), ("b", 200, 8)]);
-    broken.expect(1, "diff old new --fail-above 50").says(&["newly failing"]);
+    broken
+        .expect(1, "diff old new --fail-above 50")
+        .says(&["newly failing"]);
     let unrelated = reports(&[("z", 5, 5)]);
-    unrelated.expect(1, "diff old new --fail-above 50").says(&["no shader has instructions"]);
+    unrelated
+        .expect(1, "diff old new --fail-above 50")
+        .says(&["no shader has instructions"]);
 }
 
 #[test]
 fn it_reads_what_compile_saves_and_refuses_later_versions() {
     let sandbox = Sandbox::new();
-    let saved = sandbox.expect(0, "compile -t gfx1100 --json collatz.spv scale.wgsl").out;
+    let saved = sandbox
+        .expect(0, "compile -t gfx1100 --json collatz.spv scale.wgsl")
+        .out;
     sandbox.write("old", &saved);
-    sandbox.expect(0, "diff old old --fail-above 0").says(&["shaders compared: 2"]);
+    sandbox
+        .expect(0, "diff old old --fail-above 0")
+        .says(&["shaders compared: 2"]);
     sandbox.write("later", saved.replace("\"version\":1", "\"version\":2"));
-    sandbox.expect(1, "diff old later").says(&["later: it has version 2"]);
-    sandbox.expect(1, "diff old scale.wgsl").says(&["not the output of --json"]);
+    sandbox
+        .expect(1, "diff old later")
+        .says(&["later: it has version 2"]);
+    sandbox
+        .expect(1, "diff old scale.wgsl")
+        .says(&["not the output of --json"]);
 }

@@ -12,14 +12,22 @@ fn collatz(sandbox: &Sandbox, change: impl FnOnce(&mut Value)) {
 #[test]
 fn a_mismatch_shows_the_first_elements() {
     let sandbox = Sandbox::new();
-    collatz(&sandbox, |job| job["buffers"]["numbers"]["values"][2] = json!(4));
+    collatz(&sandbox, |job| {
+        job["buffers"]["numbers"]["values"][2] = json!(4)
+    });
     let ended = sandbox.expect(1, "run job.json collatz.json");
-    ended.says(&["\"steps\": 1 of 8 u32 elements differ: [2] is 2, expected 7", "1 passed, 1 failed"]);
+    ended.says(&[
+        "\"steps\": 1 of 8 u32 elements differ: [2] is 2, expected 7",
+        "1 passed, 1 failed",
+    ]);
 }
 
 #[test]
 fn repeated_runs_start_from_the_same_contents() {
-    let ended = Sandbox::new().expect(0, "run scale.wgsl -b data=f32:1,2 --repeat 3 --print data --json");
+    let ended = Sandbox::new().expect(
+        0,
+        "run scale.wgsl -b data=f32:1,2 --repeat 3 --print data --json",
+    );
     let line = &ended.lines()[0];
     assert_eq!(line["values"]["data"], json!([2.0, 4.0]));
     assert!(line["run_ms"]["min"].as_f64() <= line["run_ms"]["median"].as_f64());
@@ -29,7 +37,12 @@ fn repeated_runs_start_from_the_same_contents() {
 fn another_subgroup_size_is_chosen_or_skipped() {
     let sandbox = Sandbox::new();
     collatz(&sandbox, |job| job["subgroup_size"] = json!(64));
-    let line = |flags| sandbox.expect(0, &format!("run --json job.json {flags}")).lines().remove(0);
+    let line = |flags| {
+        sandbox
+            .expect(0, &format!("run --json job.json {flags}"))
+            .lines()
+            .remove(0)
+    };
     assert_eq!(line("-t gfx1100")["wave_size"], 64);
     assert_eq!(line("-t gfx1100 --wave 32")["status"], "skip");
     assert_eq!(line("-t g13g")["status"], "skip");
@@ -40,15 +53,43 @@ fn a_faulty_job_is_told_why() {
     let cases = [
         ("/version", json!(2), "reads versions up to 1"),
         ("/groups", json!([1]), "line 1"),
-        ("/buffers/steps", json!({"size": 4, "expct": {}}), "unknown field `expct`"),
+        (
+            "/buffers/steps",
+            json!({"size": 4, "expct": {}}),
+            "unknown field `expct`",
+        ),
         ("/buffers/steps/size", json!(1_u64 << 40), "over the limit"),
-        ("/buffers/numbers/values/0", json!(-1), "\"-1\" is not a value of type u32"),
-        ("/buffers/numbers", json!({"file": "."}), "not a regular file"),
-        ("/buffers/numbers", json!({"size": 4, "address": 8}), "multiple of 16"),
-        ("/bindings/0/buffer", json!("other"), "no buffer or image \"other\""),
+        (
+            "/buffers/numbers/values/0",
+            json!(-1),
+            "\"-1\" is not a value of type u32",
+        ),
+        (
+            "/buffers/numbers",
+            json!({"file": "."}),
+            "not a regular file",
+        ),
+        (
+            "/buffers/numbers",
+            json!({"size": 4, "address": 8}),
+            "multiple of 16",
+        ),
+        (
+            "/bindings/0/buffer",
+            json!("other"),
+            "no buffer or image \"other\"",
+        ),
         ("/bindings/0/binding", json!(1), "bound twice"),
-        ("/bindings/0/binding", json!(5), "uses set 0, binding 0, but nothing is bound"),
-        ("/shader", json!("rings.wgsl"), "a fragment shader runs over a `rectangle`"),
+        (
+            "/bindings/0/binding",
+            json!(5),
+            "uses set 0, binding 0, but nothing is bound",
+        ),
+        (
+            "/shader",
+            json!("rings.wgsl"),
+            "a fragment shader runs over a `rectangle`",
+        ),
     ];
     let sandbox = Sandbox::new();
     for (pointer, value, message) in cases {
@@ -60,31 +101,48 @@ fn a_faulty_job_is_told_why() {
 #[test]
 fn no_name_leaves_the_output_directory() {
     let sandbox = Sandbox::new();
-    collatz(&sandbox, |job| job["buffers"]["../../loose"] = json!({"size": 1}));
+    collatz(&sandbox, |job| {
+        job["buffers"]["../../loose"] = json!({"size": 1})
+    });
     sandbox.write("...json", sandbox.read("job.json"));
     sandbox.expect(0, "run ...json --out out");
     assert_eq!(sandbox.list("out"), ["%2E%2E"]);
-    assert_eq!(sandbox.list("out/%2E%2E"), ["..%2F..%2Floose.bin", "numbers.bin", "steps.bin"]);
+    assert_eq!(
+        sandbox.list("out/%2E%2E"),
+        ["..%2F..%2Floose.bin", "numbers.bin", "steps.bin"]
+    );
 }
 
 #[test]
 fn an_output_never_replaces_an_input() {
     let sandbox = Sandbox::new();
     sandbox.write("job/steps.bin", [9; 32]);
-    collatz(&sandbox, |job| job["buffers"]["steps"] = json!({"file": "job/steps.bin"}));
-    sandbox.expect(1, "run job.json --out .").says(&["it is also an input"]);
-    assert_eq!((sandbox.list("job").len(), sandbox.read("job/steps.bin")), (1, vec![9; 32]));
+    collatz(&sandbox, |job| {
+        job["buffers"]["steps"] = json!({"file": "job/steps.bin"})
+    });
+    sandbox
+        .expect(1, "run job.json --out .")
+        .says(&["it is also an input"]);
+    assert_eq!(
+        (sandbox.list("job").len(), sandbox.read("job/steps.bin")),
+        (1, vec![9; 32])
+    );
 }
 
 #[test]
 fn an_endless_shader_is_stopped_on_every_runner() {
     let sandbox = Sandbox::new();
-    let spin = super::SCALE.replace("data[id.x] *= FACTOR;", "while data[0] < 1.0 { data[1] += 1.0; }");
+    let spin = super::SCALE.replace(
+        "data[id.x] *= FACTOR;",
+        "while data[0] < 1.0 { data[1] += 1.0; }",
+    );
     sandbox.write("spin.wgsl", spin);
     for target in ["interp", "cpu", "gfx1100", "g13g"] {
         for what in ["spin.wgsl", "scale.wgsl -g 65535,65535,65535"] {
             let arguments = format!("run -t {target} {what} -b data=f32x2 --timeout 0.05");
-            sandbox.expect(1, &arguments).says(&["stopped after 50ms", "--timeout"]);
+            sandbox
+                .expect(1, &arguments)
+                .says(&["stopped after 50ms", "--timeout"]);
         }
     }
 }
@@ -93,12 +151,16 @@ fn an_endless_shader_is_stopped_on_every_runner() {
 fn a_job_saved_on_windows_gives_the_same_result() {
     let sandbox = Sandbox::new();
     sandbox.write("größe 数/ça.spv", sandbox.read("collatz.spv"));
-    let text = sandbox.text("collatz.json").replace("collatz.spv", "größe 数/ça.spv");
+    let text = sandbox
+        .text("collatz.json")
+        .replace("collatz.spv", "größe 数/ça.spv");
     let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     sandbox.write("ütf8.JSON", &text);
     let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     sandbox.write("utf16.json", utf16);
-    sandbox.expect(0, "run ütf8.JSON utf16.json").says(&["2 passed"]);
+    sandbox
+        .expect(0, "run ütf8.JSON utf16.json")
+        .says(&["2 passed"]);
 }
 
 #[test]
@@ -108,5 +170,7 @@ fn a_picture_that_is_written_reads_back() {
     assert_eq!(sandbox.read("out/rings/color.bin").len(), 256 * 256 * 4);
     let exact = "run -t interp rings.wgsl --expect color=out/rings/color.png";
     sandbox.expect(0, exact);
-    sandbox.expect(1, &format!("{exact} --spec RINGS=3")).says(&["channels differ: ("]);
+    sandbox
+        .expect(1, &format!("{exact} --spec RINGS=3"))
+        .says(&["channels differ: ("]);
 }

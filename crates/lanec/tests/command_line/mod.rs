@@ -68,7 +68,9 @@ impl Sandbox {
     /// The names in a directory, sorted.
     fn list(&self, name: &str) -> Vec<String> {
         let entries = fs::read_dir(self.path(name)).unwrap().flatten();
-        let mut names: Vec<_> = entries.map(|e| e.file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = entries
+            .map(|e| e.file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -77,7 +79,10 @@ impl Sandbox {
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lanec"));
         command.args(arguments.split_whitespace());
-        command.current_dir(self.0.path()).env_clear().env("PATH", self.path("bin"));
+        command
+            .current_dir(self.0.path())
+            .env_clear()
+            .env("PATH", self.path("bin"));
         command
     }
 
@@ -113,7 +118,9 @@ impl Ended {
 fn bad_usage_exits_with_2() {
     let sandbox = Sandbox::new();
     sandbox.expect(2, "compile collatz.spv").says(&["--target"]);
-    sandbox.expect(2, "run -t gfx9000 collatz.json").says(&["gfx900"]);
+    sandbox
+        .expect(2, "run -t gfx9000 collatz.json")
+        .says(&["gfx900"]);
     let wave = sandbox.expect(2, "compile -t gfx900 --wave 32 collatz.spv");
     wave.says(&["gfx900 has subgroups of 64 lanes, not 32"]);
 }
@@ -121,7 +128,9 @@ fn bad_usage_exits_with_2() {
 #[test]
 fn targets_and_completions_name_every_chip() {
     let sandbox = Sandbox::new();
-    sandbox.expect(0, "targets").says(&["gfx1151", "g13g", "Radeon"]);
+    sandbox
+        .expect(0, "targets")
+        .says(&["gfx1151", "g13g", "Radeon"]);
     for shell in ["bash", "zsh", "fish"] {
         let script = sandbox.expect(0, &format!("completions {shell}"));
         script.says(&["explain", "gfx1151"]);
@@ -147,7 +156,10 @@ fn a_closed_pipe_ends_quietly_and_loses_no_file() {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = sandbox.command(arguments).stdout(writer).output().unwrap();
-        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        assert!(
+            output.status.success() && output.stderr.is_empty(),
+            "{output:?}"
+        );
     }
     assert_eq!(sandbox.list("out").len(), 4);
 }

@@ -14,8 +14,12 @@ fn overrides_and_entry_points_are_chosen_by_name() {
     sandbox.write("two.wgsl", format!("{SCALE}{second}"));
     assert_eq!(scaled(&sandbox, "two.wgsl -e main --spec FACTOR=1.5"), 4.5);
     assert_eq!(scaled(&sandbox, "two.wgsl -e negate"), -3.0);
-    sandbox.expect(1, "compile -t g13g two.wgsl").says(&["--entry: main, negate"]);
-    sandbox.expect(1, "compile -t g13g scale.wgsl --spec FACTR=1").says(&["no override \"FACTR\""]);
+    sandbox
+        .expect(1, "compile -t g13g two.wgsl")
+        .says(&["--entry: main, negate"]);
+    sandbox
+        .expect(1, "compile -t g13g scale.wgsl --spec FACTR=1")
+        .says(&["no override \"FACTR\""]);
 }
 
 #[test]
@@ -46,7 +50,10 @@ fn a_wgsl_error_shows_its_line() {
 #[test]
 fn wgsl_saved_on_windows_gives_the_same_result() {
     let sandbox = Sandbox::new();
-    sandbox.write("Größe.WGSL", format!("\u{feff}// é\r\n{}", SCALE.replace('\n', "\r\n")));
+    sandbox.write(
+        "Größe.WGSL",
+        format!("\u{feff}// é\r\n{}", SCALE.replace('\n', "\r\n")),
+    );
     assert_eq!(scaled(&sandbox, "Größe.WGSL"), 6.0);
 }
 
@@ -62,21 +69,32 @@ fn install(sandbox: &Sandbox, program: &str, script: &str) {
     // A child writes it, since a file that this process has open cannot be run by another test.
     let write = "mkdir -p bin && printf '#!/bin/sh\\n%s\\n' \"$1\" > bin/$0 && chmod +x bin/$0";
     let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", write, program, script]).current_dir(sandbox.path(""));
+    shell
+        .args(["-c", write, program, script])
+        .current_dir(sandbox.path(""));
     assert!(shell.status().unwrap().success());
 }
 
 #[cfg(unix)]
 #[test]
 fn either_glsl_compiler_gets_the_defines_and_includes() {
-    let script = r#"echo "$@" > arguments; while [ "$1" != -o ]; do shift; done; /bin/cp collatz.spv "$2""#;
-    for (program, stage) in [("glslc", "-fshader-stage=comp"), ("glslangValidator", "-S comp")] {
+    let script =
+        r#"echo "$@" > arguments; while [ "$1" != -o ]; do shift; done; /bin/cp collatz.spv "$2""#;
+    for (program, stage) in [
+        ("glslc", "-fshader-stage=comp"),
+        ("glslangValidator", "-S comp"),
+    ] {
         let sandbox = Sandbox::new();
         install(&sandbox, program, script);
-        sandbox.expect(0, "compile -t gfx1100 collatz.comp -D TILE=4 -I lib").says(&["s_endpgm"]);
+        sandbox
+            .expect(0, "compile -t gfx1100 collatz.comp -D TILE=4 -I lib")
+            .says(&["s_endpgm"]);
         let arguments = sandbox.text("arguments");
         let wanted = [stage, "-DTILE=4", "-Ilib collatz.comp"];
-        assert!(wanted.iter().all(|piece| arguments.contains(piece)), "{arguments}");
+        assert!(
+            wanted.iter().all(|piece| arguments.contains(piece)),
+            "{arguments}"
+        );
     }
 }
 
@@ -84,7 +102,11 @@ fn either_glsl_compiler_gets_the_defines_and_includes() {
 #[test]
 fn a_glsl_error_shows_its_line() {
     let sandbox = Sandbox::new();
-    install(&sandbox, "glslc", "echo 'collatz.comp:17: error: made up' >&2; exit 1");
+    install(
+        &sandbox,
+        "glslc",
+        "echo 'collatz.comp:17: error: made up' >&2; exit 1",
+    );
     let ended = sandbox.expect(1, "compile -t gfx1100 collatz.comp");
     ended.says(&["collatz.comp:17: error: made up", "17 |         count++;"]);
 }

@@ -34,7 +34,7 @@ impl Target for TwoRegisters {
 const WORD: Class = Class::new(File(0), 1, 1);
 
 fn allocate(function: &Function<Op>) -> Allocation {
-    let allocation = crate::allocate(function, &mut TwoRegisters).unwrap();
+    let allocation = crate::allocate(function, &TwoRegisters).unwrap();
     assert_eq!(crate::check(function, &TwoRegisters, &allocation), Ok(()));
     allocation
 }

@@ -46,7 +46,7 @@ pub(crate) struct Scan<'a, Op, T> {
     function: &'a Function<Op>,
     liveness: &'a Liveness,
     hints: &'a Hints,
-    target: &'a mut T,
+    target: &'a T,
     /// For each entry of the pool.
     locations: &'a mut [Location],
     file: File,
@@ -94,7 +94,7 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
         function: &'a Function<Op>,
         liveness: &'a Liveness,
         hints: &'a Hints,
-        target: &'a mut T,
+        target: &'a T,
         locations: &'a mut [Location],
         file: File,
         budget: Budget,

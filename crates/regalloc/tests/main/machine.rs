@@ -68,8 +68,8 @@ impl Machine {
     }
 
     /// Allocates and checks.
-    pub(crate) fn allocate(mut self, function: &Function<Op>) -> Allocation {
-        let allocation = regalloc::allocate(function, &mut self).unwrap();
+    pub(crate) fn allocate(self, function: &Function<Op>) -> Allocation {
+        let allocation = regalloc::allocate(function, &self).unwrap();
         if let Err(error) = regalloc::check(function, &self, &allocation) {
             panic!(
                 "{self:?}\n{function}\n{}\n{error}",

@@ -299,7 +299,7 @@ fn an_instruction_wider_than_the_file_is_an_error() {
     let mut b = Builder::new(&FLOWS);
     let wide = Operand::UNDEFINED.in_register(Class::new(VECTOR, 16, 1));
     b.push(Op::Store, &[], &[wide; 11]);
-    let outcome = regalloc::allocate(&b.finish(), &mut Machine::with(Budget::FEWEST));
+    let outcome = regalloc::allocate(&b.finish(), &Machine::with(Budget::FEWEST));
     assert_eq!(
         outcome.err(),
         Some(Error::TooFewRegisters { file: 1, inst: 0 })

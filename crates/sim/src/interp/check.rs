@@ -5,7 +5,9 @@ use std::fmt;
 
 use fixed_function::{Fragment, Invocations, Vertex};
 use ir_core::dispatch::Dispatch;
-use ir_core::{AccessFlags, AtomicOp, Barrier, EntityVec, Imm, Op, Position, Scope, SourceLoc, Space, Value};
+use ir_core::{
+    AccessFlags, AtomicOp, Barrier, EntityVec, Imm, Op, Position, Scope, SourceLoc, Space, Value,
+};
 use rustc_hash::FxHashMap;
 
 use super::coordinates;
@@ -93,7 +95,10 @@ pub struct Finding {
 /// What faults are counted together by.
 #[derive(PartialEq, Eq, Hash)]
 enum Site {
-    Line { file: u32, line: u32 },
+    Line {
+        file: u32,
+        line: u32,
+    },
     /// Without line information: the base of an access, or a barrier.
     Value(Value),
 }
@@ -319,7 +324,9 @@ fn touch(step: &Step) -> Touch {
         Op::Load | Op::ImageLoad => Touch::Read,
         Op::Store | Op::ImageStore if atomic => Touch::AtomicWrite,
         Op::Store | Op::ImageStore => Touch::Write,
-        _ if matches!(step.inst.imm, Imm::Atomic(AtomicOp::CompareExchange, _)) => Touch::CompareExchange,
+        _ if matches!(step.inst.imm, Imm::Atomic(AtomicOp::CompareExchange, _)) => {
+            Touch::CompareExchange
+        }
         _ => Touch::AtomicChange,
     }
 }

@@ -207,7 +207,8 @@ impl Shadow {
             let bits = bits >> (8 * (at - bytes.start));
             // Writes of one value give that value in any order.
             let same = visit.touch == Touch::Write && cell.bits == bits;
-            let conflicts = |earlier: &Visit| earlier.touch.conflicts_with(visit.touch) && unordered(earlier);
+            let conflicts =
+                |earlier: &Visit| earlier.touch.conflicts_with(visit.touch) && unordered(earlier);
             let earlier = [
                 cell.write.filter(|_| !same),
                 cell.atomic_write,
@@ -219,7 +220,9 @@ impl Shadow {
                 && cell.write.or(cell.atomic_write).is_none();
             match visit.touch {
                 Touch::Write => (cell.write, cell.bits) = (Some(visit), bits),
-                Touch::AtomicWrite | Touch::AtomicChange | Touch::CompareExchange => cell.atomic_write = Some(visit),
+                Touch::AtomicWrite | Touch::AtomicChange | Touch::CompareExchange => {
+                    cell.atomic_write = Some(visit)
+                }
                 Touch::Read | Touch::AtomicRead => {
                     let [latest, other] = cell.reads.map(|read| read.filter(unordered));
                     cell.reads = [Some(visit), other.or(latest)];
