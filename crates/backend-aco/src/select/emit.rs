@@ -21,10 +21,17 @@ pub(super) enum Encoded {
     Unencodable,
 }
 
+/// Whether the 32 bits of a constant [`Operand`] can stand for these. Some 64-bit inline constants,
+/// such as 1.0 read as an integer, are beyond it.
+fn fits_operand(bits: u64, ty: Type) -> bool {
+    !ty.is_64_bit() || bits as i32 as u64 == bits || ty == Type::F64 && bits as u32 == 0
+}
+
 pub(super) fn encoded(source: Source, ty: Type) -> Encoded {
     match source.constant() {
         None if source.is_vgpr() => Encoded::Vgpr,
         None => Encoded::Sgpr,
+        Some(bits) if !fits_operand(bits, ty) => Encoded::Unencodable,
         Some(bits) if isa::Operand::inline(bits, ty).is_some() => Encoded::Inline,
         Some(bits) => {
             isa::Operand::literal_for(bits, ty).map_or(Encoded::Unencodable, Encoded::Literal)
@@ -96,7 +103,7 @@ impl Selector<'_> {
                 operands
                     .push(Operand::constant((bits >> 32) as u32).with_modifiers(tag::HIGH_HALF));
             }
-            (Some(bits), _) if !ty.is_64_bit() || bits as i32 as u64 == bits => {
+            (Some(bits), _) if fits_operand(bits, ty) => {
                 operands.push(Operand::constant(bits as u32));
             }
             (Some(bits), _) => {

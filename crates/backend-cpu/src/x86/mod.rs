@@ -12,7 +12,7 @@ mod select;
 
 pub(crate) use emit::Generated;
 pub(crate) use executable::{Executable, check_host};
-use ir_core::{Function, Interface, MemoryShape, Op, Pipeline, Support, Tuning, Type};
+use ir_core::{Function, Interface, MemoryShape, Op, Pipeline, Space, Support, Tuning, Type};
 pub use listing::Line;
 pub(crate) use listing::{lines, listing};
 use machine_ir::Liveness;
@@ -118,8 +118,9 @@ const SUPPORT: Support = {
 
 pub(crate) const TUNING: Tuning = Tuning {
     support: SUPPORT,
-    memory: |_, _| MemoryShape {
-        aligns: [1; 3],
+    memory: |space, _| MemoryShape {
+        // Past the end of a private word lies the next lane's.
+        aligns: [if space == Space::Private { 4 } else { 1 }; 3],
         ..MemoryShape::quads(u32::MAX)
     },
     unscales_offsets: false,
