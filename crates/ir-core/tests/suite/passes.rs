@@ -422,26 +422,22 @@ fn a_phi_of_widened_halves_stays_narrow() {
 }
 
 #[test]
-fn work_that_spreads_a_few_values_sinks_as_a_whole() {
-    let products_before_branch = |inputs: u32| {
+fn a_crowded_block_makes_values_when_they_are_wanted() {
+    let products_before_first_store = |length: u32| {
         let function = optimize_built(|b, id| {
-            let load =
-                |index| build!(b, (load {Type::I32} {buffer()} 0 (imul id {4 * index + 12})));
-            let loaded: Vec<Value> = (0..inputs).map(load).collect();
-            let mix = |index: usize| build!(b, (imul {loaded[index % loaded.len()]} (iadd {loaded[(index + 1) % loaded.len()]} {index as u32})));
-            let mixed: Vec<Value> = (0..20).map(mix).collect();
-            build!(b, (begin_if (ult id 7) {Hint::None}));
-            let all = mixed.into_iter().fold(id, |sum, term| b.xor(sum, term));
-            keep(b, all);
-            b.end_if();
+            let factors = [3, 5].map(|odd| b.imul(id, odd));
+            let fill = |index| build!(b, (imul (xor {factors[0]} index) (iadd {factors[1]} index)));
+            let array: Vec<Value> = (1..=length).map(fill).collect();
+            array.into_iter().for_each(|element| keep(b, element));
         });
-        let is_mix = |&&value: &&Value| {
-            function[value].op == Op::IMul && function.constant(function[value].args[1]).is_none()
-        };
-        function.body(Function::ENTRY).iter().filter(is_mix).count()
+        let before = function
+            .values()
+            .iter()
+            .take_while(|&&value| function[value].op != Op::Store);
+        before
+            .filter(|&&value| function[value].op == Op::IMul)
+            .count()
+            - 2
     };
-    assert_eq!(
-        [products_before_branch(3), products_before_branch(20)],
-        [0, 20]
-    );
+    assert_eq!([20, 200].map(products_before_first_store), [20, 1]);
 }
