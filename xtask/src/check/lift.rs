@@ -247,12 +247,16 @@ impl<'a> Lifter<'a> {
     }
 }
 
-/// A flat access is taken to reach global memory, and not LDS.
+/// A flat access is taken to reach global memory, and not LDS. LLVM's verifier insists on an
+/// operand for images too, but for the queries that touch no texel.
 fn memory_operand(opcode: &str) -> &'static str {
-    match opcode.strip_prefix("FLAT_") {
+    let access = opcode
+        .strip_prefix("FLAT_")
+        .or(opcode.strip_prefix("IMAGE_"));
+    match access.filter(|kind| !kind.starts_with("GET_")) {
         Some(kind) if kind.contains("ATOMIC") => " :: (load store (s32), addrspace 1)",
-        Some(kind) if kind.contains("LOAD") => " :: (load (s32), addrspace 1)",
-        Some(_) => " :: (store (s32), addrspace 1)",
+        Some(kind) if kind.contains("STORE") => " :: (store (s32), addrspace 1)",
+        Some(_) => " :: (load (s32), addrspace 1)",
         None => "",
     }
 }

@@ -1,5 +1,5 @@
 //! Compiles the SPIR-V files that the arguments name, on all cores:
-//! `cargo run -p backend-cpu --example batch -- crates/backend-cpu/timed/*.spv`
+//! `cargo run -p backend-cpu --example cpu_batch -- crates/backend-cpu/timed/*.spv`
 
 use std::process::ExitCode;
 

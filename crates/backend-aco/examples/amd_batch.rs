@@ -1,7 +1,7 @@
 //! Compiles SPIR-V files in parallel, and writes a code object beside each.
 //!
 //! ```text
-//! cargo run -p backend-aco --example batch -- gfx1100 a.spv b.spv
+//! cargo run -p backend-aco --example amd_batch -- gfx1100 a.spv b.spv
 //! ```
 
 use std::error::Error;
