@@ -8,6 +8,7 @@ pub(super) type Scalars = u128;
 pub(super) const VCC: Scalars = 3 << Operand::VCC.code();
 pub(super) const EXEC: Scalars = 3 << Operand::EXEC.code();
 pub(super) const M0: Scalars = 1 << Operand::M0.code();
+pub(super) const TRAP_TEMPORARIES: Scalars = 0xffff << Operand::ttmp(0).code();
 /// The SGPRs and VCC.
 pub(super) const GENERAL: Scalars = (1 << Operand::ttmp(0).code()) - 1;
 

@@ -2,7 +2,9 @@
 
 use super::Drain;
 use crate::finish::flow::Tracker;
-use crate::finish::registers::{GENERAL, Scalars, VCC, scalar_reads, scalar_writes, scalars};
+use crate::finish::registers::{
+    GENERAL, Scalars, TRAP_TEMPORARIES, VCC, scalar_reads, scalar_writes, scalars,
+};
 use crate::isa::{Flags, Format, Inst, Isa, depctr};
 
 /// VALUMaskWrite, on gfx11 in wave64: an ALU write to a lane mask that a vector instruction has
@@ -119,7 +121,9 @@ impl Tracker for Rewrites {
         if matches!(format, Format::Smem | Format::Buffer | Format::Image) {
             (self.by_scalar_alu, self.by_vector_alu) = (0, 0);
         } else if format.is_valu() || format.is_salu() || format == Format::Sopp {
-            let reads = general(scalar_reads(self.isa, inst));
+            let named = scalar_reads(self.isa, inst);
+            // LLVM counts every trap temporary as s0. Keeping its stricter rule costs a rare wait.
+            let reads = general(named) | Scalars::from(named & TRAP_TEMPORARIES != 0);
             if reads != 0 {
                 self.read(reads, format.is_valu()).emit(inst.origin, out);
             }
