@@ -48,13 +48,17 @@ impl Selector<'_> {
                 .into()
             }
             Ir::Elect => {
-                let first = match self.exec.copy {
-                    Some(Word::Const(_)) => 0.into(),
-                    _ => self.salu(MaskOp::FindFirst.op(self.isa.wave), &[Word::Exec.into()]),
+                let (first, inactive) = match self.exec.copy {
+                    Some(Word::Const(_)) => (0.into(), Inactive::Zero(self.exec.epoch)),
+                    // With no lane active the search gives -1, which names the last lane.
+                    _ => (
+                        self.salu(MaskOp::FindFirst.op(self.isa.wave), &[Word::Exec.into()]),
+                        Inactive::Garbage,
+                    ),
                 };
                 Mask::new(
                     self.mask_op(MaskOp::ShiftLeft, &[1.into(), first], None),
-                    Inactive::Zero(self.exec.epoch),
+                    inactive,
                 )
                 .into()
             }
