@@ -122,8 +122,15 @@ impl Tracker for Rewrites {
             (self.by_scalar_alu, self.by_vector_alu) = (0, 0);
         } else if format.is_valu() || format.is_salu() || format == Format::Sopp {
             let named = scalar_reads(self.isa, inst);
-            // LLVM counts every trap temporary as s0. Keeping its stricter rule costs a rare wait.
-            let reads = general(named) | Scalars::from(named & TRAP_TEMPORARIES != 0);
+            let mut reads = general(named);
+            // LLVM counts every trap temporary as s0. That may add a wait, but never replaces one.
+            let alias = Scalars::from(named & TRAP_TEMPORARIES != 0);
+            if format.is_valu() {
+                reads |= alias;
+            } else if alias & self.by_scalar_alu != 0 {
+                Drain::NONE.and(depctr::SA_SDST).emit(inst.origin, out);
+                self.by_scalar_alu = 0;
+            }
             if reads != 0 {
                 self.read(reads, format.is_valu()).emit(inst.origin, out);
             }
