@@ -11,8 +11,8 @@ use serde_json::json;
 
 use super::emit::emit;
 use super::program::{
-    BUFFER_BYTES, Binding, COMMUTING_ATOMICS, DEVICE_ADDRESS, GROUPS, INPUT_BYTES, PARTS,
-    PUSH_WORDS, Program,
+    ALIAS_START, BUFFER_BYTES, Binding, DEVICE_ADDRESS, GROUPS, INPUT_BYTES, PARTS, PUSH_WORDS,
+    Program, TRACE,
 };
 
 /// In the order of their bindings. The last has a device address instead.
@@ -26,6 +26,7 @@ type Buffers = [Vec<u8>; BUFFER_NAMES.len()];
 pub(super) struct Case {
     module: Module,
     push_constants: Vec<u8>,
+    bindings: Vec<(Descriptor, BufferRange)>,
     before: Buffers,
     after: Buffers,
 }
@@ -43,6 +44,33 @@ fn random_bytes(rng: &mut fastrand::Rng, bytes: u32) -> Vec<u8> {
         .collect()
 }
 
+fn bindings(program: &Program, buffers: &Buffers) -> Vec<(Descriptor, BufferRange)> {
+    use Binding::*;
+    let length = |buffer: Binding| buffers[buffer as usize].len() as u32;
+    let cut = |buffer| length(buffer).saturating_sub(program.unbound_bytes);
+    let plain = [
+        (Input, 0, Input, 0..cut(Input)),
+        (Cells, 0, Cells, 0..cut(Cells)),
+        (Results, 0, Results, 0..length(Results)),
+        (Totals, 0, Totals, 0..length(Totals)),
+        (Uniform, 0, Input, 0..INPUT_BYTES),
+        (Alias, 0, Cells, ALIAS_START..length(Cells)),
+    ];
+    let start = |part: u32| part * INPUT_BYTES / PARTS;
+    let parts = (0..PARTS).map(|part| (Parts, part, Input, start(part)..start(part + 1)));
+    let all = plain.into_iter().chain(parts);
+    all.map(|(binding, index, buffer, range)| {
+        let descriptor = Descriptor {
+            set: 0,
+            binding: binding as u32,
+            index,
+        };
+        let (buffer, range) = (buffer as usize, range.start as usize..range.end as usize);
+        (descriptor, BufferRange { buffer, range })
+    })
+    .collect()
+}
+
 impl Case {
     /// Takes the expected outputs from the interpreter, on IR that nothing has simplified.
     pub(super) fn new(program: &Program, seed: u64, subgroup_size: u32) -> Result<Self> {
@@ -50,7 +78,7 @@ impl Case {
         let invocations = GROUPS * program.invocations();
         let push_constants = random_bytes(rng, 4 * PUSH_WORDS);
         let input = random_bytes(rng, INPUT_BYTES);
-        let totals = random_bytes(rng, 4 * COMMUTING_ATOMICS.len() as u32);
+        let totals = random_bytes(rng, 4 * (TRACE + 1));
         let cells = random_bytes(rng, invocations * BUFFER_BYTES);
         let before = [
             input,
@@ -66,6 +94,7 @@ impl Case {
         let mut case = Self {
             module,
             push_constants,
+            bindings: bindings(program, &before),
             before,
             after: Buffers::default(),
         };
@@ -83,31 +112,6 @@ impl Case {
         Ok(case)
     }
 
-    fn bindings(&self) -> Vec<(Descriptor, BufferRange)> {
-        let bound = |binding, index, buffer, range| {
-            (
-                Descriptor {
-                    set: 0,
-                    binding,
-                    index,
-                },
-                BufferRange { buffer, range },
-            )
-        };
-        let whole = (0..DEVICE_BUFFER)
-            .map(|buffer| bound(buffer as u32, 0, buffer, 0..self.before[buffer].len()));
-        let start = |part: u32| (part * INPUT_BYTES / PARTS) as usize;
-        let parts = (0..PARTS).map(|part| {
-            bound(
-                Binding::Parts as u32,
-                part,
-                Binding::Input as usize,
-                start(part)..start(part + 1),
-            )
-        });
-        whole.chain(parts).collect()
-    }
-
     fn outputs(&self, run: impl FnOnce(&mut Dispatch) -> Result<()>) -> Result<Buffers> {
         let mut buffers = self.before.clone();
         let mut dispatch = Dispatch {
@@ -115,7 +119,7 @@ impl Case {
             deadline: Some(Instant::now() + TIME_LIMIT),
             ..Dispatch::new([GROUPS, 1, 1])
         };
-        dispatch.bindings = self.bindings();
+        dispatch.bindings = self.bindings.clone();
         dispatch.buffers = buffers
             .iter_mut()
             .map(|bytes| bytes.as_mut_slice().into())
@@ -174,17 +178,17 @@ impl Case {
             });
         }
         buffers[BUFFER_NAMES[DEVICE_BUFFER]]["address"] = json!(format!("{DEVICE_ADDRESS:#x}"));
-        let binding = |(
-            Descriptor {
-                set,
-                binding,
-                index,
-            },
-            BufferRange { buffer, range },
-        )| {
-            json!({ "set": set, "binding": binding, "index": index, "buffer": BUFFER_NAMES[buffer], "offset": range.start, "size": range.end - range.start })
+        let binding = |(descriptor, bound): &(Descriptor, BufferRange)| {
+            json!({
+                "set": descriptor.set,
+                "binding": descriptor.binding,
+                "index": descriptor.index,
+                "buffer": BUFFER_NAMES[bound.buffer],
+                "offset": bound.range.start,
+                "size": bound.range.len(),
+            })
         };
-        let bindings: Vec<_> = self.bindings().into_iter().map(binding).collect();
+        let bindings: Vec<_> = self.bindings.iter().map(binding).collect();
         let job = json!({
             "about": about,
             "shader": write("shader.spv".to_owned(), &self.module.spirv)?,

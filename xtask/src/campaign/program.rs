@@ -27,6 +27,12 @@ impl Ty {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Memory {
     Input,
+    /// The input, at an index that is not wrapped: it may be negative, or far past the end.
+    Stray,
+    /// The input, as a uniform buffer.
+    Uniform,
+    /// Push constants, which are words.
+    Push,
     /// One of an array of descriptors, which the index picks too.
     Part,
     /// A constant table.
@@ -35,8 +41,30 @@ pub(super) enum Memory {
     Device,
     /// A buffer that all widths view at once.
     Buffer,
+    /// The same buffer, through a binding that starts [`ALIAS_START`] bytes in.
+    Alias,
     Shared,
     Private,
+}
+
+/// What one access moves: an integer, or a vector of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Element {
+    pub ty: Ty,
+    pub count: u32,
+}
+
+impl Element {
+    /// From one to the next in an array.
+    pub(super) fn stride(self) -> u32 {
+        self.ty.bits() / 8 * self.count.next_power_of_two()
+    }
+}
+
+impl From<Ty> for Element {
+    fn from(ty: Ty) -> Self {
+        Self { ty, count: 1 }
+    }
 }
 
 /// A cell: the index, which is wrapped into range, and up to 3 more.
@@ -62,7 +90,6 @@ pub(super) enum Kind {
     Counter(usize),
     /// With its component, if it is a vector.
     BuiltIn(BuiltIn, Option<u32>),
-    Push(u32),
     /// The operand is the index of a [`Cell`] with this offset.
     Load(Memory, u32),
     Core(Op),
@@ -84,6 +111,9 @@ pub(super) enum Kind {
     Combine(Op, GroupOperation, u32),
     /// Reads the first operand in a lane that the second picks.
     Exchange(Op),
+    /// Makes a vector of four operands, puts the fifth at the index that the sixth gives, and
+    /// takes the component that the seventh picks.
+    Component,
 }
 
 impl Expr {
@@ -110,10 +140,33 @@ pub(super) enum Jump {
     Return,
 }
 
+/// How a loop counts. Its first value and its bound both lie a few steps above `base`, so far
+/// from where `test` wraps that the loop ends.
+#[derive(Clone, Debug)]
+pub(super) struct Counting {
+    pub first: Expr,
+    pub bound: Expr,
+    pub base: u32,
+    pub step: i32,
+    /// Of the counter and the bound; the loop goes on while it holds.
+    pub test: Op,
+    pub tested: Tested,
+}
+
+/// When a loop's counter is tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Tested {
+    BeforeBody,
+    AfterBody,
+    AfterStep,
+}
+
 #[derive(Clone, Debug)]
 pub(super) enum Statement {
     Assign(usize, Expr),
     Store(Cell, Expr),
+    /// Loads a vector from the first cell, and stores it reversed in the second.
+    Copy(Element, [Cell; 2]),
     /// Writes a word of the results.
     Output(u32, Expr),
     /// On the invocation's own cell; the old value goes to a variable.
@@ -123,8 +176,13 @@ pub(super) enum Statement {
         value: Expr,
         result: usize,
     },
-    /// On a cell that all invocations share, and that no other operation changes.
-    Total(Op, Expr),
+    /// On a cell that all invocations share, and that no other operation changes. If `traced`, the
+    /// change in a hash of the cell is added to another total, which no order of invocations alters.
+    Total {
+        op: Op,
+        value: Expr,
+        traced: bool,
+    },
     /// Reads the cell of the invocation that `owner` picks, between two barriers. Where some
     /// invocations may be missing, it reads its own.
     Peek {
@@ -136,8 +194,7 @@ pub(super) enum Statement {
     /// The last arm is the default. An arm falls through unless it ends with a jump.
     Switch(Expr, Vec<Block>),
     Loop {
-        trips: Expr,
-        tests_first: bool,
+        counting: Counting,
         unrolls: bool,
         body: Block,
     },
@@ -164,10 +221,13 @@ impl Statement {
 
     pub(super) fn expressions(&mut self) -> Vec<&mut Expr> {
         match self {
-            Self::Assign(_, value) | Self::Output(_, value) | Self::Total(_, value) => vec![value],
-            Self::If(value, _) | Self::Switch(value, _) | Self::Loop { trips: value, .. } => {
-                vec![value]
-            }
+            Self::Assign(_, value)
+            | Self::Output(_, value)
+            | Self::Total { value, .. }
+            | Self::If(value, _)
+            | Self::Switch(value, _) => vec![value],
+            Self::Loop { counting, .. } => vec![&mut counting.first, &mut counting.bound],
+            Self::Copy(_, [from, to]) => vec![&mut from.index, &mut to.index],
             Self::Store(cell, value)
             | Self::Atomic { cell, value, .. }
             | Self::Peek {
@@ -188,6 +248,12 @@ pub(super) struct Program {
     pub private_cells: u32,
     /// Whether half of the input's indices are out of bounds, and so read zero.
     pub overruns_input: bool,
+    /// The bytes at the end of the input and the cells that their bindings leave out.
+    pub unbound_bytes: u32,
+    /// Invocations take turns in a buffer, with this many bytes each.
+    pub turn_bytes: u32,
+    /// Whether the entry point may return early, and so has no barriers.
+    pub returns_early: bool,
     /// Whether it may use f64 and 64-bit atomics, which Apple's GPUs lack.
     pub is_wide: bool,
     /// Whether it asks for NaNs and infinities to be kept, and so may use them.
@@ -204,12 +270,15 @@ pub(super) enum Binding {
     Totals,
     /// [`PARTS`] ranges of the input.
     Parts,
+    Uniform,
+    Alias,
 }
 
 pub(super) const GROUPS: u32 = 2;
 pub(super) const INPUT_BYTES: u32 = 2048;
 pub(super) const PUSH_WORDS: u32 = 16;
 pub(super) const PARTS: u32 = 4;
+pub(super) const ALIAS_START: u32 = 32;
 /// Where [`Memory::Device`] is. Its cells lie on both sides of a multiple of 2^32.
 pub(super) const DEVICE_ADDRESS: u64 = 0x12_ffff_ff80;
 /// For each invocation.
@@ -225,6 +294,8 @@ pub(super) const COMMUTING_ATOMICS: [Op; 8] = [
     Op::AtomicOr,
     Op::AtomicXor,
 ];
+/// The last of the totals, which traces the others.
+pub(super) const TRACE: u32 = COMMUTING_ATOMICS.len() as u32;
 
 impl Program {
     pub(super) fn invocations(&self) -> u32 {

@@ -2,10 +2,11 @@
 
 use spirv::{BuiltIn, Decoration, GlslStd450Op as Glsl, GroupOperation, Op, Scope, Word};
 
+use super::Emitter;
 use super::float::Extent;
+use super::memory::Global;
 use super::module::Id;
-use super::{Emitter, Global};
-use crate::campaign::program::{Expr, Kind, Ty, WORD};
+use crate::campaign::program::{Cell, Expr, Kind, Ty, WORD};
 
 /// What an expression computed.
 #[derive(Clone, Copy)]
@@ -25,8 +26,17 @@ impl Emitter<'_> {
             extent: Extent::of_variables(ty),
         };
         if let Kind::Load(memory, offset) = expr.kind {
-            let pointer = self.cell(memory, ty, &expr.args[0], offset, None);
-            return plain(self.module.load(ty, pointer));
+            let index = expr.args[0].clone();
+            let pointer = self.cell(
+                &Cell {
+                    memory,
+                    index,
+                    offset,
+                },
+                ty.into(),
+                None,
+            );
+            return plain(self.module.load(ty.into(), pointer));
         }
         let args: Vec<Value> = expr.args.iter().map(|arg| self.expression(arg)).collect();
         let ids: Vec<Id> = args.iter().map(|arg| arg.id).collect();
@@ -49,11 +59,7 @@ impl Emitter<'_> {
                 None => self.module.word(3),
             }),
             Kind::BuiltIn(built_in, component) => plain(self.built_in(built_in, component)),
-            Kind::Push(index) => {
-                let index = self.module.word(index);
-                let pointer = self.element(Global::Push, index);
-                plain(self.module.op(Op::Load, ty, &[pointer]))
-            }
+            Kind::Component => moved(self.component(ty, &ids)),
             Kind::Convert { signed } => self.convert(args[0], ty, signed),
             Kind::Exchange(op) => moved(self.exchange(op, ty, ids[0], ids[1])),
             Kind::Core(op @ (Op::Select | Op::GroupNonUniformBroadcastFirst)) => {
@@ -67,6 +73,15 @@ impl Emitter<'_> {
             }
             kind if is_float => self.float_operation(kind, ty, args),
             Kind::Core(op) => plain(self.core(op, ty, &ids)),
+            Kind::Glsl(op @ (Glsl::UClamp | Glsl::SClamp)) => {
+                let max = if op == Glsl::UClamp {
+                    Glsl::UMax
+                } else {
+                    Glsl::SMax
+                };
+                let high = self.module.glsl(max, ty, &ids[1..]);
+                plain(self.module.glsl(op, ty, &[ids[0], ids[1], high]))
+            }
             Kind::Glsl(op) => plain(self.module.glsl(op, ty, &ids)),
             Kind::Combine(op, operation, cluster) => {
                 plain(self.combine(op, operation, cluster, ty, ids[0]))
@@ -105,7 +120,7 @@ impl Emitter<'_> {
                 ];
                 args[last] = module.glsl(Glsl::UMin, WORD, &counts);
             }
-            UDot | SDot | SUDot => {
+            UDot | SDot | SUDot | UDotAccSat | SDotAccSat | SUDotAccSat => {
                 args.push(spirv::PackedVectorFormat::PackedVectorFormat4x8Bit as Word)
             }
             UMulExtended | SMulExtended | IAddCarry | ISubBorrow => {
@@ -120,6 +135,24 @@ impl Emitter<'_> {
                     [0, 1].map(|word| self.module.op(CompositeExtract, ty, &[ballot, word]));
                 return self.multiply_add(high, 3, low);
             }
+            GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => {
+                // An empty ballot has no bit to find.
+                let (ballot, none) = (self.ballot(args[0]), self.module.word(u32::MAX));
+                let any = self.in_subgroup(GroupNonUniformAny, Ty::Bool, &args);
+                let found = self.in_subgroup(op, ty, &[ballot]);
+                return self.module.op(Select, ty, &[any, found, none]);
+            }
+            GroupNonUniformInverseBallot => {
+                let word = self.in_subgroup(GroupNonUniformBroadcastFirst, WORD, &args);
+                let (vector, other) = (
+                    self.module.vector(WORD, 4),
+                    self.module.op(Not, WORD, &[word]),
+                );
+                let mask =
+                    self.module
+                        .typed(CompositeConstruct, vector, &[word, other, word, word]);
+                return self.in_subgroup(op, ty, &[mask]);
+            }
             GroupNonUniformBroadcastFirst
             | GroupNonUniformElect
             | GroupNonUniformAny
@@ -128,6 +161,20 @@ impl Emitter<'_> {
             _ => {}
         }
         module.op(op, ty, &args)
+    }
+
+    fn component(&mut self, ty: Ty, args: &[Id]) -> Id {
+        let module = &mut self.module;
+        let [put, take] =
+            [args[5], args[6]].map(|at| module.with_constant(Op::BitwiseAnd, WORD, at, 3));
+        let vector_type = module.vector(ty, 4);
+        let vector = module.typed(Op::CompositeConstruct, vector_type, &args[..4]);
+        let vector = module.typed(
+            Op::VectorInsertDynamic,
+            vector_type,
+            &[vector, args[4], put],
+        );
+        module.op(Op::VectorExtractDynamic, ty, &[vector, take])
     }
 
     fn packed(&mut self, op: Op, element: Ty, mut words: [Id; 2]) -> Id {
@@ -240,7 +287,10 @@ impl Emitter<'_> {
         use Op::*;
         let lane = self.built_in(BuiltIn::SubgroupLocalInvocationId, None);
         let lanes = u64::from(self.subgroup_size);
-        let is_uniform = matches!(op, GroupNonUniformBroadcast | GroupNonUniformQuadBroadcast);
+        let is_uniform = matches!(
+            op,
+            GroupNonUniformBroadcast | GroupNonUniformQuadBroadcast | GroupNonUniformRotateKHR
+        );
         let selector = if is_uniform {
             self.in_subgroup(GroupNonUniformBroadcastFirst, WORD, &[selector])
         } else {
@@ -257,6 +307,10 @@ impl Emitter<'_> {
             GroupNonUniformShuffleXor => module.op(BitwiseXor, WORD, &[lane, selector]),
             GroupNonUniformShuffleUp => module.op(ISub, WORD, &[lane, selector]),
             GroupNonUniformShuffleDown => module.op(IAdd, WORD, &[lane, selector]),
+            GroupNonUniformRotateKHR => {
+                let ahead = module.op(IAdd, WORD, &[lane, selector]);
+                module.with_constant(BitwiseAnd, WORD, ahead, lanes - 1)
+            }
             GroupNonUniformQuadSwap => {
                 module.with_constant(BitwiseXor, WORD, lane, (ty.bits() / 16 % 3 + 1).into())
             }

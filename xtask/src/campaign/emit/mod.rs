@@ -2,29 +2,16 @@
 
 mod expression;
 mod float;
+mod memory;
 mod module;
 
 use std::collections::HashMap;
 
-use spirv::{
-    BuiltIn, Decoration, LoopControl, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word,
-};
+use spirv::{BuiltIn, LoopControl, Op, StorageClass};
 
+use self::memory::Global;
 use self::module::{Id, Module};
 use super::program::*;
-
-const SHARED_CELLS: u32 = 8;
-const TABLE_CELLS: u32 = 32;
-
-/// A variable of the module, which is declared when it is first used.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Global {
-    Variable(usize),
-    BuiltIn(BuiltIn),
-    Push,
-    Buffer(Binding, Ty),
-    Array(Memory, Ty),
-}
 
 /// Where the statements being written stand.
 #[derive(Clone, Copy, Default)]
@@ -55,96 +42,16 @@ pub(super) fn emit(program: &Program, subgroup_size: u32) -> Vec<u8> {
         globals: HashMap::new(),
         counters: Vec::new(),
     };
-    let main = emitter.function(&program.body, Place::default());
+    let place = Place {
+        may_return: program.returns_early,
+        may_diverge: program.returns_early,
+        ..Place::default()
+    };
+    let main = emitter.function(&program.body, place);
     emitter.module.finish(main, program)
 }
 
 impl Emitter<'_> {
-    fn global(&mut self, global: Global) -> Id {
-        if let Some(&id) = self.globals.get(&global) {
-            return id;
-        }
-        let (program, module) = (self.program, &mut self.module);
-        let (class, ty) = match global {
-            Global::Variable(index) => (StorageClass::Private, module.ty(program.variables[index])),
-            Global::BuiltIn(
-                BuiltIn::LocalInvocationIndex
-                | BuiltIn::SubgroupId
-                | BuiltIn::SubgroupLocalInvocationId,
-            ) => (StorageClass::Input, module.ty(WORD)),
-            Global::BuiltIn(_) => (StorageClass::Input, module.vector(WORD, 3)),
-            Global::Push => (
-                StorageClass::PushConstant,
-                module.block(WORD, Some(PUSH_WORDS)),
-            ),
-            Global::Buffer(Binding::Parts, element) => {
-                let block = module.block(element, None);
-                (StorageClass::StorageBuffer, module.array(block, PARTS))
-            }
-            Global::Buffer(_, element) => {
-                (StorageClass::StorageBuffer, module.block(element, None))
-            }
-            Global::Array(memory, element) => {
-                let cells = match memory {
-                    Memory::Shared => SHARED_CELLS * program.invocations(),
-                    Memory::Table => TABLE_CELLS,
-                    _ => program.private_cells,
-                };
-                let element = module.ty(element);
-                (storage_class(memory), module.array(element, cells))
-            }
-        };
-        let mut contents = None;
-        if let Global::Array(Memory::Table, element) = global {
-            let mut rng = fastrand::Rng::with_seed(0);
-            let cells: Vec<Id> = (0..TABLE_CELLS)
-                .map(|_| module.constant(element, rng.u64(..)))
-                .collect();
-            contents = Some(module.declare(Op::ConstantComposite, Some(ty), &cells));
-        }
-        let id = module.global(class, ty, contents);
-        match global {
-            Global::BuiltIn(built_in) => {
-                module.decorate(id, Decoration::BuiltIn, &[built_in as Word])
-            }
-            Global::Buffer(binding, _) => {
-                module.decorate(id, Decoration::DescriptorSet, &[0]);
-                module.decorate(id, Decoration::Binding, &[binding as Word]);
-                match binding {
-                    Binding::Input | Binding::Parts => {
-                        module.decorate(id, Decoration::NonWritable, &[])
-                    }
-                    Binding::Cells => module.decorate(id, Decoration::Aliased, &[]),
-                    _ => {}
-                }
-            }
-            _ => {}
-        }
-        self.globals.insert(global, id);
-        id
-    }
-
-    /// A pointer to an element of an array or block.
-    fn element(&mut self, global: Global, index: Id) -> Id {
-        let (variable, first) = (self.global(global), self.module.word(0));
-        let (class, ty, path) = match global {
-            Global::Array(memory, ty) => (storage_class(memory), ty, vec![variable, index]),
-            Global::Buffer(_, ty) => (
-                StorageClass::StorageBuffer,
-                ty,
-                vec![variable, first, index],
-            ),
-            _ => (
-                StorageClass::PushConstant,
-                WORD,
-                vec![variable, first, index],
-            ),
-        };
-        let ty = self.module.ty(ty);
-        let pointer = self.module.pointer(class, ty);
-        self.module.typed(Op::AccessChain, pointer, &path)
-    }
-
     fn built_in(&mut self, built_in: BuiltIn, component: Option<u32>) -> Id {
         let variable = self.global(Global::BuiltIn(built_in));
         let Some(component) = component else {
@@ -161,83 +68,6 @@ impl Emitter<'_> {
             .module
             .with_constant(Op::IMul, WORD, value, factor.into());
         self.module.op(Op::IAdd, WORD, &[product, addend])
-    }
-
-    /// The number in the whole dispatch of an invocation of this workgroup; by default, this one.
-    fn invocation(&mut self, local: Option<Id>) -> Id {
-        let local = local.unwrap_or_else(|| self.built_in(BuiltIn::LocalInvocationIndex, None));
-        let group = self.built_in(BuiltIn::WorkgroupId, Some(0));
-        self.multiply_add(group, self.program.invocations(), local)
-    }
-
-    /// A pointer to a cell of the invocation `owner`; by default, of this one.
-    fn cell(&mut self, memory: Memory, ty: Ty, index: &Expr, offset: u32, owner: Option<Id>) -> Id {
-        let cells = match memory {
-            Memory::Input => {
-                INPUT_BYTES * 8 / ty.bits() * if self.program.overruns_input { 4 } else { 1 }
-            }
-            Memory::Part => INPUT_BYTES / PARTS * 8 / ty.bits(),
-            Memory::Table => TABLE_CELLS,
-            Memory::Buffer | Memory::Device => BUFFER_BYTES * 8 / ty.bits(),
-            Memory::Shared => SHARED_CELLS,
-            Memory::Private => self.program.private_cells,
-        };
-        let whole = self.expression(index).id;
-        let mut index =
-            self.module
-                .with_constant(Op::BitwiseAnd, WORD, whole, (cells / 2 - 1).into());
-        let owner = match memory {
-            Memory::Buffer | Memory::Device => Some(self.invocation(owner)),
-            Memory::Shared => {
-                owner.or_else(|| Some(self.built_in(BuiltIn::LocalInvocationIndex, None)))
-            }
-            _ => None,
-        };
-        if let Some(owner) = owner {
-            index = self.multiply_add(owner, cells, index);
-        }
-        let index = self
-            .module
-            .with_constant(Op::IAdd, WORD, index, offset.into());
-        match memory {
-            Memory::Input => self.element(Global::Buffer(Binding::Input, ty), index),
-            Memory::Buffer => self.element(Global::Buffer(Binding::Cells, ty), index),
-            Memory::Part => self.element_of_part(ty, whole, index),
-            Memory::Device => self.element_at_address(ty, index),
-            _ => self.element(Global::Array(memory, ty), index),
-        }
-    }
-
-    fn element_of_part(&mut self, ty: Ty, part: Id, index: Id) -> Id {
-        let (parts, module) = (
-            self.global(Global::Buffer(Binding::Parts, ty)),
-            &mut self.module,
-        );
-        let (path, ty) = (
-            [
-                parts,
-                module.with_constant(Op::UMod, WORD, part, PARTS.into()),
-                module.word(0),
-                index,
-            ],
-            module.ty(ty),
-        );
-        let pointer = module.pointer(StorageClass::StorageBuffer, ty);
-        let pointer = module.typed(Op::AccessChain, pointer, &path);
-        module.decorate(pointer, Decoration::NonUniform, &[]);
-        pointer
-    }
-
-    fn element_at_address(&mut self, ty: Ty, index: Id) -> Id {
-        let (module, long) = (&mut self.module, Ty::Int(64));
-        let index = module.op(Op::UConvert, long, &[index]);
-        let offset = module.with_constant(Op::IMul, long, index, (ty.bits() / 8).into());
-        let (address, ty) = (
-            module.with_constant(Op::IAdd, long, offset, DEVICE_ADDRESS),
-            module.ty(ty),
-        );
-        let pointer = module.pointer(StorageClass::PhysicalStorageBuffer, ty);
-        module.typed(Op::ConvertUToPtr, pointer, &[address])
     }
 
     fn assign(&mut self, variable: usize, value: Id) {
@@ -295,48 +125,33 @@ impl Emitter<'_> {
                 self.assign(*variable, value.id);
             }
             Statement::Store(cell, value) => {
-                let pointer = self.cell(cell.memory, value.ty, &cell.index, cell.offset, None);
-                let operands = [
-                    pointer,
-                    self.expression(value).id,
-                    MemoryAccess::ALIGNED.bits(),
-                    value.ty.bits() / 8,
-                ];
-                self.module.effect(Op::Store, &operands);
+                let pointer = self.cell(cell, value.ty.into(), None);
+                let value = self.expression(value);
+                self.module.store(value.ty.into(), pointer, value.id);
             }
-            Statement::Output(slot, value) => {
-                let (invocation, slot) = (self.invocation(None), self.module.word(*slot));
-                let index = self.multiply_add(invocation, self.program.result_words(), slot);
-                let operands = [
-                    self.element(Global::Buffer(Binding::Results, WORD), index),
-                    self.expression(value).id,
-                ];
-                self.module.effect(Op::Store, &operands);
-            }
+            Statement::Copy(element, cells) => self.copy(*element, cells),
+            Statement::Output(slot, value) => self.output(*slot, value),
             Statement::Atomic {
                 op,
                 cell,
                 value,
                 result,
             } => {
-                let pointer = self.cell(cell.memory, value.ty, &cell.index, cell.offset, None);
-                let old = self.atomic(*op, pointer, value);
+                let pointer = self.cell(cell, value.ty.into(), None);
+                let data = self.expression(value).id;
+                let old = self.atomic(*op, value.ty, pointer, data);
                 self.assign(*result, old);
             }
-            Statement::Total(op, value) => {
-                let index = COMMUTING_ATOMICS
-                    .iter()
-                    .take_while(|other| *other != op)
-                    .count();
-                let index = self.module.word(index as u32);
-                let pointer = self.element(Global::Buffer(Binding::Totals, WORD), index);
-                self.atomic(*op, pointer, value);
-            }
+            Statement::Total { op, value, traced } => self.total(*op, value, *traced),
             Statement::Peek {
                 cell,
                 owner,
                 result,
-            } => self.peek(cell, owner, *result, place),
+            } => {
+                let owner = (!place.may_diverge).then_some(owner);
+                let value = self.peek(cell, self.program.variables[*result], owner);
+                self.assign(*result, value);
+            }
             Statement::If(condition, arms) => {
                 let condition = self.expression(condition).id;
                 let [then, otherwise, merge] = [(); 3].map(|()| self.module.id());
@@ -349,34 +164,37 @@ impl Emitter<'_> {
             }
             Statement::Switch(selector, arms) => self.switch(selector, arms, divergent),
             Statement::Loop {
-                trips,
-                tests_first,
+                counting,
                 unrolls,
                 body,
             } => {
-                let trips = self.expression(trips).id;
-                let trips = self.module.with_constant(Op::UMod, WORD, trips, 6);
                 let control = if *unrolls {
                     LoopControl::UNROLL
                 } else {
                     LoopControl::NONE
                 };
-                self.counted_loop(trips, *tests_first, control, body, |merge, next| Place {
+                self.counted_loop(counting, control, body, |merge, next| Place {
                     after_break: Some(merge),
                     in_loop: Some((merge, next)),
                     ..divergent
                 });
             }
             Statement::Twice(body) => {
-                let (trips, inside) = (
-                    self.module.word(2),
-                    Place {
-                        after_break: None,
-                        in_loop: None,
-                        ..place
-                    },
-                );
-                self.counted_loop(trips, true, LoopControl::DONT_UNROLL, body, |_, _| inside);
+                let counting = Counting {
+                    first: Expr::constant(WORD, 0),
+                    bound: Expr::constant(WORD, 2),
+                    base: 0,
+                    step: 1,
+                    test: Op::ULessThan,
+                    tested: Tested::BeforeBody,
+                };
+                let inside = Place {
+                    after_break: None,
+                    in_loop: None,
+                    may_return: false,
+                    ..place
+                };
+                self.counted_loop(&counting, LoopControl::DONT_UNROLL, body, |_, _| inside);
             }
             Statement::Call(body) => {
                 let function = self.function(
@@ -394,50 +212,12 @@ impl Emitter<'_> {
         }
     }
 
-    fn atomic(&mut self, op: Op, pointer: Id, value: &Expr) -> Id {
-        let (scope, relaxed) = (self.module.word(Scope::Device as Word), self.module.word(0));
-        let data = self.expression(value).id;
-        if op != Op::AtomicCompareExchange {
-            return self
-                .module
-                .op(op, value.ty, &[pointer, scope, relaxed, data]);
-        }
-        // It succeeds if the data is even.
-        let (old, odd) = (
-            self.module.load(value.ty, pointer),
-            self.module.with_constant(Op::BitwiseAnd, value.ty, data, 1),
-        );
-        let expected = self.module.op(Op::BitwiseXor, value.ty, &[old, odd]);
-        self.module.op(
-            op,
-            value.ty,
-            &[pointer, scope, relaxed, relaxed, data, expected],
-        )
-    }
-
-    fn peek(&mut self, cell: &Cell, owner: &Expr, result: usize, place: Place) {
-        let ty = self.program.variables[result];
-        let owner = (!place.may_diverge).then(|| {
-            let owner = self.expression(owner).id;
-            self.module
-                .with_constant(Op::UMod, WORD, owner, self.program.invocations().into())
-        });
-        let pointer = self.cell(cell.memory, ty, &cell.index, cell.offset, owner);
-        let memory = if cell.memory == Memory::Shared {
-            MemorySemantics::WORKGROUP_MEMORY
-        } else {
-            MemorySemantics::UNIFORM_MEMORY
-        };
-        let barrier = [
-            Scope::Workgroup as Word,
-            Scope::Workgroup as Word,
-            (memory | MemorySemantics::ACQUIRE_RELEASE).bits(),
-        ];
-        let barrier = owner.map(|_| barrier.map(|operand| self.module.word(operand)));
-        barrier.inspect(|operands| self.module.effect(Op::ControlBarrier, operands));
-        let value = self.module.load(ty, pointer);
-        barrier.inspect(|operands| self.module.effect(Op::ControlBarrier, operands));
-        self.assign(result, value);
+    fn output(&mut self, slot: u32, value: &Expr) {
+        let (invocation, slot) = (self.invocation(None), self.module.word(slot));
+        let index = self.multiply_add(invocation, self.program.result_words(), slot);
+        let pointer = self.element(Global::Buffer(Binding::Results, WORD.into()), index);
+        let value = self.expression(value).id;
+        self.module.effect(Op::Store, &[pointer, value]);
     }
 
     fn switch(&mut self, selector: &Expr, arms: &[Block], place: Place) {
@@ -475,43 +255,55 @@ impl Emitter<'_> {
     /// `inside` gives the body's place from the merge block and the continue target.
     fn counted_loop(
         &mut self,
-        trips: Id,
-        tests_first: bool,
+        counting: &Counting,
         control: LoopControl,
         body: &Block,
         inside: impl Fn(Id, Id) -> Place,
     ) {
-        let (word, zero) = (self.module.ty(WORD), self.module.word(0));
-        let counter = self.module.global(StorageClass::Private, word, None);
-        let [header, start, next, merge] = [(); 4].map(|()| self.module.id());
+        let Counting {
+            base,
+            step,
+            test,
+            tested,
+            ..
+        } = *counting;
+        // The lower end has the narrower span, so that most loops have trips.
+        let spans = if step > 0 { [2, 6] } else { [6, 2] };
+        let ends = [(&counting.first, spans[0]), (&counting.bound, spans[1])];
+        let [first, bound] = ends.map(|(end, steps)| {
+            let (end, span) = (self.expression(end).id, steps * step.unsigned_abs());
+            let end = self.module.with_constant(Op::UMod, WORD, end, span.into());
+            self.module.with_constant(Op::IAdd, WORD, end, base.into())
+        });
         let module = &mut self.module;
-        module.effect(Op::Store, &[counter, zero]);
+        let word = module.ty(WORD);
+        let counter = module.global(StorageClass::Private, word, None);
+        let [header, start, next, merge] = [(); 4].map(|()| module.id());
+        module.effect(Op::Store, &[counter, first]);
         module.effect(Op::Branch, &[header]);
         module.effect(Op::Label, &[header]);
         let count = module.op(Op::Load, WORD, &[counter]);
-        let goes_on = module.op(Op::ULessThan, Ty::Bool, &[count, trips]);
-        let branch = |module: &mut Module, tests: bool, to: Id| match tests {
-            true => module.effect(Op::BranchConditional, &[goes_on, to, merge]),
-            false => module.effect(Op::Branch, &[to]),
-        };
+        let goes_on = module.op(test, Ty::Bool, &[count, bound]);
         module.effect(Op::LoopMerge, &[merge, next, control.bits()]);
-        branch(module, tests_first, start);
+        match tested {
+            Tested::BeforeBody => module.effect(Op::BranchConditional, &[goes_on, start, merge]),
+            _ => module.effect(Op::Branch, &[start]),
+        }
         self.counters.push(counter);
         self.arm(start, body, inside(merge, next), next);
         self.counters.pop();
         let module = &mut self.module;
         module.effect(Op::Label, &[next]);
-        let count = module.with_constant(Op::IAdd, WORD, count, 1);
+        let count = module.with_constant(Op::IAdd, WORD, count, step as u64);
         module.effect(Op::Store, &[counter, count]);
-        branch(module, !tests_first, header);
+        match tested {
+            Tested::BeforeBody => module.effect(Op::Branch, &[header]),
+            Tested::AfterBody => module.effect(Op::BranchConditional, &[goes_on, header, merge]),
+            Tested::AfterStep => {
+                let goes_on = module.op(test, Ty::Bool, &[count, bound]);
+                module.effect(Op::BranchConditional, &[goes_on, header, merge]);
+            }
+        }
         module.effect(Op::Label, &[merge]);
-    }
-}
-
-fn storage_class(memory: Memory) -> StorageClass {
-    if memory == Memory::Shared {
-        StorageClass::Workgroup
-    } else {
-        StorageClass::Private
     }
 }

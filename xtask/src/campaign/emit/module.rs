@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use spirv::{Capability, Decoration, GlslStd450Op, MemoryAccess, Op, StorageClass, Word};
 
-use crate::campaign::program::{Program, Ty, WORD};
+use crate::campaign::program::{Element, Program, Ty, WORD};
 
 pub(super) type Id = Word;
 
@@ -24,8 +24,8 @@ const CAPABILITIES: &[Capability] = {
         Int16,
         Int64,
         Float16,
-        StorageBuffer8BitAccess,
-        StorageBuffer16BitAccess,
+        UniformAndStorageBuffer8BitAccess,
+        UniformAndStorageBuffer16BitAccess,
         DotProduct,
         DotProductInput4x8BitPacked,
         GroupNonUniformVote,
@@ -34,6 +34,7 @@ const CAPABILITIES: &[Capability] = {
         GroupNonUniformShuffleRelative,
         GroupNonUniformClustered,
         GroupNonUniformQuad,
+        GroupNonUniformRotateKHR,
     ]
 };
 
@@ -47,7 +48,7 @@ pub(super) struct Module {
     globals: Vec<Id>,
     functions: Vec<Word>,
     /// The function being written.
-    pub code: Vec<Word>,
+    code: Vec<Word>,
 }
 
 fn write(section: &mut Vec<Word>, op: Op, operands: &[Word]) {
@@ -115,6 +116,13 @@ impl Module {
         self.declare(Op::TypeVector, None, &[element, count])
     }
 
+    pub(super) fn element(&mut self, Element { ty, count }: Element) -> Id {
+        match count {
+            1 => self.ty(ty),
+            _ => self.vector(ty, count),
+        }
+    }
+
     pub(super) fn array(&mut self, element: Id, length: u32) -> Id {
         let length = self.word(length);
         self.declare(Op::TypeArray, None, &[element, length])
@@ -124,14 +132,14 @@ impl Module {
         self.declare(Op::TypePointer, None, &[class as Word, to])
     }
 
-    /// A block that holds one array of integers, of run-time length unless it is given.
-    pub(super) fn block(&mut self, element: Ty, length: Option<u32>) -> Id {
-        let element_id = self.ty(element);
+    /// A block that holds one array, of run-time length unless it is given.
+    pub(super) fn block(&mut self, element: Element, length: Option<u32>) -> Id {
+        let element_id = self.element(element);
         let array = match length.map(|length| self.word(length)) {
             Some(length) => self.declare_anew(Op::TypeArray, None, &[element_id, length]),
             None => self.declare_anew(Op::TypeRuntimeArray, None, &[element_id]),
         };
-        self.decorate(array, Decoration::ArrayStride, &[element.bits() / 8]);
+        self.decorate(array, Decoration::ArrayStride, &[element.stride()]);
         let block = self.declare_anew(Op::TypeStruct, None, &[array]);
         self.decorate(block, Decoration::Block, &[]);
         write(
@@ -200,12 +208,14 @@ impl Module {
     }
 
     /// A load that states its alignment, as one from a device address must.
-    pub(super) fn load(&mut self, ty: Ty, pointer: Id) -> Id {
-        self.op(
-            Op::Load,
-            ty,
-            &[pointer, MemoryAccess::ALIGNED.bits(), ty.bits() / 8],
-        )
+    pub(super) fn load(&mut self, element: Element, pointer: Id) -> Id {
+        let (ty, aligned) = (self.element(element), MemoryAccess::ALIGNED.bits());
+        self.typed(Op::Load, ty, &[pointer, aligned, element.stride()])
+    }
+
+    pub(super) fn store(&mut self, element: Element, pointer: Id, value: Id) {
+        let aligned = MemoryAccess::ALIGNED.bits();
+        self.effect(Op::Store, &[pointer, value, aligned, element.stride()]);
     }
 
     pub(super) fn glsl(&mut self, op: GlslStd450Op, ty: Ty, operands: &[Id]) -> Id {
@@ -244,11 +254,9 @@ impl Module {
         for &capability in CAPABILITIES.iter().chain(wide) {
             write(&mut words, Op::Capability, &[capability as Word]);
         }
-        write(
-            &mut words,
-            Op::Extension,
-            &string("SPV_KHR_maximal_reconvergence"),
-        );
+        for extension in ["SPV_KHR_maximal_reconvergence", "SPV_KHR_subgroup_rotate"] {
+            write(&mut words, Op::Extension, &string(extension));
+        }
         write(
             &mut words,
             Op::ExtInstImport,

@@ -28,12 +28,13 @@ impl Generator {
         Expr::constant(ty, self.pick(&[edge, edge, small, any]))
     }
 
-    fn leaf(&mut self, ty: Ty, is_uniform: bool) -> Expr {
-        const UNIFORM: usize = 3;
-        const BUILT_INS: [Kind; 9] = [
+    pub(super) fn leaf(&mut self, ty: Ty, is_uniform: bool) -> Expr {
+        const UNIFORM: usize = 4;
+        const BUILT_INS: [Kind; 10] = [
             Kind::BuiltIn(BuiltIn::WorkgroupId, Some(0)),
             Kind::BuiltIn(BuiltIn::NumWorkgroups, Some(0)),
             Kind::BuiltIn(BuiltIn::SubgroupId, None),
+            Kind::BuiltIn(BuiltIn::NumSubgroups, None),
             Kind::BuiltIn(BuiltIn::SubgroupLocalInvocationId, None),
             Kind::BuiltIn(BuiltIn::LocalInvocationIndex, None),
             Kind::BuiltIn(BuiltIn::GlobalInvocationId, Some(0)),
@@ -41,9 +42,13 @@ impl Generator {
             Kind::BuiltIn(BuiltIn::LocalInvocationId, Some(1)),
             Kind::BuiltIn(BuiltIn::LocalInvocationId, Some(2)),
         ];
+        let mut args = Vec::new();
         let word = match (self.rng.u32(..16), self.variable(ty, is_uniform)) {
             (0..9, Some(index)) => return Expr::new(ty, Kind::Variable(index), []),
-            (0..2 | 9, _) => Kind::Push(self.rng.u32(..PUSH_WORDS)),
+            (0..2 | 9, _) => {
+                args.push(Expr::constant(WORD, self.rng.u32(..PUSH_WORDS).into()));
+                Kind::Load(Memory::Push, self.rng.u32(..4))
+            }
             (2..4 | 10, _) => self.pick(if is_uniform {
                 &BUILT_INS[..UNIFORM]
             } else {
@@ -55,7 +60,7 @@ impl Generator {
         Expr::new(
             ty,
             Kind::Convert { signed: false },
-            [Expr::new(WORD, word, [])],
+            [Expr::new(WORD, word, args)],
         )
     }
 
@@ -74,7 +79,17 @@ impl Generator {
         {
             return earlier.clone();
         }
-        let (kind, types) = match (self.rng.u32(..16), ty) {
+        let (kind, types) = match (self.rng.u32(..20), ty) {
+            (16 | 17, Ty::Int(_)) => return self.chain(ty, shape),
+            (16 | 17, Ty::Bool) => return self.range_test(shape),
+            (18, Ty::Int(_)) if self.uses_memory && !shape.is_uniform => {
+                return Expr::new(
+                    ty,
+                    Kind::Load(Memory::Stray, 0),
+                    [self.stray_index(ty.into())],
+                );
+            }
+            (19, _) if self.one_in(4) => (Kind::Component, vec![ty, ty, ty, ty, ty, WORD, WORD]),
             (0, _) => (Kind::Core(Op::Select), vec![Ty::Bool, ty, ty]),
             (1 | 2, _) => (
                 Kind::Convert {
@@ -85,12 +100,15 @@ impl Generator {
             (3, _) if self.uses_lanes => self.lane_operation(ty, shape.is_uniform),
             (4, Ty::Int(_)) if self.uses_memory => {
                 use Memory::*;
-                let memories = [Input, Part, Table, Private, Buffer, Device, Shared];
-                let memory = self.pick(if shape.is_uniform {
-                    &memories[..4]
-                } else {
-                    &memories
-                });
+                const UNIFORM: usize = 5;
+                let memories = [
+                    Input, Uniform, Part, Table, Private, Buffer, Alias, Device, Shared,
+                ];
+                let memory = match shape.is_uniform {
+                    _ if ty == WORD && self.one_in(8) => Push,
+                    true => self.pick(&memories[..UNIFORM]),
+                    false => self.pick(&memories),
+                };
                 (Kind::Load(memory, self.rng.u32(..4)), vec![WORD])
             }
             (_, Ty::Bool) => self.condition(),
@@ -112,7 +130,10 @@ impl Generator {
                 },
             )
         };
-        let expr = Expr::new(ty, kind, types.into_iter().map(operand).collect::<Vec<_>>());
+        let mut expr = Expr::new(ty, kind, types.into_iter().map(operand).collect::<Vec<_>>());
+        if self.one_in(4) {
+            self.echo(&mut expr.args);
+        }
         // Only small ones, or reuse would grow without bound.
         if expr
             .args
@@ -138,6 +159,10 @@ impl Generator {
                     FUnordNotEqual,
                     FOrdLessThan,
                     FOrdGreaterThanEqual,
+                    FOrdGreaterThan,
+                    FOrdLessThanEqual,
+                    FUnordGreaterThan,
+                    FUnordLessThanEqual,
                     FUnordLessThan,
                     FUnordGreaterThanEqual,
                 ];
@@ -153,6 +178,8 @@ impl Generator {
                 ULessThan,
                 UGreaterThanEqual,
                 UGreaterThan,
+                ULessThanEqual,
+                SGreaterThanEqual,
                 SLessThan,
                 SLessThanEqual,
                 SGreaterThan,
@@ -190,6 +217,11 @@ impl Generator {
             6 | 7 => (
                 &[Glsl::UMin, Glsl::UMax, Glsl::SMin, Glsl::SMax].map(Kind::Glsl),
                 &[ty, ty],
+            ),
+            15 if self.rng.bool() => (&[Glsl::UClamp, Glsl::SClamp].map(Kind::Glsl), &[ty; 3]),
+            10 if ty == WORD && self.one_in(4) => (
+                &[UDotAccSat, SDotAccSat, SUDotAccSat].map(Kind::Core),
+                &[ty; 3],
             ),
             8 => (
                 &[UMulExtended, SMulExtended, IAddCarry, ISubBorrow].map(Kind::Core),
@@ -258,7 +290,7 @@ impl Generator {
                 &[Floor, Ceil, Trunc, RoundEven, Fract, FSign, Sqrt, NClamp].map(Kind::Glsl),
                 &[ty],
             ),
-            4 | 5 => (&[FMin, FMax, Step].map(Kind::Glsl), &[ty, ty]),
+            4 | 5 => (&[FMin, FMax, NMin, NMax, Step].map(Kind::Glsl), &[ty, ty]),
             6 => (&[Fma, Fma, FMix].map(Kind::Glsl), &[ty; 3]),
             7 if self.rng.bool() => (&[Kind::Glsl(Ldexp)], &[ty, WORD]),
             _ => (&[Op::FAdd, Op::FSub, Op::FMul].map(Kind::Core), &[ty, ty]),
@@ -280,6 +312,7 @@ impl Generator {
                     GroupNonUniformShuffleDown,
                     GroupNonUniformQuadBroadcast,
                     GroupNonUniformQuadSwap,
+                    GroupNonUniformRotateKHR,
                 ];
                 return (Kind::Exchange(self.pick(&ops)), vec![ty, WORD]);
             }
@@ -291,6 +324,13 @@ impl Generator {
                 );
             }
             (6, Ty::Bool) => return (Kind::Core(GroupNonUniformAllEqual), vec![self.any_type()]),
+            (7, Ty::Bool) if !is_uniform && self.rng.bool() => {
+                return (Kind::Core(GroupNonUniformInverseBallot), vec![WORD]);
+            }
+            (6, WORD) if self.rng.bool() => {
+                let op = self.pick(&[GroupNonUniformBallotFindLSB, GroupNonUniformBallotFindMSB]);
+                return (Kind::Core(op), vec![Ty::Bool]);
+            }
             (4, WORD) => return (Kind::Core(GroupNonUniformBallot), vec![Ty::Bool]),
             (5, WORD) if !is_uniform => {
                 let operation = self.pick(&[Reduce, InclusiveScan, ExclusiveScan]);

@@ -1,13 +1,14 @@
 //! Makes a random program from a seed.
 
 mod expression;
+mod idiom;
 
 use fastrand::Rng;
 use spirv::{BuiltIn, Op};
 
 use super::program::*;
 
-const WORKGROUP_SIZES: [[u32; 3]; 8] = [
+const WORKGROUP_SIZES: [[u32; 3]; 12] = [
     [1, 1, 1],
     [7, 1, 1],
     [32, 1, 1],
@@ -16,6 +17,10 @@ const WORKGROUP_SIZES: [[u32; 3]; 8] = [
     [5, 3, 5],
     [96, 1, 1],
     [16, 8, 1],
+    [33, 1, 1],
+    [2, 4, 2],
+    [1, 12, 1],
+    [200, 1, 1],
 ];
 const MAX_NESTING: u32 = 5;
 const MAX_LOOPS: u32 = 3;
@@ -35,6 +40,9 @@ pub(super) fn generate(seed: u64) -> Program {
     ];
     types.extend(optional.into_iter().filter(|_| rng.bool()));
     types.extend(is_wide.then_some(Ty::Float(64)));
+    // An integer never has two owners, nor lies across the end of a binding.
+    let widest = if types.contains(&Ty::Int(64)) { 8 } else { 4 };
+    let turn_bytes = [widest, 16, BUFFER_BYTES][rng.usize(..3)];
     let count = if rng.u32(..8) == 0 {
         rng.usize(60..300)
     } else {
@@ -51,6 +59,7 @@ pub(super) fn generate(seed: u64) -> Program {
         },
         recent: Vec::new(),
         is_wide,
+        turn_bytes,
         variables: Vec::new(),
         types,
         rng,
@@ -69,6 +78,9 @@ pub(super) fn generate(seed: u64) -> Program {
             .collect(),
         private_cells: generator.pick(&[8, 8, 64]),
         overruns_input: generator.one_in(4),
+        unbound_bytes: widest * generator.pick(&[0, 0, 1, 3, 6]),
+        turn_bytes,
+        returns_early: generator.one_in(8),
         keeps_specials: generator.one_in(3),
         is_wide,
         body,
@@ -91,6 +103,7 @@ struct Generator {
     uses_lanes: bool,
     uses_memory: bool,
     is_wide: bool,
+    turn_bytes: u32,
     /// How many more statements to make.
     budget: i32,
     /// Expressions to use again, so that the compiler has values to number and to share.
@@ -223,12 +236,7 @@ impl Generator {
                 Statement::If(self.any(Ty::Bool), [self.block(nesting, loops), otherwise])
             }
             5..8 if may_loop => Statement::Loop {
-                trips: if self.one_in(3) {
-                    self.constant(WORD)
-                } else {
-                    self.any(WORD)
-                },
-                tests_first: self.rng.bool(),
+                counting: self.counting(),
                 unrolls: self.one_in(4),
                 body: self.block(nesting, loops + 1),
             },
@@ -269,10 +277,35 @@ impl Generator {
         Statement::Assign(index, self.expression(ty, shape))
     }
 
+    /// Copies a vector to a cell of a buffer, if an invocation's turn has room for one.
+    fn copy(&mut self, ty: Ty, to: Cell) -> Option<Statement> {
+        use Memory::*;
+        let element = Element {
+            ty,
+            count: self.rng.u32(2..=4),
+        };
+        let from = Cell {
+            memory: self.pick(&[Input, Stray, Stray, Uniform, Part, Buffer, Alias, Device]),
+            index: self.stray_index(element),
+            offset: self.rng.u32(..4),
+        };
+        (element.stride() <= self.turn_bytes).then_some(Statement::Copy(element, [from, to]))
+    }
+
+    /// Loads a cell and those after it into variables.
+    fn loads(&mut self, ty: Ty, first: Cell) -> Block {
+        let load = |offset| {
+            let load = Expr::new(ty, Kind::Load(first.memory, offset), [first.index.clone()]);
+            Some(Statement::Assign(self.variable(ty, false)?, load))
+        };
+        (first.offset..4).filter_map(load).collect()
+    }
+
     fn memory_statements(&mut self, block: &mut Block) {
         let ty = self.int();
         let memory = self.pick(&[
             Memory::Buffer,
+            Memory::Alias,
             Memory::Device,
             Memory::Shared,
             Memory::Private,
@@ -290,14 +323,21 @@ impl Generator {
         // Neighbouring cells, which the compiler may merge into one access.
         let offsets = self.rng.u32(..4)..4;
         let is_atomic_type = ty == WORD || ty == Ty::Int(64) && self.is_wide;
-        match (self.rng.u32(..8), self.variable(ty, false)) {
-            (0, _) => block.push(Statement::Total(
-                self.pick(&COMMUTING_ATOMICS),
-                self.any(WORD),
-            )),
+        let is_buffer = !matches!(memory, Memory::Shared | Memory::Private);
+        match (self.rng.u32(..12), self.variable(ty, false)) {
+            (0, _) => block.push(Statement::Total {
+                op: self.pick(&COMMUTING_ATOMICS),
+                value: self.any(WORD),
+                traced: self.rng.bool(),
+            }),
+            (8 | 9, _) if is_buffer => block.extend(self.copy(ty, cell(0))),
             (1, Some(result)) if is_atomic_type && memory != Memory::Private => {
                 let others = [
                     Op::AtomicISub,
+                    Op::AtomicIIncrement,
+                    Op::AtomicIDecrement,
+                    Op::AtomicLoad,
+                    Op::AtomicStore,
                     Op::AtomicExchange,
                     Op::AtomicCompareExchange,
                 ];
@@ -317,10 +357,18 @@ impl Generator {
                     result,
                 });
             }
-            (4, Some(_)) => block.extend(offsets.filter_map(|offset| {
-                let load = Expr::new(ty, Kind::Load(memory, offset), [index.clone()]);
-                Some(Statement::Assign(self.variable(ty, false)?, load))
-            })),
+            (4, Some(_)) => block.extend(self.loads(ty, cell(offsets.start))),
+            (10 | 11, Some(_)) => {
+                let (memory, index) = (Memory::Stray, self.stray_index(ty.into()));
+                block.extend(self.loads(
+                    ty,
+                    Cell {
+                        memory,
+                        index,
+                        offset: offsets.start,
+                    },
+                ));
+            }
             _ => block.extend(offsets.map(|offset| Statement::Store(cell(offset), self.any(ty)))),
         }
     }
