@@ -33,6 +33,7 @@ bitflags::bitflags! {
         const ALIASED = 1 << 1;
         const COHERENT = 1 << 2;
         const VOLATILE = 1 << 3;
+        const UNCACHED = Self::COHERENT.bits() | Self::VOLATILE.bits();
     }
 }
 
@@ -52,7 +53,7 @@ impl From<Decoration> for Qualifiers {
             Decoration::NonWritable => Self::NON_WRITABLE,
             Decoration::Aliased => Self::ALIASED,
             Decoration::Coherent => Self::COHERENT,
-            Decoration::Volatile => Self::VOLATILE | Self::COHERENT,
+            Decoration::Volatile => Self::UNCACHED,
             _ => Self::empty(),
         }
     }

@@ -16,6 +16,9 @@ pub struct Options {
     pub subgroup_size: u32,
     /// The length of a descriptor array that the shader declares without one.
     pub unsized_descriptors: u32,
+    /// The set and number of each binding whose memory another binding, or a device address, may
+    /// reach too. These count as `Aliased`, which compilers of GLSL and HLSL never declare.
+    pub overlapping_bindings: Vec<(u32, u32)>,
     /// Folds constants but simplifies nothing else: a reference to test the optimiser against.
     pub verbatim: bool,
 }
@@ -27,6 +30,7 @@ impl Default for Options {
             specialization: Vec::new(),
             subgroup_size: 32,
             unsized_descriptors: 4096,
+            overlapping_bindings: Vec::new(),
             verbatim: false,
         }
     }

@@ -8,6 +8,7 @@ use spirv::{LoopControl, Op, SelectionControl};
 use super::Translator;
 use super::values::{Carrier, Def, Meaning};
 use crate::binary::{Id, Instruction, WordOffset};
+use crate::decorations::Qualifiers;
 use crate::error::{Result, ensure, invalid};
 use crate::flow::{BlockId, CaseSet, Label, Piece, Step, Test};
 use crate::limits::Limit;
@@ -140,9 +141,23 @@ impl Translator<'_> {
             .iter()
             .zip(arguments)
         {
-            self.define_as(parameter, argument.ty, argument.meaning);
+            let meaning = self.qualified(argument.meaning, parameter);
+            self.define_as(parameter, argument.ty, meaning);
         }
         Ok(())
+    }
+
+    /// A parameter may be more coherent, volatile or aliased than its argument.
+    fn qualified(&mut self, argument: Meaning, parameter: Id) -> Meaning {
+        let more = self.module.decorations.qualifiers(parameter) - Qualifiers::NON_WRITABLE;
+        match argument {
+            Meaning::Pointer(index) if !more.is_empty() => {
+                let mut pointer = self.values.pointers[index as usize];
+                pointer.qualifiers |= more;
+                self.add_pointer(pointer)
+            }
+            _ => argument,
+        }
     }
 
     pub(super) fn return_value(&mut self, inst: Instruction<'_>) -> Result<()> {

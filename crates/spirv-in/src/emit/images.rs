@@ -341,15 +341,16 @@ impl Translator<'_> {
                 let pixel = self.b.f_to_s(centre, Type::I32);
                 *coordinate = self.b.iadd(pixel, *coordinate);
             }
-        } else if request.ty.storage {
-            let mut qualifiers = self.storage_image(request.args.image, writes);
-            qualifiers.set(
-                Qualifiers::ALIASED,
-                writes || qualifiers.contains(Qualifiers::ALIASED),
-            );
-            request.access.access = qualifiers.into();
         } else {
-            ensure!(!writes, "a sampled image is written");
+            ensure!(request.ty.storage || !writes, "a sampled image is written");
+            // Of what is only ever read, just a texel buffer can share memory with a buffer.
+            if request.ty.storage || request.access.dim == Dim::Buffer {
+                let mut qualifiers = self.image_qualifiers(request.args.image, writes);
+                if writes {
+                    qualifiers.remove(Qualifiers::NON_WRITABLE);
+                }
+                request.access.access = qualifiers.into();
+            }
         }
         Ok(())
     }

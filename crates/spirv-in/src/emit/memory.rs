@@ -24,10 +24,11 @@ fn apply_operands<'a>(pointer: &mut Pointer, words: &'a [u32]) -> &'a [u32] {
     if let (true, Some((&align, after))) =
         (mask.contains(MemoryAccess::ALIGNED), rest.split_first())
     {
-        // The promise is about the whole address; it holds for the rest as far as the constant allows.
-        let align = (align | pointer.constant | Access::MAX_ALIGN).trailing_zeros();
         if pointer.root == Root::Memory(Space::Device) {
-            pointer.align = pointer.align.max(1 << align);
+            let largest_factor = |n: u32| 1 << (n | Access::MAX_ALIGN).trailing_zeros();
+            pointer.scalar_align = largest_factor(align) as u8;
+            // The promise is about the whole address, of which the constant is a part.
+            pointer.align = pointer.align.max(largest_factor(align | pointer.constant));
         }
         rest = after;
     }
@@ -36,7 +37,7 @@ fn apply_operands<'a>(pointer: &mut Pointer, words: &'a [u32]) -> &'a [u32] {
         pointer.qualifiers |= Qualifiers::COHERENT;
     }
     if mask.contains(MemoryAccess::VOLATILE) {
-        pointer.qualifiers |= Qualifiers::VOLATILE | Qualifiers::COHERENT;
+        pointer.qualifiers |= Qualifiers::UNCACHED;
     }
     rest.get((mask & scoped).bits().count_ones() as usize..)
         .unwrap_or_default()
@@ -48,7 +49,12 @@ impl Pointer {
     pub(super) fn access(&self, space: Space, leaf: Leaf) -> Result<Access> {
         let mut access =
             Access::new(space, self.align).advanced(self.constant.wrapping_add(leaf.offset));
-        let natural = leaf.scalar.bytes() as u8;
+        let mut natural = self.scalar_align.min(leaf.scalar.bytes() as u8);
+        if space == Space::Buffer {
+            // The pointer counts from the start of the bound range, which is no better aligned.
+            access.align = access.align.min(Access::BINDING_ALIGN as u8);
+            natural = natural.min(Access::BINDING_ALIGN as u8);
+        }
         if access.align < natural {
             // A pointer that was data has lost its alignment, but Vulkan promises this much.
             ensure!(

@@ -36,6 +36,8 @@ pub(super) struct Pointer {
     pub constant: u32,
     /// A power of two that divides the address without `constant`.
     pub align: u32,
+    /// Each scalar is aligned to its own size, or to this if it is less.
+    pub scalar_align: u8,
     pub qualifiers: Qualifiers,
     /// An index into the interface's bindings, if it is known.
     pub binding: Option<u32>,
@@ -61,6 +63,7 @@ impl Translator<'_> {
             address: [base, self.variables.zero(&mut self.b)],
             constant: 0,
             align: Access::MAX_ALIGN,
+            scalar_align: u8::MAX,
             qualifiers: Qualifiers::empty(),
             binding: None,
             choices: 0,
@@ -96,7 +99,7 @@ impl Translator<'_> {
                 // Unlike bindings, addresses alias by default.
                 pointer
                     .qualifiers
-                    .set(Qualifiers::ALIASED, self.survey.writes_by_address);
+                    .set(Qualifiers::ALIASED, self.resources.writes_overlap);
                 pointer
             }
             (StorageClass::StorageBuffer, &[slot, offset]) => {
@@ -104,13 +107,14 @@ impl Translator<'_> {
                 let pointer = self.new_pointer(Root::Memory(Space::Buffer), slot, pointee);
                 Pointer {
                     address: [slot, offset],
+                    qualifiers: self.resources.strictest,
                     ..pointer
                 }
             }
             (StorageClass::Workgroup, &[offset]) => {
                 let pointer = self.shared_pool_pointer(pointee);
                 Pointer {
-                    address: [pointer.address[0], offset],
+                    address: [pointer.address[0], self.b.isub(offset, 1)],
                     ..pointer
                 }
             }
@@ -146,6 +150,7 @@ impl Translator<'_> {
             (Root::Memory(Space::Shared), StorageClass::Workgroup)
                 if self.module.variable_pointers =>
             {
+                let offset = self.b.iadd(offset, 1);
                 self.values.add(&[offset])
             }
             (Root::Nowhere, _) if !handle_scalars(self.types[ty].kind).is_empty() => {

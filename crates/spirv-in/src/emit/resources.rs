@@ -35,6 +35,16 @@ pub(super) struct Resources {
     /// The fixed parts of the image accesses that texel pointers stand for.
     pub texel_pointers: Vec<ir_core::ImageAccess>,
     has_unknown_write: bool,
+    /// Whether anything writes through a device address, or a binding that overlaps others.
+    pub writes_overlap: bool,
+    /// What a pointer or an image that was chosen at run time must assume, since it may be any.
+    pub strictest: Qualifiers,
+}
+
+/// Whether a shader can write through this kind of descriptor.
+fn is_storage(kind: BindingKind) -> bool {
+    use BindingKind::{StorageBuffer, StorageImage, StorageTexelBuffer};
+    matches!(kind, StorageBuffer | StorageImage | StorageTexelBuffer)
 }
 
 impl Translator<'_> {
@@ -95,24 +105,31 @@ impl Translator<'_> {
     fn resource_qualifiers(&self, global: &Global, kind: BindingKind) -> Qualifiers {
         let mut qualifiers = self.module.decorations.qualifiers(global.id);
         qualifiers |= self.types[global.pointee].qualifiers & Qualifiers::NON_WRITABLE;
-        if kind == BindingKind::UniformBuffer {
+        if !is_storage(kind) {
             qualifiers |= Qualifiers::NON_WRITABLE;
         }
         qualifiers
     }
 
-    /// Shaders declare one binding several times to see it as several types. Then one view may
-    /// write what another only reads.
+    /// Finds out which variables may write what others only read. Besides the overlaps that the
+    /// options name, shaders declare one binding several times to see it as several types.
     pub(super) fn find_aliased_bindings(&mut self) {
+        self.resources.writes_overlap = self.survey.writes_by_address;
         for global in &self.variables.globals {
             if self.survey.is_mentioned(global.id)
                 && let (Some(address), Ok(kind)) = (self.address(global), self.binding_kind(global))
             {
                 let qualifiers = self.resource_qualifiers(global, kind);
+                let is_writable = !qualifiers.contains(Qualifiers::NON_WRITABLE);
                 let (_, count) = self.descriptors(global.pointee);
-                let views = self.resources.views.entry(address).or_default();
-                views.writable += u32::from(!qualifiers.contains(Qualifiers::NON_WRITABLE));
+                let resources = &mut self.resources;
+                let views = resources.views.entry(address).or_default();
+                views.writable += u32::from(is_writable);
                 views.count = views.count.max(count);
+                resources.writes_overlap |=
+                    is_writable && self.options.overlapping_bindings.contains(&address);
+                resources.strictest |=
+                    (qualifiers | self.types[global.pointee].qualifiers) & Qualifiers::UNCACHED;
             }
         }
     }
@@ -126,7 +143,9 @@ impl Translator<'_> {
         ensure!(own_count > 0, "{} is an array of no descriptors", global.id);
         let mut qualifiers = self.resource_qualifiers(&global, kind);
         let views = self.resources.views.entry(address).or_default();
-        if views.writable > u32::from(!qualifiers.contains(Qualifiers::NON_WRITABLE)) {
+        if views.writable > u32::from(!qualifiers.contains(Qualifiers::NON_WRITABLE))
+            || self.resources.writes_overlap && self.options.overlapping_bindings.contains(&address)
+        {
             qualifiers |= Qualifiers::ALIASED;
         }
         let count = views.count.max(own_count);
@@ -185,24 +204,21 @@ impl Translator<'_> {
         }
     }
 
-    /// The qualifiers of the storage image in `slot`, which is about to be accessed.
-    pub(super) fn storage_image(&mut self, slot: Value, writes: bool) -> Qualifiers {
+    /// The qualifiers of the image in `slot`, which is about to be accessed.
+    pub(super) fn image_qualifiers(&mut self, slot: Value, writes: bool) -> Qualifiers {
         if let Some(&(binding, qualifiers)) = self.resources.origins.get(&slot) {
             self.interface.bindings[binding as usize].written |= writes;
             return qualifiers;
         }
         // It came through a phi or a select, so it may be any of them.
         self.resources.has_unknown_write |= writes;
-        Qualifiers::COHERENT
+        self.resources.strictest
     }
 
     pub(super) fn finish_bindings(&mut self) {
         for binding in &mut self.interface.bindings {
-            let is_storage = matches!(
-                binding.kind,
-                BindingKind::StorageImage | BindingKind::StorageTexelBuffer
-            );
-            binding.written |= is_storage && self.resources.has_unknown_write;
+            let is_image = is_storage(binding.kind) && binding.kind != BindingKind::StorageBuffer;
+            binding.written |= is_image && self.resources.has_unknown_write;
         }
     }
 

@@ -205,7 +205,7 @@ impl Translator<'_> {
         };
         pointer.qualifiers = match action {
             Action::Modify(..) => Qualifiers::empty(),
-            _ => Qualifiers::COHERENT | Qualifiers::VOLATILE,
+            _ => Qualifiers::UNCACHED,
         };
         if !matches!(action, Action::Load) {
             self.note_write(&pointer);

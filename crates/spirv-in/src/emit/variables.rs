@@ -71,6 +71,7 @@ pub(super) struct Variables {
     tables: FxHashMap<Id, ArrayId>,
     /// The array of the shared variables that may alias or be chosen between.
     shared_pool: Option<ArrayId>,
+    pool_bytes: u32,
     pool_has_blocks: bool,
     private_bytes: u64,
     shared_bytes: u64,
@@ -170,15 +171,10 @@ impl Translator<'_> {
         let global = self.variables.globals[index as usize];
         let pointer = match global.class {
             StorageClass::Private | StorageClass::Output => {
-                // An initializer that names a variable would place that one in turn, without end.
-                let is_constant = |id| {
-                    self.module
-                        .definition(id)
-                        .is_ok_and(|inst| inst.op != spirv::Op::Variable)
-                };
+                // Placing one such variable from another could go on without end.
                 ensure!(
-                    global.initializer.is_none_or(is_constant),
-                    "an initializer is not a constant"
+                    !global.initializer.is_some_and(|id| self.is_own_global(id)),
+                    "an initializer points to an invocation's own variable"
                 );
                 self.own_variable(global.id, global.pointee, global.initializer)
             }
@@ -191,6 +187,13 @@ impl Translator<'_> {
             class => Err(unsupported!("variables in {class:?} storage")),
         }?;
         Ok(self.values.settle_global(global.id, pointer))
+    }
+
+    fn is_own_global(&self, id: Id) -> bool {
+        let variable = self.module.definition(id).ok();
+        let variable = variable.filter(|inst| inst.op == spirv::Op::Variable);
+        let ty = variable.and_then(|inst| self.types.pointee(self.result_type(inst).ok()?).ok());
+        matches!(ty, Some((StorageClass::Private | StorageClass::Output, _)))
     }
 
     pub(super) fn function_variable(&mut self, inst: Instruction<'_>) -> Result<()> {
@@ -391,16 +394,15 @@ impl Translator<'_> {
         self.variables.pool_has_blocks |= is_block;
         let pointer = self.shared_pool_pointer(pointee);
         let pool = self.variables.shared_pool.expect("the pool was just made");
-        let used = self.b.env().arrays[pool].bytes;
-        // The pool is never empty, so only a block can be at the offset of a null pointer.
-        let start = if is_block {
-            0
-        } else {
-            round_up(used, Access::MAX_ALIGN)
+        let used = self.variables.pool_bytes;
+        let start = match is_block {
+            true => 0,
+            false => round_up(used, Access::MAX_ALIGN),
         };
         let growth = start.saturating_add(bytes).saturating_sub(used);
         if growth > 0 {
-            self.b.env_mut().arrays[pool].bytes += self.reserve(Space::Shared, growth)?;
+            self.variables.pool_bytes += self.reserve(Space::Shared, growth)?;
+            self.b.env_mut().arrays[pool].bytes = self.variables.pool_bytes;
         }
         Ok(Pointer {
             layout,

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod control_flow;
+mod memory;
 mod mutation;
 mod reflection;
 mod refusals;

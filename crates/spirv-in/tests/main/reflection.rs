@@ -1,6 +1,6 @@
 //! Options going in, and the interface and debug information coming out.
 
-use ir_core::{AccessFlags, Op, Strictness};
+use ir_core::{Op, Strictness};
 use spirv_in::{ErrorKind, Options};
 
 use crate::assemble::{Compute, translate};
@@ -66,77 +66,6 @@ fn byte_order_does_not_matter() {
     bytes.chunks_mut(4).for_each(<[u8]>::reverse);
     let swapped = translate(&bytes, &Options::default().specialize("COUNT", 4)).unwrap();
     assert_eq!(interpret(&swapped.function, 0), 8);
-}
-
-#[test]
-fn a_view_is_read_only_unless_another_of_its_binding_is_writable() {
-    let flags_of_view = |binding: u32| {
-        let annotations = &format!(
-            "%group = DecorationGroup; Decorate %group NonWritable; GroupDecorate %group %view
-            Decorate %view Binding {binding}"
-        );
-        let declarations = "%view = Variable %block_ptr StorageBuffer";
-        let body = "%p = AccessChain %word_ptr %view %c0 %x; %y = Load %u32 %p; Store %cell %y";
-        let shader = Compute {
-            annotations,
-            declarations,
-            ..Compute::of(body)
-        }
-        .translate()
-        .unwrap();
-        let mut insts = shader
-            .function
-            .values()
-            .iter()
-            .map(|&value| shader.function[value]);
-        let flags = insts
-            .rfind(|inst| inst.op == Op::Load)
-            .unwrap()
-            .access()
-            .unwrap()
-            .flags;
-        (
-            flags,
-            shader
-                .interface
-                .bindings
-                .iter()
-                .map(|binding| binding.written)
-                .collect::<Vec<_>>(),
-        )
-    };
-    assert_eq!(
-        flags_of_view(1),
-        (AccessFlags::READ_ONLY, vec![true, false])
-    );
-    assert_eq!(flags_of_view(0), (AccessFlags::empty(), vec![true]));
-}
-
-#[test]
-fn memory_at_an_address_is_read_only_unless_any_address_is_written() {
-    let is_read_only = |store: &str| {
-        let annotations = "MemoryModel 5348 1; MemberDecorate %fixed 0 Offset 0; MemberDecorate %fixed 0 NonWritable";
-        let declarations =
-            "%fixed = TypeStruct %u32; %fixed_ptr = TypePointer PhysicalStorageBuffer %fixed
-            %raw_ptr = TypePointer PhysicalStorageBuffer %u32";
-        let body = &format!(
-            "%raw = ConvertUToPtr %raw_ptr %x; {store}
-            %view = ConvertUToPtr %fixed_ptr %x; %all = Load %fixed %view 2 4"
-        );
-        let function = Compute {
-            annotations,
-            declarations,
-            ..Compute::of(body)
-        }
-        .translate()
-        .unwrap()
-        .function;
-        function[*function.values().last().unwrap()]
-            .access()
-            .unwrap()
-            .is_read_only()
-    };
-    assert_eq!(["", "Store %raw %c1 2 4"].map(is_read_only), [true, false]);
 }
 
 #[test]
