@@ -174,9 +174,8 @@ impl<T: Predicated> EdgeMasks<'_, T> {
         }
         let lanes = self.target.filter(open.at_head, branch.condition, arm == 0);
         self.active = Some(lanes);
-        let first = [branch.head.next(), branch.otherwise][arm];
-        let end = branch.arm_ends()[arm].next();
-        open.in_region = first.next() != end || !self.target.is_cheap(first);
+        let blocks = &branch.arms()[arm];
+        open.in_region = blocks.start.next() != blocks.end || !self.target.is_cheap(blocks.start);
         if open.in_region {
             self.target.jump_if_empty(lanes, open.ends[arm]);
             self.target.enter();

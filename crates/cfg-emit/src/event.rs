@@ -1,6 +1,8 @@
 //! What a back end is told.
 
-use ir_core::{Block, Function, Terminator, Value};
+use std::ops::Range;
+
+use ir_core::{Block, Function, Value};
 
 /// An edge that may carry values into phis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,19 +39,19 @@ impl If {
         [self.otherwise.previous(), self.merge.previous()]
     }
 
+    /// The blocks of each arm.
+    pub fn arms(&self) -> [Range<Block>; 2] {
+        [self.head.next()..self.otherwise, self.otherwise..self.merge]
+    }
+
     /// For each arm, whether it ends in a break.
     pub fn arms_break(&self, function: &Function) -> [bool; 2] {
-        self.arm_ends()
-            .map(|last| matches!(function.terminator(last), Terminator::Break(_)))
+        self.arms().map(|arm| function.arm_breaks(arm))
     }
 
     /// For each arm, whether it is one block with no instruction.
     pub fn arms_empty(&self, function: &Function) -> [bool; 2] {
-        [
-            (self.head.next(), self.otherwise),
-            (self.otherwise, self.merge),
-        ]
-        .map(|(first, end)| first.next() == end && function.contents(first).is_empty())
+        self.arms().map(|arm| function.is_arm_empty(arm))
     }
 }
 

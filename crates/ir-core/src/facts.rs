@@ -232,7 +232,7 @@ impl Function {
         if let Some(clamped) = self.clamp_range(inst) {
             return clamped;
         }
-        match inst.op.signature().arity() {
+        match inst.op.arity() {
             Some(0) => match inst.bits() {
                 Some(bits) if inst.ty != Type::I64 => Facts::exactly(bits as u32),
                 _ => Facts::of_source(inst, &self.env),

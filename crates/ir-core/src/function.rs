@@ -265,9 +265,32 @@ impl Function {
         [first, second].into_iter().flatten()
     }
 
+    /// The block after the `if` or loop that `head` opens, if it opens one.
+    pub fn construct_end(&self, head: Block) -> Option<Block> {
+        match self.terminator(head) {
+            Terminator::If { merge: end, .. } | Terminator::Loop { exit: end, .. } => Some(end),
+            _ => None,
+        }
+    }
+
+    /// Whether the arm made of these blocks ends in a break.
+    pub fn arm_breaks(&self, arm: Range<Block>) -> bool {
+        matches!(self.terminator(arm.end.previous()), Terminator::Break(_))
+    }
+
+    /// Whether an arm is one block with no instruction.
+    pub fn is_arm_empty(&self, arm: Range<Block>) -> bool {
+        arm.start.next() == arm.end && self.contents(arm.start).is_empty()
+    }
+
+    /// Which operand the phis of `to` take on the edge from `from`.
+    pub(crate) fn edge_index(&self, from: Block, to: Block) -> usize {
+        self.predecessors(to).partition_point(|&block| block < from)
+    }
+
     /// Each phi of `to`, with the value that it takes on the edge from `from`.
     pub fn edge_values(&self, from: Block, to: Block) -> impl Iterator<Item = (Value, Value)> {
-        let edge = self.predecessors(to).partition_point(|&block| block < from);
+        let edge = self.edge_index(from, to);
         self.phis(to)
             .iter()
             .map(move |&phi| (phi, self.args(phi)[edge]))
@@ -289,7 +312,7 @@ impl Function {
 
     #[inline]
     pub(crate) fn args_of<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
-        match inst.op.signature().arity() {
+        match inst.op.arity() {
             Some(arity) => &inst.args[..arity],
             None => &self.lists[inst.args[0].index()..][..inst.args[1].index()],
         }
@@ -297,7 +320,7 @@ impl Function {
 
     pub(crate) fn args_mut(&mut self, value: Value) -> &mut [Value] {
         let inst = &mut self.insts[value];
-        match inst.op.signature().arity() {
+        match inst.op.arity() {
             Some(arity) => &mut inst.args[..arity],
             None => &mut self.lists[inst.args[0].index()..][..inst.args[1].index()],
         }
@@ -339,6 +362,13 @@ impl Function {
         (inst.op == op).then_some(inst.args)
     }
 
+    /// The op that makes a value, and its [`Inst::args`].
+    #[inline]
+    pub fn parts(&self, value: Value) -> (Op, [Value; 3]) {
+        let inst = &self.insts[value];
+        (inst.op, inst.args)
+    }
+
     /// What is known of a value's range and bits.
     #[inline]
     pub fn facts(&self, value: Value) -> Facts {
@@ -350,6 +380,15 @@ impl Function {
     pub fn array_of(&self, inst: &Inst) -> Option<ArrayId> {
         inst.access().filter(|access| access.space.has_arrays())?;
         Some(ArrayId::new(self.constant(inst.args[0])? as usize))
+    }
+
+    /// The type that a load, store or atomic has in memory.
+    #[inline]
+    pub fn accessed_type(&self, inst: &Inst) -> Type {
+        match inst.op {
+            Op::Store => self.ty(inst.args[2]),
+            _ => inst.ty,
+        }
     }
 
     /// The block of each instruction; [`Block::NONE`] for constants.

@@ -80,6 +80,7 @@ bitflags::bitflags! {
 
 /// One operation.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Inst {
     /// What it does.
     pub op: Op,

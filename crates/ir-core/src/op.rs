@@ -29,7 +29,6 @@ pub enum Signature {
 
 impl Signature {
     /// The number of operands, unless it varies.
-    #[inline]
     pub const fn arity(self) -> Option<usize> {
         Some(match self {
             Self::Source => 0,
@@ -143,6 +142,14 @@ macro_rules! ops {
             #[inline]
             pub const fn signature(self) -> Signature {
                 const TABLE: &[Signature] = &[$(Signature::$signature $(($arity))?,)*];
+                TABLE[self as usize]
+            }
+
+            /// The number of operands, unless it varies.
+            #[inline]
+            pub const fn arity(self) -> Option<usize> {
+                // A table of its own: matching on the signature is a jump that is hard to predict.
+                const TABLE: &[Option<usize>] = &[$(Signature::$signature $(($arity))?.arity(),)*];
                 TABLE[self as usize]
             }
 
@@ -479,6 +486,21 @@ impl Op {
         (Self::FMin, Self::FMinPair),
         (Self::FMax, Self::FMaxPair),
     ];
+
+    /// Whether this subgroup op gives back a first operand on which all lanes agree.
+    pub(crate) fn keeps_uniform_operand(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Any | ReadFirst
+                | ReadLane
+                | Shuffle
+                | ShuffleXor
+                | ShuffleUp
+                | ShuffleDown
+                | QuadBroadcast
+        )
+    }
 
     /// The op that does this one on both halves of a word.
     pub fn on_halves(self) -> Option<Self> {

@@ -129,6 +129,15 @@ pub struct PortGroup {
     pub name: String,
 }
 
+impl PortGroup {
+    /// Those of `groups` that have a location, and so are not built in.
+    pub fn numbered(groups: &[Self]) -> impl Iterator<Item = &Self> {
+        groups
+            .iter()
+            .filter(|group| group.kind == PortKind::Location)
+    }
+}
+
 /// What a vertex or fragment shader exchanges with the fixed stages. Empty for compute.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StageInterface {

@@ -11,7 +11,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rustc_hash::FxHasher;
 
-use crate::{Function, Inst};
+use crate::{Function, Imm, Inst};
 
 /// Tells apart stretches of code that may run with different lanes active.
 ///
@@ -93,12 +93,15 @@ impl Function {
     pub(crate) fn hash(&self, inst: &Inst) -> u64 {
         let mut hasher = FxHasher::default();
         (inst.op, inst.ty).hash(&mut hasher);
-        self.args_of(inst)
-            .iter()
-            .for_each(|arg| arg.hash(&mut hasher));
-        match inst.bits() {
-            Some(bits) => bits.hash(&mut hasher),
-            None => inst.imm.hash(&mut hasher),
+        match inst.op.arity() {
+            // The padding goes in too, which spares a loop of unforeseeable length.
+            Some(_) => inst.args.iter().for_each(|arg| arg.hash(&mut hasher)),
+            None => self.args_of(inst).hash(&mut hasher),
+        }
+        match inst.imm {
+            Imm::None => {}
+            Imm::Bits([low, high]) => (low, high).hash(&mut hasher),
+            imm => imm.hash(&mut hasher),
         }
         hasher.finish()
     }
@@ -106,6 +109,10 @@ impl Function {
     /// Whether two instructions compute the same, wherever each may stand.
     #[inline]
     pub(crate) fn are_equal(&self, a: &Inst, b: &Inst) -> bool {
-        (a.op, a.ty, a.imm) == (b.op, b.ty, b.imm) && self.args_of(a).iter().eq(self.args_of(b))
+        let have_same_operands = || match a.op.arity() {
+            Some(_) => a.args == b.args,
+            None => self.args_of(a) == self.args_of(b),
+        };
+        (a.op, a.ty) == (b.op, b.ty) && have_same_operands() && a.imm == b.imm
     }
 }

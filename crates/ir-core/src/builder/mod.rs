@@ -10,6 +10,8 @@ mod variables;
 pub use ops::Operand;
 pub use variables::Variable;
 
+use smallvec::SmallVec;
+
 use self::control::{BlockInfo, Construct, LoopInfo, Position};
 use self::variables::Variables;
 use crate::analysis::Tree;
@@ -153,44 +155,49 @@ impl Builder {
         self.op_with(op, ty, args, Imm::None)
     }
 
-    /// Builds any op but a phi or a constant.
+    /// Builds any op but a phi or a constant. Operands beyond the op's own are ignored.
+    #[inline]
     pub fn op_with(&mut self, op: Op, ty: Type, args: &[Value], imm: Imm) -> Value {
-        if !self.is_reachable() {
-            return self.undef(ty);
-        }
         let mut inst = Inst::new(op, ty, &[], imm);
+        self.build_with(&mut inst, args)
+    }
+
+    /// Builds `inst` here, with these operands in place of its own.
+    pub(crate) fn build_with(&mut self, inst: &mut Inst, args: &[Value]) -> Value {
+        if !self.is_reachable() {
+            return self.undef(inst.ty);
+        }
         inst.loc = self.loc;
-        if op.is(Traits::FLOAT) {
+        if inst.op.is(Traits::FLOAT) {
             inst.strictness = self.strictness;
         }
-        if let Some(arity) = op.signature().arity() {
+        if let Some(arity) = inst.op.arity() {
             for (place, &arg) in inst.args[..arity].iter_mut().zip(args) {
                 *place = self.usable(arg);
             }
         } else {
-            let args: smallvec::SmallVec<[Value; 16]> =
-                args.iter().map(|&arg| self.usable(arg)).collect();
+            let args: SmallVec<[Value; 16]> = args.iter().map(|&arg| self.usable(arg)).collect();
             inst.args = self.function.add_list(args);
         }
         self.build(inst)
     }
 
-    fn build(&mut self, mut inst: Inst) -> Value {
-        if let Some(bits) = self.fold(&inst) {
+    fn build(&mut self, inst: &mut Inst) -> Value {
+        if let Some(bits) = self.fold(inst) {
             return self.constant(inst.ty, bits);
         }
         if self.verbatim {
             return self.append(inst, Facts::unknown(inst.ty));
         }
-        self.order_operands(&mut inst);
-        let facts = self.function.derive_facts(&inst);
+        self.order_operands(inst);
+        let facts = self.function.derive_facts(inst);
         if let Some(only) = facts.single().filter(|_| inst.ty != Type::VOID) {
             return self.constant(inst.ty, only.into());
         }
-        if let Some(simpler) = self.simplify(&inst) {
+        if let Some(simpler) = self.simplify(inst) {
             return simpler;
         }
-        if let Some(lowered) = self.lower(&inst) {
+        if let Some(lowered) = self.lower(inst) {
             // The replacement's own steps may not show what is known of the whole.
             self.function.facts[lowered] = facts.intersection(self.function.facts(lowered));
             return lowered;
@@ -202,7 +209,7 @@ impl Builder {
             } else {
                 MaskId::ANY
             };
-            if let Some(earlier) = self.number(&inst, self.function.insts.next_key(), block, mask) {
+            if let Some(earlier) = self.number(inst, self.function.insts.next_key(), block, mask) {
                 self.function.insts[earlier].strictness |= inst.strictness;
                 return earlier;
             }
@@ -211,7 +218,7 @@ impl Builder {
     }
 
     #[inline]
-    fn append(&mut self, inst: Inst, facts: Facts) -> Value {
+    fn append(&mut self, inst: &Inst, facts: Facts) -> Value {
         let value = self.define(inst, self.current_block(), facts);
         self.function.order.push(value);
         if inst.op == Op::Demote {
@@ -252,15 +259,15 @@ impl Builder {
         self.number(&inst, next, Function::ENTRY, MaskId::ANY)
             .unwrap_or_else(|| {
                 let facts = self.function.derive_facts(&inst);
-                self.define(inst, Function::ENTRY, facts)
+                self.define(&inst, Function::ENTRY, facts)
             })
     }
 
     #[inline]
-    fn define(&mut self, inst: Inst, block: Block, facts: Facts) -> Value {
+    fn define(&mut self, inst: &Inst, block: Block, facts: Facts) -> Value {
         self.value_blocks.push(block);
         self.function.facts.push(facts);
-        self.function.insts.push(inst)
+        self.function.insts.push(*inst)
     }
 
     /// Finds an equal instruction that dominates this place, or records `inst` under `name`.

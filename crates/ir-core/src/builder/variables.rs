@@ -179,7 +179,7 @@ impl Builder {
             self.function.predecessors(block).len(),
         ));
         inst.loc = self.loc;
-        let phi = self.define(inst, block, facts);
+        let phi = self.define(&inst, block, facts);
         self.phis.push(phi);
         phi
     }
@@ -251,6 +251,7 @@ impl Builder {
         }
     }
 
+    #[cold]
     fn leave_loops(&mut self, mut value: Value, mut id: LoopId) -> Value {
         while let Some(left) = self.loops.get(id).filter(|left| left.exit != Block::NONE) {
             let (exit, parent) = (left.exit, left.parent);

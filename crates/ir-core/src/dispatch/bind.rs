@@ -4,7 +4,7 @@ use super::{
     BoundImage, BufferRange, Bytes, Descriptor, Dispatch, Draw, Format, Image, ImageSlot,
     Rectangle, Vertices,
 };
-use crate::{Binding, BindingKind, Dim, Interface, Numeric, PortGroup, PortKind, Stage};
+use crate::{Binding, BindingKind, Dim, Interface, Numeric, PortGroup, Stage};
 
 /// Why a dispatch does not fit its shader.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -168,7 +168,7 @@ impl Dispatch<'_> {
             let fault = |why| format!("attribute {}: {why}", attribute.location);
             self.check_memory(&attribute.memory, false).map_err(fault)?;
         }
-        for input in numbered(&interface.ports.inputs) {
+        for input in PortGroup::numbered(&interface.ports.inputs) {
             let found = draw
                 .attributes
                 .iter()
@@ -199,7 +199,7 @@ impl Dispatch<'_> {
         if !matches!(draw.samples, 1 | 2 | 4 | 8) {
             return Err("a rectangle has 1, 2, 4 or 8 samples".into());
         }
-        for input in numbered(&interface.ports.inputs) {
+        for input in PortGroup::numbered(&interface.ports.inputs) {
             let mut given = draw.inputs.iter().map(|given| (given.kind, given.location));
             if !given.any(|port| port == (input.kind, input.location)) {
                 return Err(missing(input));
@@ -216,17 +216,13 @@ impl Dispatch<'_> {
             if image.extent[0] < draw.size[0] || image.extent[1] < draw.size[1] {
                 return Err(fault("its image is smaller than the rectangle"));
             }
-            let mut outputs = numbered(&interface.ports.outputs);
+            let mut outputs = PortGroup::numbered(&interface.ports.outputs);
             if let Some(output) = outputs.find(|o| (o.kind, o.location) == (kind, location)) {
                 check_type(output, image.format)?;
             }
         }
         Ok(())
     }
-}
-
-fn numbered(ports: &[PortGroup]) -> impl Iterator<Item = &PortGroup> {
-    ports.iter().filter(|port| port.kind == PortKind::Location)
 }
 
 fn missing(input: &PortGroup) -> String {

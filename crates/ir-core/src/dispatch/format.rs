@@ -97,6 +97,16 @@ impl Format {
         Self { layout, encoding }
     }
 
+    /// Four 32-bit channels, which hold all that a shader can read or write as `numeric`.
+    pub const fn full_width(numeric: Numeric) -> Self {
+        let encoding = match numeric {
+            Numeric::Float => Encoding::Sfloat,
+            Numeric::Signed => Encoding::Sint,
+            Numeric::Unsigned => Encoding::Uint,
+        };
+        Self::new(Layout::R32G32B32A32, encoding)
+    }
+
     /// Whether Vulkan has this pair of layout and encoding.
     pub fn is_valid(self) -> bool {
         match (self.layout.widths()[0], self.encoding) {

@@ -50,7 +50,7 @@ impl Builder {
         match inst.op {
             Op::Store => (self.ty(inst.args[2]), self.ty(inst.args[2])),
             Op::Select | Op::Load => (inst.ty, inst.ty),
-            op if op.signature().arity().unwrap_or(0) == 0 => (inst.ty, inst.ty),
+            op if op.arity().unwrap_or(0) == 0 => (inst.ty, inst.ty),
             _ => (self.ty(inst.args[0]), inst.ty),
         }
     }
@@ -67,13 +67,13 @@ fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> {
         Op::ImageAtomic if let Imm::Image(image) = inst.imm => {
             atomic::expand_on_image(b, inst, image)
         }
-        op if op.signature().arity().is_none() => None,
+        op if op.arity().is_none() => None,
         Op::FConvert | Op::FConvertTowardZero | Op::FToS | Op::FToU | Op::SToF | Op::UToF => {
             conversion::expand(b, inst, from)
         }
         op if op.is(Traits::LANES) => subgroup::expand(b, inst),
         op if op.is(Traits::FLOAT) => float::expand(b, inst, from),
-        op if op.signature().arity() == Some(0) => ids::expand(b, inst),
+        op if op.arity() == Some(0) => ids::expand(b, inst),
         _ if from.is_narrow() && inst.ty != Type::I64 => narrow::expand(b, inst, from),
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem => Some(division::expand(b, inst)),
         _ if from.element() == Type::I64 || inst.ty == Type::I64 => pairs::expand(b, inst, from),

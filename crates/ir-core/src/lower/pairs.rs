@@ -19,24 +19,10 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> 
             return Some(compare(b, op, x, y));
         }
         Op::BitCount | Op::FindLsb | Op::FindMsb => return Some(count(b, op, x)),
-        Op::UMin | Op::UMax | Op::SMin | Op::SMax => {
-            let less = b.compare(
-                if matches!(op, Op::UMin | Op::UMax) {
-                    Op::ULt
-                } else {
-                    Op::SLt
-                },
-                x,
-                y,
-            );
-            let [if_less, otherwise] = if matches!(op, Op::UMin | Op::SMin) {
-                [x, y]
-            } else {
-                [y, x]
-            };
-            let [if_less, otherwise] = [b.halves(if_less), b.halves(otherwise)];
-            select(b, less, if_less, otherwise)
-        }
+        Op::UMin => choose_by_order(b, Op::ULt, [x, y], [x, y]),
+        Op::UMax => choose_by_order(b, Op::ULt, [x, y], [y, x]),
+        Op::SMin => choose_by_order(b, Op::SLt, [x, y], [x, y]),
+        Op::SMax => choose_by_order(b, Op::SLt, [x, y], [y, x]),
         Op::IAbs => return Some(build!(b, (isub (xor x (sshr x 63)) (sshr x 63)))),
         Op::UMulHigh => return Some(unsigned_high_product(b, x, y)),
         Op::SMulHigh => return Some(super::bits::signed_high_product(b, x, y)),
@@ -55,22 +41,26 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst, from: Type) -> Option<Value> 
             [b.bit_reverse(high), b.bit_reverse(low)]
         }
         Op::IAdd | Op::ISub | Op::IMul => arithmetic(b, op, x, y),
-        _ => {
-            let args: SmallVec<[Value; 3]> = b.function().args_of(inst).into();
-            let halves: SmallVec<[Pair; 3]> = args.iter().map(|&arg| b.halves(arg)).collect();
-            [0, 1].map(|half| {
-                b.like(
-                    inst,
-                    WORD,
-                    &halves
-                        .iter()
-                        .map(|pair| pair[half])
-                        .collect::<SmallVec<[Value; 3]>>(),
-                )
-            })
-        }
+        _ => on_each_word(b, inst),
     };
     Some(b.pack(low, high))
+}
+
+/// The first of `choices` if `x` is `less` than `y`, and otherwise the second.
+fn choose_by_order(b: &mut Builder, less: Op, [x, y]: Pair, choices: Pair) -> Pair {
+    let is_less = b.compare(less, x, y);
+    let [then, otherwise] = choices.map(|choice| b.halves(choice));
+    select(b, is_less, then, otherwise)
+}
+
+/// An op in which no bit of one word affects the other.
+fn on_each_word(b: &mut Builder, inst: &Inst) -> Pair {
+    let split = |arg: Value| match arg {
+        Value::NONE => [arg; 2],
+        _ => b.halves(arg),
+    };
+    let operands = inst.args.map(split);
+    [0, 1].map(|word| b.like(inst, WORD, &operands.map(|pair| pair[word])))
 }
 
 fn select(b: &mut Builder, condition: Value, then: Pair, otherwise: Pair) -> Pair {

@@ -14,11 +14,7 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Option<Value> {
         Op::Elect => return super::ids::expand(b, inst),
         Op::Any => build!(b, (ine (ballot x) 0)),
         Op::DdxFine | Op::DdyFine | Op::DdxCoarse | Op::DdyCoarse => derivative(b, op, x),
-        _ if !op.is(Traits::UNIFORM) && op.signature() != crate::Signature::Shift
-            || op == Op::Ballot =>
-        {
-            return None;
-        }
+        _ if !op.keeps_uniform_operand() => return None,
         _ if ty == Type::BOOL => build!(b, (ine (like inst WORD {&[b.zext(x, WORD), y]}) 0)),
         _ if ty.is_narrow() => build!(b, (trunc (like inst WORD {&[b.any_ext(x, WORD), y]}) ty)),
         _ if ty == Type::I64 => {

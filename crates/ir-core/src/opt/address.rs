@@ -55,11 +55,7 @@ impl Addresses {
     }
 
     fn find(&mut self, b: &mut Builder, value: Value, depth: u32) -> Option<Split> {
-        let crate::Inst {
-            mut op,
-            args: [x, y, _],
-            ..
-        } = b.function()[value];
+        let (mut op, [x, y, _]) = b.function().parts(value);
         if matches!(op, Op::Or | Op::Xor) && b.possible_bits(x) & b.possible_bits(y) == 0 {
             op = Op::IAdd;
         }

@@ -8,17 +8,9 @@ use crate::{Block, EntityVec, Function, Op, Terminator, Value};
 pub(crate) fn run(function: &mut Function) {
     let Marker { live, needed, .. } = Marker::run(function);
     remove_values(function, &live);
-    let is_idle = |block| construct_end(function, block).is_some() && !needed[block];
+    let is_idle = |block| function.construct_end(block).is_some() && !needed[block];
     if function.blocks().any(is_idle) {
         remove_constructs(function, &needed);
-    }
-}
-
-/// The block after the construct that `head` opens, if it opens one.
-fn construct_end(function: &Function, head: Block) -> Option<Block> {
-    match function.terminator(head) {
-        Terminator::If { merge: end, .. } | Terminator::Loop { exit: end, .. } => Some(end),
-        _ => None,
     }
 }
 
@@ -66,7 +58,7 @@ impl<'a> Marker<'a> {
                 [open.last().copied(), ended]
                     .map(|construct| construct.map_or(Block::NONE, |(head, _)| head)),
             );
-            open.extend(construct_end(self.function, block).map(|end| (block, end)));
+            open.extend(self.function.construct_end(block).map(|end| (block, end)));
             if self.function.is_repeating_header(block) {
                 self.mark_construct(block.previous());
             }
@@ -163,7 +155,7 @@ fn remove_constructs(function: &mut Function, needed: &EntityVec<Block, bool>) {
     let mut first = Function::ENTRY;
     while first.index() < function.block_count() {
         let mut last = first;
-        while let Some(end) = construct_end(function, last).filter(|_| !needed[last]) {
+        while let Some(end) = function.construct_end(last).filter(|_| !needed[last]) {
             last = end;
         }
         let (start, end) = (&function.blocks[first], &function.blocks[last]);

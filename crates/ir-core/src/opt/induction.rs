@@ -35,27 +35,26 @@ struct ExitTest {
 
 /// The first few exit tests of a loop; one with many has no plain counter.
 fn exit_tests(function: &Function, header: Block) -> impl Iterator<Item = ExitTest> {
-    let breaks = |end: Block| matches!(function.terminator(end.previous()), Terminator::Break(_));
-    let next = |&block: &Block| match function.terminator(block) {
-        Terminator::If { merge: end, .. } | Terminator::Loop { exit: end, .. } => Some(end),
-        _ => None,
-    };
-    let test = move |head| match function.terminator(head) {
-        Terminator::If {
+    let test = move |head: Block| {
+        let Terminator::If {
             condition,
             otherwise,
             merge,
             ..
-        } if breaks(otherwise) || breaks(merge) => Some(ExitTest {
+        } = function.terminator(head)
+        else {
+            return None;
+        };
+        let leaves_if = function.arm_breaks(head.next()..otherwise);
+        let has_break = leaves_if || function.arm_breaks(otherwise..merge);
+        has_break.then_some(ExitTest {
             head,
             condition,
-            leaves_if: breaks(otherwise),
-        }),
-        _ => None,
+            leaves_if,
+        })
     };
-    std::iter::successors(Some(header), next)
-        .filter_map(test)
-        .take(4)
+    let heads = std::iter::successors(Some(header), |&block| function.construct_end(block));
+    heads.filter_map(test).take(4)
 }
 
 /// Runs a loop's counters forward on ranges, so that `for (i = lane; i < 128; i += 32)` counts too.
@@ -158,13 +157,10 @@ impl<'a, 'b> Counter<'a, 'b> {
         }
         let from = source.ty(args[0]);
         match ranges.map(Facts::single) {
-            [Some(a), Some(b), Some(c)] => Facts::exactly(eval(
-                inst.op,
-                inst.ty,
-                from,
-                [a, b, c].map(u64::from),
-                &source.env.float_controls,
-            ) as u32),
+            [Some(a), Some(b), Some(c)] => {
+                let (bits, controls) = ([a, b, c].map(u64::from), &source.env.float_controls);
+                Facts::exactly(eval(inst.op, inst.ty, from, bits, controls) as u32)
+            }
             _ => Facts::of_op(inst.op, inst.ty, from, ranges),
         }
     }

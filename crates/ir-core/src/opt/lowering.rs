@@ -1,12 +1,10 @@
 //! The last rebuild, which makes a target's own ops and accesses.
 
-use smallvec::SmallVec;
-
 use super::flattening::Flattener;
 use super::fusion::Fusion;
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
 use super::waterfall::for_each_slot;
-use super::wide_access::{Prepared, WideAccesses};
+use super::wide_access::WideAccesses;
 use super::{helpers, merging};
 use crate::{
     Access, Block, Builder, Divergence, Function, ImageArgs, ImageFlags, Imm, Op, Space,
@@ -35,18 +33,18 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) {
 
 /// Whether each `if` that breaks does so in its first arm, and has an empty second one.
 fn breaks_come_first(function: &Function) -> bool {
-    let breaks = |end: Block| matches!(function.terminator(end.previous()), Terminator::Break(_));
-    function
-        .blocks()
-        .all(|block| match function.terminator(block) {
-            Terminator::If {
-                otherwise, merge, ..
-            } if breaks(otherwise) => {
-                otherwise.next() == merge && function.contents(otherwise).is_empty()
-            }
-            Terminator::If { merge, .. } => !breaks(merge),
-            _ => true,
-        })
+    function.blocks().all(|head| {
+        let Terminator::If {
+            otherwise, merge, ..
+        } = function.terminator(head)
+        else {
+            return true;
+        };
+        match function.arm_breaks(head.next()..otherwise) {
+            true => function.is_arm_empty(otherwise..merge),
+            false => !function.arm_breaks(otherwise..merge),
+        }
+    })
 }
 
 struct Lowering<'a> {
@@ -72,12 +70,11 @@ impl Rewrite for Lowering<'_> {
                 Some(self.access(copy, value, access))
             }
             (Op::BufferSize, _) => Some(self.with_slots(copy, value, 1)),
-            (_, Imm::Image(image)) => Some(self.with_slots(
-                copy,
-                value,
-                1 + usize::from(image.flags.contains(ImageFlags::SAMPLER)),
-            )),
-            _ if moves_between_lanes(inst.op) && self.divergence.is_uniform(inst.args[0]) => {
+            (_, Imm::Image(image)) => {
+                let has_sampler = image.flags.contains(ImageFlags::SAMPLER);
+                Some(self.with_slots(copy, value, 1 + usize::from(has_sampler)))
+            }
+            _ if inst.op.keeps_uniform_operand() && self.divergence.is_uniform(inst.args[0]) => {
                 Some(copy.value(inst.args[0]))
             }
             _ => None,
@@ -95,14 +92,6 @@ impl Rewrite for Lowering<'_> {
     }
 }
 
-fn moves_between_lanes(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        Any | ReadFirst | ReadLane | Shuffle | ShuffleXor | ShuffleUp | ShuffleDown | QuadBroadcast
-    )
-}
-
 impl Lowering<'_> {
     fn needs_waterfall(&self, slots: &[Value]) -> bool {
         self.tuning.uniform_slots && slots.iter().any(|&slot| self.divergence.is_divergent(slot))
@@ -112,23 +101,17 @@ impl Lowering<'_> {
         let inst = &copy.source[value];
         let is_uniform = access.is_read_only() && self.divergence.is_uniform(value);
         let max_offset = (self.tuning.memory)(access.space, is_uniform).max_offset;
-        let built = self.accesses.prepare(copy, value, access, max_offset).map(
-            |Prepared {
-                 ty,
-                 imm,
-                 offset,
-                 data,
-             }| {
-                let base = [copy.value(inst.args[0])];
-                let build = |b: &mut Builder, base: &[Value]| {
-                    b.op_with(inst.op, ty, &[base[0], offset, data], imm)
-                };
-                match access.space == Space::Buffer && self.needs_waterfall(&inst.args[..1]) {
-                    true => for_each_slot(&mut copy.builder, &base, ty, build),
-                    false => build(&mut copy.builder, &base),
-                }
-            },
-        );
+        let prepared = self.accesses.prepare(copy, value, access, max_offset);
+        let built = prepared.map(|it| {
+            let base = [copy.value(inst.args[0])];
+            let build = |b: &mut Builder, base: &[Value]| {
+                b.op_with(inst.op, it.ty, &[base[0], it.offset, it.data], it.imm)
+            };
+            match access.space == Space::Buffer && self.needs_waterfall(&inst.args[..1]) {
+                true => for_each_slot(&mut copy.builder, &base, it.ty, build),
+                false => build(&mut copy.builder, &base),
+            }
+        });
         self.accesses.result(copy, value, built)
     }
 
@@ -138,7 +121,7 @@ impl Lowering<'_> {
         if !self.needs_waterfall(&args[..count]) {
             return copy.inst(value);
         }
-        let args: SmallVec<[Value; 16]> = args.iter().map(|&arg| copy.value(arg)).collect();
+        let args = copy.args(value);
         if let (Op::ImageSample, Imm::Image(image)) = (inst.op, inst.imm)
             && let Some(mut named) = ImageArgs::from_list(image, &args)
         {

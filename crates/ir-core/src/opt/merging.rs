@@ -122,17 +122,13 @@ fn member(function: &Function, value: Value, position: u32) -> Option<Member> {
     let access = inst
         .access()
         .filter(|access| !access.flags.contains(AccessFlags::VOLATILE))?;
-    let ty = match inst.op {
-        Op::Load => inst.ty,
-        Op::Store => function.ty(inst.args[2]),
-        _ => return None,
-    };
+    let ty = function.accessed_type(inst);
     let origin = Origin {
         space: access.space,
         base: inst.args[0],
         offset: inst.args[1],
     };
-    (ty.count() == 1).then_some(Member {
+    (inst.op != Op::Atomic && ty.count() == 1).then_some(Member {
         value,
         ty,
         access,

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use crate::{ArrayId, Builder, EntityVec, Function, Op, Space, Type, Value, Variable};
+use crate::{ArrayId, Builder, EntityVec, Function, Inst, Op, Space, Type, Value, Variable};
 
 /// Past this many selects for one array, memory is the smaller code.
 const MAX_SELECTS: u32 = 1 << 14;
@@ -77,11 +77,7 @@ impl Candidates {
                 let offset = function
                     .constant(inst.args[1])
                     .map(|bits| access.offset.wrapping_add(bits as u32));
-                let ty = if inst.op == Op::Load {
-                    inst.ty
-                } else {
-                    function.ty(inst.args[2])
-                };
+                let ty = function.accessed_type(inst);
                 usages[array].add(offset, ty, access.align.into());
             }
         }
@@ -134,17 +130,17 @@ impl Promoted {
         // A tree that tests one bit of the index at each level needs no comparison for each element.
         let mut bit = 0;
         while level.len() > 1 {
-            let pairs =
-                level
-                    .chunk_by(|even, odd| even.0 >> 1 == odd.0 >> 1)
-                    .map(|pair| match *pair {
-                        [(at, even), (_, odd)] => (
-                            at >> 1,
-                            build!(b, (select (ieq (and index {1_u32 << bit}) 0) even odd)),
-                        ),
-                        _ => (pair[0].0 >> 1, pair[0].1),
-                    });
-            level = pairs.collect();
+            let choose = |siblings: &[(u32, Value)]| {
+                let value = match *siblings {
+                    [(_, even), (_, odd)] => {
+                        build!(b, (select (ieq (and index {1_u32 << bit}) 0) even odd))
+                    }
+                    _ => siblings[0].1,
+                };
+                (siblings[0].0 >> 1, value)
+            };
+            let siblings = level.chunk_by(|even, odd| even.0 >> 1 == odd.0 >> 1);
+            level = siblings.map(choose).collect();
             bit += 1;
         }
         level
@@ -182,21 +178,13 @@ impl Promoted {
     ) -> (Value, SmallVec<[(u32, Variable); 16]>) {
         let (function, elements) = (b.function(), &self.0[array]);
         if let Some(bits) = function.constant(offset) {
-            let found = elements
-                .binary_search_by_key(&constant.wrapping_add(bits as u32), |element| element.0);
-            return (
-                offset,
-                found
-                    .map(|position| (bits as u32, elements[position].1))
-                    .into_iter()
-                    .collect(),
-            );
+            let at = constant.wrapping_add(bits as u32);
+            let found = elements.binary_search_by_key(&at, |element| element.0);
+            let only = found.map(|position| (bits as u32, elements[position].1));
+            return (offset, only.into_iter().collect());
         }
-        let [x, y, _] = function[offset].args;
-        let (index, stride) = match (
-            function[offset].op,
-            function.get(y).and_then(|operand| operand.bits()),
-        ) {
+        let (op, [x, y, _]) = function.parts(offset);
+        let (index, stride) = match (op, function.get(y).and_then(Inst::bits)) {
             (Op::Shl, Some(count)) => (x, 1 << count),
             (Op::IMul, Some(factor @ ..0x1_0000)) => (x, factor as i64),
             _ => (offset, 1),

@@ -1,7 +1,5 @@
 //! A rebuild in which a back end replaces the instructions that it chooses.
 
-use smallvec::SmallVec;
-
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
 use crate::{Builder, Function, Inst, Value};
 
@@ -18,12 +16,7 @@ struct Replacement<F>(F);
 
 impl<F: FnMut(&mut Builder, &Inst, &[Value]) -> Option<Value>> Rewrite for Replacement<F> {
     fn inst(&mut self, copy: &mut Copier, value: Value) -> Value {
-        let args: SmallVec<[Value; 16]> = copy
-            .source
-            .args(value)
-            .iter()
-            .map(|&arg| copy.value(arg))
-            .collect();
+        let args = copy.args(value);
         let (b, inst) = (&mut copy.builder, &copy.source[value]);
         self.0(b, inst, &args).unwrap_or_else(|| b.op_with(inst.op, inst.ty, &args, inst.imm))
     }

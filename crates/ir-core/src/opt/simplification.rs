@@ -8,7 +8,7 @@ use super::induction::Trips;
 use super::promotion::{Candidates, Promoted};
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
 use super::unrolling::Unroller;
-use crate::{Access, Block, Function, Imm, Op, Space, Traits, Tuning, Type, Value};
+use crate::{Access, Block, Function, Op, Space, Traits, Tuning, Type, Value};
 
 /// Runs one round, and tells whether a loop waits for another.
 pub(super) fn run(
@@ -106,13 +106,7 @@ impl Simplification {
         let source = copy.source;
         let mut inst = source[value];
         let (array, region) = (source.array_of(&inst), Region::of(source, &inst));
-        let [base, offset, data] = inst.args.map(|arg| {
-            if arg == Value::NONE {
-                arg
-            } else {
-                copy.value(arg)
-            }
-        });
+        let [base, offset, data] = inst.args.map(|arg| copy.operand(arg));
         let b = &mut copy.builder;
         let (offset, access) = self.addresses.canonical(b, offset, access);
         if let Some(array) = array.filter(|&array| self.promoted.contains(array)) {
@@ -123,20 +117,12 @@ impl Simplification {
             return b.undef(Type::VOID);
         }
 
-        let ty = if inst.op == Op::Store {
-            b.ty(data)
-        } else {
-            inst.ty
+        let origin = Origin {
+            space: access.space,
+            base,
+            offset,
         };
-        let grid = Forwarding::grid(
-            Origin {
-                space: access.space,
-                base,
-                offset,
-            },
-            ty,
-            access,
-        );
+        let grid = Forwarding::grid(origin, source.accessed_type(&inst), access);
         let place = grid
             .filter(|_| inst.op != Op::Atomic)
             .map(|grid| (grid, access.offset));
@@ -146,10 +132,10 @@ impl Simplification {
         {
             return known;
         }
-        if let Imm::Access(old) | Imm::Atomic(_, old) = &mut inst.imm {
+        if let Some(old) = inst.access_mut() {
             *old = access;
         }
-        let result = b.op_with(inst.op, inst.ty, &[base, offset, data], inst.imm);
+        let result = b.build_with(&mut inst, &[base, offset, data]);
         // A checked store may have been dropped, and then a load must give zero.
         let may_be_dropped = inst.op == Op::Store
             && self.bounds_checked

@@ -66,11 +66,7 @@ rules! {
 
 /// A minimum or maximum that was written as a comparison and a select.
 fn extremum(b: &mut Builder, condition: Value, x: Value, y: Value) -> Option<Value> {
-    let Inst {
-        op,
-        args: [p, q, _],
-        ..
-    } = b.function()[condition];
+    let (op, [p, q, _]) = b.function().parts(condition);
     let (min, max) = match op {
         Op::ULt | Op::ULe => (Op::UMin, Op::UMax),
         Op::SLt | Op::SLe => (Op::SMin, Op::SMax),

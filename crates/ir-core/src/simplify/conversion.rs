@@ -88,11 +88,7 @@ fn survives_float(b: &Builder, integer: Value, back: &Inst) -> bool {
 
 /// The low word of a 64-bit result that depends only on its operands' low words.
 fn narrow_operands(b: &mut Builder, wide: Value) -> Option<Value> {
-    let Inst {
-        op,
-        args: [x, y, _],
-        ..
-    } = b.function()[wide];
+    let (op, [x, y, _]) = b.function().parts(wide);
     // Going only one level down keeps the cost, and the depth of the stack, bounded.
     let is_extended = |value| {
         matches!(
@@ -100,12 +96,11 @@ fn narrow_operands(b: &mut Builder, wide: Value) -> Option<Value> {
             Op::ZExt | Op::SExt | Op::Pack | Op::Const
         )
     };
-    if !matches!(
+    let carries_only_up = matches!(
         op,
         Op::IAdd | Op::ISub | Op::IMul | Op::And | Op::Or | Op::Xor
-    ) || !is_extended(x)
-        || !is_extended(y)
-    {
+    );
+    if !(carries_only_up && is_extended(x) && is_extended(y)) {
         return None;
     }
     let halves = [x, y].map(|operand| b.trunc(operand, Type::I32));

@@ -51,11 +51,7 @@ impl Builder {
 
     /// The comparison that holds exactly where this one does not.
     fn opposite(&self, comparison: Value) -> Option<(Op, [Value; 2])> {
-        let Inst {
-            op,
-            args: [a, b, _],
-            ..
-        } = self.function[comparison];
+        let (op, [a, b, _]) = self.function.parts(comparison);
         Some(match op {
             Op::IEq => (Op::INe, [a, b]),
             Op::INe => (Op::IEq, [a, b]),

@@ -10,12 +10,8 @@ fn slice_of(b: &Builder, part: Value) -> Slice {
     let (mut whole, mut start) = (part, 0);
     let width = b.ty(part).bits();
     for _ in 0..4 {
-        let Inst {
-            op,
-            ty,
-            args: [x, y, _],
-            ..
-        } = b.function()[whole];
+        let (op, [x, y, _]) = b.function().parts(whole);
+        let ty = b.ty(whole);
         let skipped = match (op, b.function().get(y).and_then(Inst::bits)) {
             (Op::Trunc, _) => 0,
             (Op::High, _) => ty.bits(),
@@ -69,22 +65,14 @@ pub(super) fn pack_whole(b: &mut Builder, low: Value, high: Value, ty: Type) -> 
     if !packs_freely(b, low, high, 0) {
         return None;
     }
-    let (
-        Inst {
-            op,
-            args: [p, q, _],
-            ..
-        },
-        [mut r, mut s, _],
-    ) = (b.function()[low], b.function()[high].args);
+    let (op, [p, q, _]) = b.function().parts(low);
+    let [mut r, mut s, _] = b.function()[high].args;
     if let (Op::Shl | Op::UShr, Some(count)) = (op, b.as_constant(q)) {
         let half = b.ty(low);
-        let kept = half.mask()
-            & if op == Op::Shl {
-                half.mask() << count
-            } else {
-                half.mask() >> count
-            };
+        let kept = match op {
+            Op::Shl => half.mask() << count & half.mask(),
+            _ => half.mask() >> count,
+        };
         return Some(build!(b, (and (shift op (pack p r) q) {kept | kept << half.bits()})));
     }
     if !packs_freely(b, p, r, 1) || !packs_freely(b, q, s, 1) {

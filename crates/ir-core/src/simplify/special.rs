@@ -22,17 +22,7 @@ pub(super) fn apply(b: &mut Builder, inst: &Inst) -> Option<Value> {
         }
         (Op::Reduce, Imm::Reduction(reduction)) if reduction.cluster == 1 => Some(first),
         (Op::Ballot, _) if b.as_constant(first) == Some(0) => Some(b.constant(inst.ty, 0)),
-        (
-            Op::Any
-            | Op::ReadFirst
-            | Op::ReadLane
-            | Op::Shuffle
-            | Op::ShuffleXor
-            | Op::ShuffleUp
-            | Op::ShuffleDown
-            | Op::QuadBroadcast,
-            _,
-        ) if b.function()[first].is_leaf() => Some(first),
+        (op, _) if op.keeps_uniform_operand() && b.function()[first].is_leaf() => Some(first),
         (Op::ShuffleXor | Op::ShuffleUp | Op::ShuffleDown, _)
             if b.as_constant(inst.args[1]) == Some(0) =>
         {

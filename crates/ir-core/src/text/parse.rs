@@ -319,7 +319,7 @@ impl<'a> Parser<'a> {
         let args = operands
             .map(|word| self.operand(word))
             .collect::<Parsed<Vec<_>>>()?;
-        match op.signature().arity() {
+        match op.arity() {
             None => inst.args = self.function.add_list(args),
             Some(arity) if arity == args.len() => inst.args[..arity].copy_from_slice(&args),
             Some(arity) => return Err(format!("`{}` takes {arity} operands", op.name())),

@@ -101,7 +101,7 @@ impl Expressions {
             Signature::Convert => (other, vec![ty]),
             _ if op == Op::Select => (ty, vec![Type::BOOL, ty, ty]),
             _ if op == Op::Pack => (other, vec![ty; 2]),
-            signature => (ty, vec![ty; signature.arity()?]),
+            _ => (ty, vec![ty; op.arity()?]),
         };
         let undefined: Vec<String> = operands.iter().map(|ty| format!("undef:{ty}")).collect();
         let text = format!(

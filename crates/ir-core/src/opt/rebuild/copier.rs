@@ -1,5 +1,7 @@
 //! The map from old values to new ones, phis included.
 
+use smallvec::SmallVec;
+
 use super::Rewrite;
 use crate::{Block, Builder, EntityVec, Function, Op, Strictness, Type, Value, Variable};
 
@@ -27,14 +29,20 @@ impl<'a> Copier<'a> {
     /// The copy of a value that has been passed, or of a constant.
     #[inline]
     pub(crate) fn value(&mut self, value: Value) -> Value {
-        if self.copies[value] == Value::NONE {
-            let inst = &self.source[value];
-            debug_assert!(inst.is_leaf(), "{} has no copy", self.source.display(value));
-            self.copies[value] = match inst.bits() {
-                Some(bits) => self.builder.constant(inst.ty, bits),
-                None => self.builder.undef(inst.ty),
-            };
+        match self.copies[value] {
+            Value::NONE => self.leaf(value),
+            copy => copy,
         }
+    }
+
+    #[inline(never)]
+    fn leaf(&mut self, value: Value) -> Value {
+        let inst = &self.source[value];
+        debug_assert!(inst.is_leaf(), "{} has no copy", self.source.display(value));
+        self.copies[value] = match inst.bits() {
+            Some(bits) => self.builder.constant(inst.ty, bits),
+            None => self.builder.undef(inst.ty),
+        };
         self.copies[value]
     }
 
@@ -43,27 +51,34 @@ impl<'a> Copier<'a> {
         self.copies[value] = copy;
     }
 
+    /// The copies of an instruction's operands.
+    pub(crate) fn args(&mut self, value: Value) -> SmallVec<[Value; 16]> {
+        let args = self.source.args(value).iter();
+        args.map(|&arg| self.value(arg)).collect()
+    }
+
     /// Copies an instruction.
     #[inline]
     pub(crate) fn inst(&mut self, value: Value) -> Value {
         let mut inst = self.source[value];
-        let Some(arity) = inst.op.signature().arity() else {
-            let args: smallvec::SmallVec<[Value; 16]> = self
-                .source
-                .args(value)
-                .iter()
-                .map(|&arg| self.value(arg))
-                .collect();
-            return self.builder.op_with(inst.op, inst.ty, &args, inst.imm);
-        };
-        for arg in &mut inst.args[..arity] {
-            *arg = self.value(*arg);
+        if inst.op.arity().is_none() {
+            let args = self.args(value);
+            return self.builder.build_with(&mut inst, &args);
         }
+        let mut args = inst.args.map(|arg| self.operand(arg));
         if inst.op == Op::Demote && self.guard != Value::NONE {
-            inst.args[0] = self.builder.and(inst.args[0], self.guard);
+            args[0] = self.builder.and(args[0], self.guard);
         }
-        self.builder
-            .op_with(inst.op, inst.ty, &inst.args[..arity], inst.imm)
+        self.builder.build_with(&mut inst, &args)
+    }
+
+    /// As [`Self::value`], but it also takes the padding after an instruction's operands.
+    #[inline]
+    pub(crate) fn operand(&mut self, arg: Value) -> Value {
+        match arg {
+            Value::NONE => arg,
+            _ => self.value(arg),
+        }
     }
 
     /// Whether a phi merges only widened f16 values. It then merges them as they are, in half the
@@ -98,9 +113,7 @@ impl<'a> Copier<'a> {
 
     pub(super) fn take_edge(&mut self, from: Block, to: Block, rewrite: &impl Rewrite) {
         let source = self.source;
-        let edge = source
-            .predecessors(to)
-            .partition_point(|&block| block < from);
+        let edge = source.edge_index(from, to);
         for &phi in source.phis(to) {
             let value = match rewrite.joined_phis(phi) {
                 Some(pair) if pair[0] == phi => {

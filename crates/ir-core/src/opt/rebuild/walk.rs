@@ -1,5 +1,7 @@
 //! Follows the old control flow, and builds the new.
 
+use std::ops::Range;
+
 use super::{Copier, Rewrite};
 use crate::opt::induction::{self, Trips};
 use crate::{Block, Builder, Function, Hint, Op, Terminator, Type, Value};
@@ -28,12 +30,10 @@ enum Task {
     Guard(Value),
     Else,
     EndIf,
-    /// Makes selects of the phis in a merge: all, or only those that become plain logic.
-    Select {
-        condition: Value,
-        merge: Block,
-        all: bool,
-    },
+    /// Makes selects on a condition of all the phis in a merge.
+    SelectAll(Value, Block),
+    /// Does so only for the phis that become plain logic.
+    SelectFlags(Value, Block),
     EndLoop,
 }
 
@@ -67,13 +67,12 @@ impl<R: Rewrite> Walk<'_, R> {
             Task::EndLoop if self.loops.pop().is_some_and(|ended| ended.is_built) => {
                 builder.end_loop()
             }
-            Task::Block(block) if builder.is_reachable() => self.block(block),
-            Task::Select {
-                condition,
-                merge,
-                all,
-            } if builder.is_reachable() => self.select(condition, merge, all),
-            Task::EndLoop | Task::Block(_) | Task::Select { .. } => {}
+
+            Task::EndLoop => {}
+            _ if !builder.is_reachable() => {}
+            Task::Block(block) => self.block(block),
+            Task::SelectAll(condition, merge) => self.select(condition, merge, true),
+            Task::SelectFlags(condition, merge) => self.select(condition, merge, false),
         }
     }
 
@@ -99,7 +98,19 @@ impl<R: Rewrite> Walk<'_, R> {
                 otherwise,
                 merge,
                 hint,
-            } => self.branch(block, condition, otherwise, merge, hint),
+            } => {
+                let arms =
+                    [block.next()..otherwise, otherwise..merge].map(|arm| Arm::new(source, arm));
+                self.branch(
+                    block,
+                    If {
+                        condition,
+                        arms,
+                        merge,
+                        hint,
+                    },
+                );
+            }
             Terminator::Loop { exit, hint } => self.enter_loop(block, exit, hint),
             Terminator::Jump(merge) => self.copy.take_edge(block, merge, self.rewrite),
             Terminator::Break(exit) => {
@@ -122,72 +133,59 @@ impl<R: Rewrite> Walk<'_, R> {
         }
     }
 
-    fn branch(
-        &mut self,
-        head: Block,
-        condition: Value,
-        otherwise: Block,
-        merge: Block,
-        hint: Hint,
-    ) {
-        let source = self.copy.source;
-        let copied = self.copy.value(condition);
-        let mut arms = [
-            Arm::new(source, head.next(), otherwise),
-            Arm::new(source, otherwise, merge),
-        ];
+    fn branch(&mut self, head: Block, branch: If) {
+        let copied = self.copy.value(branch.condition);
         let forced = self.loops.last().and_then(|open| open.trips?.decides(head));
-        if let Some(taken) = forced.or(self.copy.builder.as_constant(copied).map(|bits| bits != 0))
-        {
-            let arm = arms[usize::from(!taken)];
-            self.tasks
-                .extend((!arm.breaks).then_some(Task::Block(merge)));
-            return self.tasks.push(Task::Block(arm.first));
+        let constant = self.copy.builder.as_constant(copied).map(|bits| bits != 0);
+        match forced.or(constant) {
+            Some(taken) => self.take_arm(branch.arms[usize::from(!taken)], branch.merge),
+            None if self.rewrite.flattens(head) => self.flatten(branch, copied),
+            None => self.keep_branch(branch, copied),
         }
-        let after = Task::Block(merge);
-        if self.rewrite.flattens(head) {
-            let [then, otherwise] = arms.map(|arm| Task::Block(arm.first));
-            let (b, outer) = (&mut self.copy.builder, self.copy.guard);
-            let [in_then, in_else] = [copied, b.not(copied)]
-                .map(|lanes| {
-                    if outer == Value::NONE {
-                        lanes
-                    } else {
-                        b.and(lanes, outer)
-                    }
-                })
-                .map(Task::Guard);
-            let select = Task::Select {
-                condition: copied,
-                merge,
-                all: true,
-            };
-            return self.queue([
-                in_then,
-                then,
-                in_else,
-                otherwise,
-                Task::Guard(outer),
-                select,
-                after,
-            ]);
-        }
+    }
 
-        // The first arm is the one that breaks, else the one with code, else the one that saves a `not`.
-        let builder = &mut self.copy.builder;
-        let is_negated = builder.function()[copied].op == Op::Not;
-        let swap = (arms[1].breaks, !arms[1].is_empty, is_negated)
-            > (arms[0].breaks, !arms[0].is_empty, false);
-        if swap {
-            arms.reverse();
+    fn take_arm(&mut self, arm: Arm, merge: Block) {
+        if !arm.breaks {
+            self.tasks.push(Task::Block(merge));
         }
-        let tested = if swap { builder.not(copied) } else { copied };
+        self.tasks.push(Task::Block(arm.first));
+    }
+
+    fn flatten(&mut self, If { arms, merge, .. }: If, condition: Value) {
+        let (b, outer) = (&mut self.copy.builder, self.copy.guard);
+        let [in_then, in_else] = [condition, b.not(condition)].map(|lanes| match outer {
+            Value::NONE => lanes,
+            _ => b.and(lanes, outer),
+        });
+        self.queue([
+            Task::Guard(in_then),
+            Task::Block(arms[0].first),
+            Task::Guard(in_else),
+            Task::Block(arms[1].first),
+            Task::Guard(outer),
+            Task::SelectAll(condition, merge),
+            Task::Block(merge),
+        ]);
+    }
+
+    fn keep_branch(&mut self, mut branch: If, copied: Value) {
+        // The first arm is the one that breaks, else the one with code, else the one that saves a `not`.
+        let b = &mut self.copy.builder;
+        let is_negated = b.function()[copied].op == Op::Not;
+        let rank = |arm: Arm, saves_not| (arm.breaks, !arm.is_empty, saves_not);
+        let swap = rank(branch.arms[1], is_negated) > rank(branch.arms[0], false);
+        if swap {
+            branch.arms.reverse();
+        }
+        let tested = if swap { b.not(copied) } else { copied };
         let [in_first, in_second] =
-            [!swap, swap].map(|holds| Task::Assume(condition, builder.bool(holds)));
-        let [first, second] = arms.map(|arm| Task::Block(arm.first));
-        let forget = Task::Assume(condition, copied);
-        builder.begin_if(tested, hint);
-        if arms[0].breaks {
+            [!swap, swap].map(|holds| Task::Assume(branch.condition, b.bool(holds)));
+        let [first, second] = branch.arms.map(|arm| Task::Block(arm.first));
+        let forget = Task::Assume(branch.condition, copied);
+        let after = Task::Block(branch.merge);
+        b.begin_if(tested, branch.hint);
+        if branch.arms[0].breaks {
+            // The second arm then continues the enclosing one, where its condition is still known.
             self.queue([
                 in_first,
                 first,
@@ -198,11 +196,7 @@ impl<R: Rewrite> Walk<'_, R> {
                 forget,
             ]);
         } else {
-            let select = Task::Select {
-                condition: copied,
-                merge,
-                all: false,
-            };
+            let select = Task::SelectFlags(copied, branch.merge);
             self.queue([
                 in_first,
                 first,
@@ -257,6 +251,14 @@ impl<R: Rewrite> Walk<'_, R> {
 }
 
 #[derive(Clone, Copy)]
+struct If {
+    condition: Value,
+    arms: [Arm; 2],
+    merge: Block,
+    hint: Hint,
+}
+
+#[derive(Clone, Copy)]
 struct Arm {
     first: Block,
     breaks: bool,
@@ -264,12 +266,11 @@ struct Arm {
 }
 
 impl Arm {
-    fn new(function: &Function, first: Block, end: Block) -> Self {
-        let breaks = matches!(function.terminator(end.previous()), Terminator::Break(_));
+    fn new(function: &Function, blocks: Range<Block>) -> Self {
         Self {
-            first,
-            breaks,
-            is_empty: first.next() == end && function.contents(first).is_empty(),
+            first: blocks.start,
+            breaks: function.arm_breaks(blocks.clone()),
+            is_empty: function.is_arm_empty(blocks),
         }
     }
 }
