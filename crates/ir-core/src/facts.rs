@@ -87,6 +87,12 @@ impl Facts {
         }
     }
 
+    /// What holds for the sum of a 32-bit value and a constant.
+    pub(crate) fn plus(self, constant: u32) -> Self {
+        let operands = [self, Self::exactly(constant), Self::exactly(0)];
+        Self::of_op(Op::IAdd, Type::I32, Type::I32, operands)
+    }
+
     /// What holds for a value that both describe.
     pub(crate) fn intersection(self, other: Self) -> Self {
         Self::new(

@@ -44,7 +44,8 @@ bitflags::bitflags! {
 /// The fixed part of a load, store or atomic.
 ///
 /// The byte accessed is the `offset` operand plus [`Access::offset`], modulo 2^32, from the base.
-/// In a buffer, each element of a tuple is in or out of bounds by itself.
+/// In a buffer, each element of a tuple is in or out of bounds by itself. The optimiser makes a
+/// tuple that spans the wrap only for [a target that asks](crate::Tuning::wraps_within_accesses).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     /// Added to the offset operand.

@@ -40,6 +40,8 @@ pub struct Tuning {
     pub memory: fn(Space, bool) -> MemoryShape,
     /// Whether buffer accesses out of bounds must read zero and write nothing, to the byte.
     pub bounds_checked: bool,
+    /// Whether a checked wide access that starts just below 2^32 goes on at offset 0.
+    pub wraps_within_accesses: bool,
     /// Whether a buffer load out of bounds is harmless even when unchecked.
     pub loads_never_fault: bool,
     /// Whether buffer and image slots must be uniform. Others are then taken one at a time.
@@ -76,6 +78,7 @@ impl Tuning {
         support: Support::ALL,
         memory: |_, _| MemoryShape::quads(4095),
         bounds_checked: true,
+        wraps_within_accesses: false,
         loads_never_fault: false,
         uniform_slots: false,
         guards_helpers: false,

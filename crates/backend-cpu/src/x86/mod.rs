@@ -123,6 +123,7 @@ pub(crate) const TUNING: Tuning = Tuning {
         aligns: [if space == Space::Private { 4 } else { 1 }; 3],
         ..MemoryShape::quads(u32::MAX)
     },
+    wraps_within_accesses: true,
     unscales_offsets: false,
     unroll_budget: 1 << 13,
     select_array_bytes: 16,

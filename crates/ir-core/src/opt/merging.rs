@@ -67,6 +67,7 @@ const MAX_UNIFORM_GAP: i64 = 12;
 const MAX_PENDING_STORES: usize = 32;
 
 struct Planner<'a> {
+    function: &'a Function,
     tuning: &'a Tuning,
     divergence: &'a Divergence,
     plan: Merges,
@@ -75,6 +76,7 @@ struct Planner<'a> {
 pub(super) fn plan(function: &Function, tuning: &Tuning, divergence: &Divergence) -> Merges {
     let joined = EntityVec::filled(MergeId::NONE, function.value_count());
     let mut planner = Planner {
+        function,
         tuning,
         divergence,
         plan: Merges {
@@ -190,6 +192,7 @@ impl Planner<'_> {
         let rounds_up = op == Op::Load && joins_bytes && access.align >= 4;
 
         let may_pad = origin.space == Space::Buffer && self.tuning.speculates_loads();
+        let reach = self.reach(origin, access);
 
         let start = neighbours[0].bytes().start;
         let (mut best, mut covered) = ((1, neighbours[0].ty), 0);
@@ -205,7 +208,7 @@ impl Planner<'_> {
             if !is_adjacent
                 || at % size.min(4) != 0
                 || size < 4 && !joins_bytes
-                || at >= 4 * Type::MAX_COUNT as i64
+                || at + size > reach
             {
                 break;
             }
@@ -223,6 +226,23 @@ impl Planner<'_> {
             }
         }
         best
+    }
+
+    /// How many bytes from `first` on one access may cover.
+    ///
+    /// `a[i - 1]` and `a[i]` are neighbours, but at `i = 0` only because offsets wrap. A GPU finds
+    /// the first out of bounds, and then the whole of a wide access that starts there.
+    fn reach(&self, origin: Origin, first: Access) -> i64 {
+        let widest = 4 * Type::MAX_COUNT as i64;
+        let is_checked = self.tuning.bounds_checked && origin.space == Space::Buffer;
+        if !is_checked || self.tuning.wraps_within_accesses {
+            return widest;
+        }
+        let variable = self.function.facts(origin.offset);
+        let step = 1_i64 << variable.trailing_zeros();
+        let by_alignment = step - i64::from(first.offset) % step;
+        let by_range = (1 << u32::BITS) - i64::from(variable.plus(first.offset).max);
+        by_alignment.max(by_range).min(widest)
     }
 
     fn record(&mut self, members: &[Member], ty: Type, op: Op) {

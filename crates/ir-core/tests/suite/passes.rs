@@ -202,6 +202,27 @@ fn neighbours_merge_unless_a_store_may_come_between() {
 }
 
 #[test]
+fn neighbours_merge_unless_offsets_may_wrap_between_them() {
+    let loads = |tuning: &Tuning, stride: u32| {
+        let function = optimize_with(tuning, |b, _| {
+            let first = build!(b, (imul {unknown_three(b)} stride));
+            let [x, y] = [0, 4].map(|at| b.load(Type::I32, buffer().advanced(at), 0, first));
+            let sum = b.iadd(x, y);
+            keep(b, sum);
+        });
+        // One load reads the push constant.
+        count(&function, Op::Load) - 1
+    };
+    let unchecked = Tuning {
+        bounds_checked: false,
+        ..Tuning::GENERIC
+    };
+    assert_eq!(loads(&Tuning::GENERIC, 4), 2);
+    assert_eq!(loads(&Tuning::GENERIC, 8), 1);
+    assert_eq!(loads(&unchecked, 4), 1);
+}
+
+#[test]
 fn a_store_reaches_a_load_only_where_it_cannot_be_dropped() {
     let loads = |bounds_checked| {
         let function = optimize_with(
