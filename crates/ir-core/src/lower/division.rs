@@ -4,6 +4,10 @@ use crate::{Builder, Hint, Inst, Op, Type, Value};
 
 const WORD: Type = Type::I32;
 
+/// Far enough below for an estimate to stay too small, though a GPU's reciprocal may be one place
+/// above the nearest float.
+const BELOW_TWO_TO_THE_32: f64 = 4_294_965_248.0;
+
 /// Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
 pub(super) fn by_constant(b: &mut Builder, inst: &Inst) -> Option<Value> {
     let [x, y, _] = inst.args;
@@ -110,7 +114,6 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst) -> Value {
 /// All the slow work depends on the divisor alone, so it is shared, hoisted, and done once for a
 /// subgroup if the divisor is uniform.
 fn divide_words(b: &mut Builder, x: Value, y: Value) -> [Value; 2] {
-    const BELOW_TWO_TO_THE_32: f64 = 4_294_966_784.0;
     let estimate = build!(b, (f_to_u (fmul (frcp (u_to_f y WORD)) BELOW_TWO_TO_THE_32) WORD));
     let inverse = build!(b, (iadd estimate (umul_high estimate (imul (ineg y) estimate))));
     let mut quotient = b.umul_high(x, inverse);
@@ -150,4 +153,28 @@ fn divide_pairs(b: &mut Builder, x: Value, y: Value) -> [Value; 2] {
     b.end_loop();
     b.end_if();
     results.map(|result| b.read(result))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::BELOW_TWO_TO_THE_32;
+
+    #[test]
+    fn a_reciprocal_that_is_one_place_off_still_gives_a_close_inverse_from_below() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let large = std::iter::repeat_with(|| (rng.u32(..) >> rng.u32(..20)).max(1));
+        for divisor in (1..5000).chain(large.take(50_000)) {
+            let nearest = (divisor as f32).recip();
+            for reciprocal in [nearest.next_down(), nearest, nearest.next_up()] {
+                let estimate = u64::from((reciprocal * BELOW_TWO_TO_THE_32 as f32) as u32);
+                let shortfall =
+                    |inverse: u64| (1_u64 << 32).checked_sub(inverse * u64::from(divisor));
+                let inverse = estimate + ((estimate * shortfall(estimate).unwrap()) >> 32);
+                assert!(
+                    shortfall(inverse).unwrap() < 2 * u64::from(divisor),
+                    "{divisor}"
+                );
+            }
+        }
+    }
 }
