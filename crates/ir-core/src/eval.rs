@@ -158,6 +158,8 @@ fn float_function(op: Op, a: f64, b: f64) -> f64 {
     match op {
         Op::FConvert | Op::FConvertTowardZero => a,
         Op::FDiv => a / b,
+        Op::FMin if a == b => [a, b][usize::from(b.is_sign_negative())],
+        Op::FMax if a == b => [b, a][usize::from(b.is_sign_negative())],
         Op::FMin => a.min(b),
         Op::FMax => a.max(b),
         Op::FSaturate if a > 0.0 => a.min(1.0),

@@ -15,8 +15,8 @@ use std::ops::{Index, Range};
 
 use crate::keyword::keywords;
 use crate::{
-    Array, ArrayId, EntityVec, Facts, FloatControls, Inst, Op, SourceLoc, Space, Type, Value,
-    entity,
+    Array, ArrayId, EntityVec, Facts, FloatControls, Inst, Op, SourceLoc, Space, Strictness, Type,
+    Value, entity,
 };
 
 entity!(
@@ -239,6 +239,11 @@ impl Function {
         if let Terminator::Loop { hint, .. } = &mut self.blocks[preheader].terminator {
             *hint = to;
         }
+    }
+
+    /// Denies the optimiser more freedoms with one instruction.
+    pub fn add_strictness(&mut self, value: Value, more: Strictness) {
+        self.insts[value].strictness |= more;
     }
 
     /// Where a block's terminator comes from.

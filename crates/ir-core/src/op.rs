@@ -276,9 +276,9 @@ ops! {
     FNeg fneg: Unary [ALU FLOAT FREE];
     /// Clears the sign bit.
     FAbs fabs: Unary [ALU FLOAT FREE];
-    /// Minimum. If one operand is NaN, the other.
+    /// Minimum. If one operand is NaN, the other. Where signs of zero count, -0 is less than 0.
     FMin fmin: Binary [ALU FLOAT COMMUTES];
-    /// Maximum. If one operand is NaN, the other.
+    /// Maximum, by the same order.
     FMax fmax: Binary [ALU FLOAT COMMUTES];
     /// Clamps to the range from 0 to 1. NaN gives 0.
     FSaturate fsaturate: Unary [ALU FLOAT];

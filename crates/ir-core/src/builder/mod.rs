@@ -210,7 +210,7 @@ impl Builder {
                 MaskId::ANY
             };
             if let Some(earlier) = self.number(inst, self.function.insts.next_key(), block, mask) {
-                self.function.insts[earlier].strictness |= inst.strictness;
+                self.function.add_strictness(earlier, inst.strictness);
                 return earlier;
             }
         }

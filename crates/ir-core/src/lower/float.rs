@@ -2,8 +2,8 @@
 
 use std::f64::consts::{LN_2, LOG2_E, TAU};
 
-use crate::float::{exponent_bias, exponent_mask, fraction_bits};
-use crate::{Builder, Inst, Op, Signature, Type, Value};
+use crate::float::{Rounding, exponent_bias, exponent_mask, fraction_bits};
+use crate::{Builder, Inst, Op, Signature, Strictness, Type, Value};
 
 const WORD: Type = Type::I32;
 
@@ -22,8 +22,7 @@ pub(super) fn expand(b: &mut Builder, inst: &Inst, ty: Type) -> Option<Value> {
         _ if ty == Type::I16 => through_f32(b, inst),
         Op::FFma => build!(b, (fadd (fmul x y) z)),
         Op::FSaturate => build!(b, (fmin (fmax x 0.0) 1.0)),
-        Op::FMin => build!(b, (select (or (flt x y) (fne y y)) x y)),
-        Op::FMax => build!(b, (select (or (flt y x) (fne y y)) x y)),
+
         Op::FFract => build!(b, (fsub x (ffloor x))),
         Op::FRcp => b.fdiv(1.0, x),
         Op::FSqrt if ty == Type::I64 => precise_square_root(b, x),
@@ -49,8 +48,38 @@ fn through_f32(b: &mut Builder, inst: &Inst) -> Value {
     });
     match inst.op.signature() {
         Signature::Compare | Signature::Count => b.like(inst, inst.ty, &args),
-        _ => build!(b, (fconvert (like inst WORD {&args}) {Type::I16})),
+        _ => {
+            let wide = match inst.op {
+                Op::FAdd | Op::FSub | Op::FFma if truncates_only_halves(b) => {
+                    sum_toward_zero(b, inst.op, args)
+                }
+                _ => b.like(inst, WORD, &args),
+            };
+            b.fconvert(wide, Type::I16)
+        }
     }
+}
+
+fn truncates_only_halves(b: &Builder) -> bool {
+    let rounding = [Type::I16, WORD].map(|ty| b.env().float_controls[ty].rounding);
+    rounding == [Rounding::TowardZero, Rounding::Nearest]
+}
+
+/// A sum of widened halves, rounded toward zero. The nearest f32 will not do: it may lie on an f16
+/// that the exact sum falls short of. Knuth's two-sum tells which way the rounding went.
+fn sum_toward_zero(b: &mut Builder, op: Op, [x, y, z]: [Value; 3]) -> Value {
+    let outer = std::mem::replace(&mut b.strictness, Strictness::all());
+    let [p, q] = match op {
+        Op::FAdd => [x, y],
+        Op::FSub => [x, b.fneg(y)],
+        _ => [b.fmul(x, y), z],
+    };
+    let sum = b.fadd(p, q);
+    let q_part = b.fsub(sum, p);
+    let lost = build!(b, (fadd (fsub p (fsub sum q_part)) (fsub q q_part)));
+    let went_outward = build!(b, (flt (fmul lost sum) 0.0));
+    b.strictness = outer;
+    build!(b, (isub sum (zext went_outward WORD)))
 }
 
 /// A GPU's f64 reciprocal is only an estimate. Two Newton steps finish it, and a third the quotient.

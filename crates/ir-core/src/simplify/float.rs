@@ -69,7 +69,7 @@ rules! {
         [x] if matches!(b.function()[x].op, Op::FFloor | Op::FCeil | Op::FTrunc | Op::FRound | Op::SToF | Op::UToF) => x;
     }
     FPow {
-        [x (float 1.0)] => x;
+        [x (float 1.0)] => (fmul x 1.0);
         [x (float 2.0)] => (fmul x x);
         [x (float 0.5)] => (fsqrt x);
         [x (float -1.0)] => (frcp x);

@@ -124,7 +124,7 @@ impl Expressions {
             .map(|ty| self.operand(*ty, is_float(ty)))
             .collect();
         let bits = std::array::from_fn(|index| operands.get(index).map_or(0, |known| known.bits));
-        let expected = eval(op, to, types[0], bits, &FloatControls::default());
+        let expected = eval(op, to, types[0], bits, &self.b.env().float_controls);
         if !is_defined(op, to, types[0], bits, expected) {
             return;
         }
@@ -169,17 +169,18 @@ fn is_defined(op: Op, to: Type, from: Type, [a, b, c]: [u64; 3], result: u64) ->
         Op::SBitField => b % 32 + c % 32 <= 32,
         Op::FToU => (0.0..range).contains(&float(a)),
         Op::FToS => float(a).abs() < range / 2.0,
-        Op::FMin | Op::FMax | Op::FSaturate if float(a) == 0.0 => false,
+
         // Scaling in steps may round a denormal twice.
         Op::FLdexp => result & float::exponent_mask(to) != 0 && !decode(to, result).is_nan(),
         _ => !op.is(Traits::FLOAT) || to == Type::BOOL || !decode(to, result).is_nan(),
     }
 }
 
-fn check(ops: &[Op], types: &[Type], seeds: u64) {
+fn check(ops: &[Op], types: &[Type], controls: FloatControls) {
     let targets = [Tuning::GENERIC, poorest_target()];
-    for seed in 0..seeds {
+    for seed in 0..SEEDS {
         let mut b = Builder::new(Environment::new([1; 3], 1));
+        b.env_mut().float_controls = controls;
         b.strictness = Strictness::all();
         let mut made = Expressions {
             rng: Rng::with_seed(seed),
@@ -238,7 +239,7 @@ fn integer_ops_keep_their_meaning() {
             Type::I32,
             Type::I64,
         ],
-        SEEDS,
+        FloatControls::default(),
     );
 }
 
@@ -259,7 +260,7 @@ fn bit_manipulation_keeps_its_meaning() {
             Type::I32,
             Type::I64,
         ],
-        SEEDS,
+        FloatControls::default(),
     );
 }
 
@@ -268,5 +269,16 @@ fn exact_float_ops_keep_their_meaning() {
     let ops = ops_where(|op| {
         op.is(Traits::FLOAT) && !op.is(Traits::SLOW) || matches!(op, Op::SToF | Op::UToF)
     });
-    check(&ops, &Type::SCALARS[1..], SEEDS);
+    check(&ops, &Type::SCALARS[1..], FloatControls::default());
+}
+
+#[test]
+fn halves_round_toward_zero_by_way_of_f32() {
+    let mut controls = FloatControls::default();
+    controls[Type::I16].rounding = float::Rounding::TowardZero;
+    check(
+        &[Op::FAdd, Op::FSub, Op::FMul, Op::FFma],
+        &[Type::I16],
+        controls,
+    );
 }

@@ -25,7 +25,7 @@ pub(crate) fn poorest_target() -> Tuning {
         UBitField, SBitField, BitSelect, BitReverse, BitCount, FindLsb, FindMsb,
     ];
     let float = [
-        FSub, FNeg, FAbs, FMin, FMax, FSaturate, FFract, FLdexp, FMantissa, FExponent,
+        FSub, FNeg, FAbs, FSaturate, FFract, FLdexp, FMantissa, FExponent,
     ];
     let conversions = [FConvertTowardZero, FToS, FToU, SToF, UToF];
     let lanes = [

@@ -47,7 +47,7 @@ impl Placement<'_> {
                 (self.blocks[other], self.blocks[value]) = (place, Block::NONE);
                 renamed[value] = other;
                 let strictness = self.function[value].strictness;
-                self.function.insts[other].strictness |= strictness;
+                self.function.add_strictness(other, strictness);
             }
             last_wanted[renamed[value]] = position;
         }
