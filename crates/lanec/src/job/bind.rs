@@ -1,6 +1,6 @@
 //! Makes a dispatch of a job and its loaded memory.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use ir_core::dispatch::{
     Attachment, Attribute, BoundImage, Buffer, BufferRange, Bytes, Capture, Corners, Descriptor,
@@ -111,6 +111,34 @@ fn corners(entry: &CornersEntry) -> Result<Corners, String> {
 }
 
 impl Job {
+    /// The set and binding of each descriptor whose memory the shader can also reach another way.
+    pub(super) fn overlapping_bindings(&self) -> Vec<(u32, u32)> {
+        let extents = self.file.bindings.iter().filter_map(|entry| {
+            let (name, start, size) = match &entry.image {
+                Some(image) => (image, 0, None),
+                None => (entry.buffer.as_ref()?, entry.offset, entry.size),
+            };
+            let end = start.saturating_add(size.unwrap_or(usize::MAX));
+            Some((name, start, end, (entry.set, entry.binding)))
+        });
+        let mut extents: Vec<_> = extents.collect();
+        extents.sort_unstable();
+        let mut overlapping = BTreeSet::new();
+        for extents in extents.chunk_by(|a, b| a.0 == b.0) {
+            let buffer = self.file.buffers.get(extents[0].0);
+            let has_address = buffer.is_some_and(|buffer| buffer.address.is_some());
+            let mut covered = 0;
+            for (index, &(_, start, end, binding)) in extents.iter().enumerate() {
+                let meets_next = extents.get(index + 1).is_some_and(|next| next.1 < end);
+                if has_address || start < covered || meets_next {
+                    overlapping.insert(binding);
+                }
+                covered = covered.max(end);
+            }
+        }
+        overlapping.into_iter().collect()
+    }
+
     pub(super) fn dispatch<'a>(&'a self, memory: &'a mut [Memory]) -> Result<Dispatch<'a>> {
         let (file, names) = (&self.file, Names(memory));
         let mut dispatch = Dispatch::new(file.groups.unwrap_or([1; 3]));
@@ -182,5 +210,27 @@ impl Job {
             _ => return Err("it needs a `buffer`, or else an `image`, a `sampler` or both".into()),
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_bindings_that_share_bytes_overlap() {
+        let ranges = [("a", 0, 64), ("a", 16, 4), ("a", 32, 4), ("a", 64, 4), ("b", 0, 4), ("c", 0, 4)];
+        let bindings = ranges.iter().enumerate().map(|(binding, (name, offset, size))| {
+            json!({"set": 0, "binding": binding, "buffer": name, "offset": offset, "size": size})
+        });
+        let job = json!({
+            "shader": "",
+            "buffers": {"c": {"size": 4, "address": 4096}},
+            "bindings": Vec::from_iter(bindings),
+        });
+        let job = Job::parse(&job.to_string(), "".as_ref()).unwrap();
+        assert_eq!(job.overlapping_bindings(), [(0, 0), (0, 1), (0, 2), (0, 5)]);
     }
 }

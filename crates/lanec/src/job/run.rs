@@ -69,7 +69,8 @@ impl Job {
                 written: Vec::new(),
             });
         };
-        let module = self.module()?;
+        let mut module = self.module()?;
+        module.options.overlapping_bindings = self.overlapping_bindings();
         let mut memory = self.load_memory()?;
         let (code, time) = timing::fastest(options.repeat, || settings.compile(&module, None))?;
         let mut ran = self.repeat(&*code, settings.target, &mut memory, options)?;
