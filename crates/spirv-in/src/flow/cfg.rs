@@ -93,6 +93,14 @@ impl Cfg {
         counts
     }
 
+    /// How many places may return.
+    pub(super) fn return_count(&self) -> usize {
+        let returns = |block: &Block| {
+            block.discard_points.len() + usize::from(matches!(block.terminator, Terminator::Return))
+        };
+        self.blocks.iter().map(returns).sum()
+    }
+
     pub(crate) fn decode(
         module: &Module<'_>,
         function: &Function,

@@ -18,7 +18,8 @@ use crate::limits::Limit;
 const MAX_NESTED_ARMS: usize = 8;
 
 /// A loop with more breaks than this takes them all at the end of its body, since each break needs
-/// a phi operand for every variable that the loop writes.
+/// a phi operand for every variable that the loop writes. So do the loops of a function with more
+/// returns than this, for those.
 const MAX_BREAKS: u32 = 32;
 
 pub(super) fn recover(cfg: &Cfg) -> Result<Tree> {
@@ -32,6 +33,8 @@ pub(super) fn recover(cfg: &Cfg) -> Result<Tree> {
         predecessors: cfg.predecessor_counts(),
         reached: vec![false; Label::RETURN.index() + 1],
         innermost_loop: Label::OUTSIDE,
+        returns_to: Label::RETURN,
+        gathers_returns: cfg.return_count() > MAX_BREAKS as usize,
         literals: Vec::new(),
         dominators: Dominators::new(blocks),
     };
@@ -93,13 +96,16 @@ enum Construct {
         otherwise: BlockId,
         then: Option<List>,
     },
-    Loop {
-        control: LoopControl,
-        back_edge: Target,
-        continues: Option<Target>,
-        outer_loop: Label,
-    },
+    Loop(Loop),
     Switch(Box<Switch>),
+}
+
+struct Loop {
+    control: LoopControl,
+    back_edge: Target,
+    continues: Option<Target>,
+    outer_loop: Label,
+    outer_returns_to: Label,
 }
 
 struct Switch {
@@ -130,6 +136,9 @@ struct Walk<'a> {
     /// By label: whether any branch goes there.
     reached: Vec<bool>,
     innermost_loop: Label,
+    /// The function's end, or the end of the body of a loop that gathers its returns.
+    returns_to: Label,
+    gathers_returns: bool,
     literals: Vec<u64>,
     dominators: Dominators,
 }
@@ -217,22 +226,7 @@ impl Walk<'_> {
                 merge,
                 continue_target,
                 control,
-            } => {
-                let gathers_breaks = self.predecessors[merge.index()] > MAX_BREAKS;
-                let only_break = gathers_breaks.then(|| self.new_label());
-                let merge = self.label(merge);
-                let back_edge = self.label(id);
-                let continues = (continue_target != id).then(|| self.label(continue_target));
-                let outer_loop =
-                    std::mem::replace(&mut self.innermost_loop, only_break.unwrap_or(merge.label));
-                let construct = Construct::Loop {
-                    control,
-                    back_edge,
-                    continues,
-                    outer_loop,
-                };
-                self.begin(Some(merge), construct)?;
-            }
+            } => self.begin_loop(id, merge, continue_target, control)?,
         }
         let mut start = block.words.start;
         for &end in &block.discard_points {
@@ -241,7 +235,7 @@ impl Walk<'_> {
                 words: start..end,
                 is_last: false,
             }))?;
-            self.exit_if(Test::Discarded, 0, Label::RETURN)?;
+            self.exit_if(Test::Discarded, 0, self.returns_to)?;
             start = end;
         }
         self.push(Statement::Block(Piece {
@@ -285,7 +279,7 @@ impl Walk<'_> {
             Terminator::Return | Terminator::Stop => {
                 ensure!(selection.is_none(), "a selection header does not branch");
                 let returns = matches!(block.terminator, Terminator::Return);
-                Ok(Next::End(returns.then_some(Label::RETURN)))
+                Ok(Next::End(returns.then_some(self.returns_to)))
             }
         }
     }
@@ -353,35 +347,14 @@ impl Walk<'_> {
                 let otherwise = self.close(list, end, merge)?;
                 self.if_else(test.clone(), *control, [*then, otherwise])?
             }
-            Construct::Loop {
-                control,
-                back_edge,
-                continues,
-                outer_loop,
-            } => {
-                if let Some(continues) = continues.take() {
+            Construct::Loop(repeat) => {
+                if let Some(continues) = repeat.continues.take() {
                     self.list = self.close(list, end, continues.label)?;
                     self.open.push(open);
                     return Ok(self.unlabel(continues));
                 }
-                let mut body = self.close(list, end, back_edge.label)?;
-                let label = self.innermost_loop;
-                if label != merge {
-                    self.list = self.close(body, Some(merge), merge)?;
-                    self.exit_if(Test::AnyFlag([merge].into_iter().collect()), 0, label)?;
-                    self.list.diverts = body.diverts;
-                    body = self.list;
-                }
-                self.label_of[back_edge.block.index()] = back_edge.hidden;
-                self.innermost_loop = *outer_loop;
-                let mut finished = List::default();
-                let statement = Statement::Loop {
-                    label,
-                    control: *control,
-                    body,
-                };
-                self.nodes.push(&mut finished, statement)?;
-                finished
+                let body = self.close(list, end, repeat.back_edge.label)?;
+                self.end_loop(repeat, body, merge)?
             }
             Construct::Switch(switch) => {
                 self.end_case(switch, list, end)?;
@@ -397,6 +370,60 @@ impl Walk<'_> {
         Ok(open
             .merge
             .map_or(Next::End(None), |merge| self.unlabel(merge)))
+    }
+
+    fn begin_loop(
+        &mut self,
+        header: BlockId,
+        merge: BlockId,
+        continue_target: BlockId,
+        control: LoopControl,
+    ) -> Result<()> {
+        let (outer_loop, outer_returns_to) = (self.innermost_loop, self.returns_to);
+        let gathers_breaks = self.predecessors[merge.index()] > MAX_BREAKS;
+        let only_break = gathers_breaks.then(|| self.new_label());
+        let merge = self.label(merge);
+        self.innermost_loop = only_break.unwrap_or(merge.label);
+        if self.gathers_returns {
+            self.returns_to = self.new_label();
+        }
+        let repeat = Loop {
+            control,
+            back_edge: self.label(header),
+            continues: (continue_target != header).then(|| self.label(continue_target)),
+            outer_loop,
+            outer_returns_to,
+        };
+        self.begin(Some(merge), Construct::Loop(repeat))
+    }
+
+    fn end_loop(&mut self, repeat: &Loop, mut body: List, merge: Label) -> Result<List> {
+        let label = self.innermost_loop;
+        let returns = std::mem::replace(&mut self.returns_to, repeat.outer_returns_to);
+        if returns != self.returns_to && self.nodes.exits(body)?.contains(&returns) {
+            body = self.gather(body, returns, self.returns_to)?;
+        }
+        if label != merge {
+            body = self.gather(body, merge, label)?;
+        }
+        self.label_of[repeat.back_edge.block.index()] = repeat.back_edge.hidden;
+        self.innermost_loop = repeat.outer_loop;
+        let statement = Statement::Loop {
+            label,
+            control: repeat.control,
+            body,
+        };
+        let mut finished = List::default();
+        self.nodes.push(&mut finished, statement)?;
+        Ok(finished)
+    }
+
+    /// Lets the exits to `gathered` run to the end of a loop's body, where one exit takes them on.
+    fn gather(&mut self, body: List, gathered: Label, onward: Label) -> Result<List> {
+        self.list = self.close(body, Some(gathered), gathered)?;
+        self.exit_if(Test::AnyFlag([gathered].into_iter().collect()), 0, onward)?;
+        self.list.diverts = body.diverts;
+        Ok(self.list)
     }
 
     /// One case for each distinct target, with consecutive labels.

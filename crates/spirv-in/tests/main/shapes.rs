@@ -158,3 +158,28 @@ fn a_large_array_is_zeroed_by_a_loop() {
     };
     assert!(shader.translate().unwrap().function.values().len() < 20);
 }
+
+#[test]
+fn a_loop_with_many_returns_and_much_state_stays_linear() {
+    let phi_operands = |count: usize| {
+        let each = |text: &dyn Fn(usize) -> String| (0..count).map(text).collect::<String>();
+        let state = each(&|n| format!("%v{n} = Variable %own_ptr Function %c0;"));
+        let steps = each(&|n| format!("{} Store %v{n} %s{n};", early_return(n)));
+        let uses = each(&|n| format!("%w{n} = Load %u32 %v{n}; Store %cell %w{n};"));
+        let body = &format!(
+            "{state} Branch %head; %head = Label; LoopMerge %end %step 0; Branch %body
+            %body = Label; {steps} Branch %step; %step = Label; %k = Load %u32 %cell
+            %more = ULessThan %bool %k %x; BranchConditional %more %head %end; %end = Label; {uses}"
+        );
+        let shader = Compute {
+            declarations: "%own_ptr = TypePointer Function %u32",
+            ..Compute::of(body)
+        };
+        let function = shader.translate().unwrap().function;
+        let results = [0, 10].map(|input| interpret(&function, input));
+        assert_eq!(results, [9, 10 + count as u32]);
+        let phis = function.blocks().flat_map(|block| function.phis(block));
+        phis.map(|&phi| function.args(phi).len()).sum::<usize>()
+    };
+    assert!(phi_operands(800) < 5 * phi_operands(200));
+}
