@@ -1,40 +1,14 @@
 //! The physical form of a module: its header, and instructions as borrowed words.
 
 use std::fmt;
-use std::sync::LazyLock;
 
 use spirv::Op;
 
 use crate::error::{Error, ErrorKind, Place, Result, invalid, unsupported};
 use crate::limits::Limit;
+use crate::opcodes::{CORE_OPCODES, CoreOpcodes, Opcode};
 
 const HEADER_WORDS: usize = 5;
-
-/// What an opcode's number says.
-#[derive(Clone, Copy)]
-struct Opcode {
-    op: Op,
-    /// The operand that is the result id, or one that no instruction has.
-    result: u16,
-}
-
-impl Opcode {
-    #[inline(never)]
-    fn decode(number: u32) -> Option<Self> {
-        let op = Op::from_u32(number)?;
-        let result = match op {
-            Op::Label | Op::String | Op::ExtInstImport | Op::DecorationGroup => 0,
-            op if has_no_result(op) => u16::MAX,
-            op if op.is_type() => 0,
-            _ => 1,
-        };
-        Some(Self { op, result })
-    }
-}
-
-/// Every instruction is decoded three times, and a look-up is far quicker than the search.
-static CORE_OPCODES: LazyLock<[Option<Opcode>; 512]> =
-    LazyLock::new(|| std::array::from_fn(|number| Opcode::decode(number as u32)));
 
 /// A SPIR-V id. It comes from the module, so it may be out of any table's range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +37,7 @@ pub(crate) type WordOffset = u32;
 /// A module's words in the host's byte order.
 pub(crate) struct Binary {
     words: Vec<u32>,
-    core_opcodes: &'static [Option<Opcode>; 512],
+    core_opcodes: &'static CoreOpcodes,
 }
 
 impl Binary {
@@ -242,51 +216,4 @@ impl<'a> Instruction<'a> {
 #[cold]
 pub(crate) fn too_few_operands() -> Error {
     invalid!("too few operands")
-}
-
-/// Ends a block.
-pub(crate) fn is_terminator(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        Branch
-            | BranchConditional
-            | Switch
-            | Return
-            | ReturnValue
-            | Unreachable
-            | Kill
-            | TerminateInvocation
-            | IgnoreIntersectionKHR
-            | TerminateRayKHR
-            | EmitMeshTasksEXT
-    )
-}
-
-pub(crate) fn is_subgroup_op(op: Op) -> bool {
-    use Op::*;
-    (GroupNonUniformElect..=GroupNonUniformQuadSwap).contains(&op)
-        || (SubgroupBallotKHR..=SubgroupReadInvocationKHR).contains(&op)
-        || matches!(op, GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR)
-}
-
-/// Covers other stages too, since a module may hold them beside the chosen entry point.
-#[rustfmt::skip]
-fn has_no_result(op: Op) -> bool {
-    use Op::*;
-    is_terminator(op) || matches!(
-        op,
-        Nop | Source | SourceContinued | SourceExtension | Name | MemberName | Line | NoLine
-            | ModuleProcessed | Extension | Capability | MemoryModel | EntryPoint
-            | ExecutionMode | ExecutionModeId | TypeForwardPointer | FunctionEnd
-            | Decorate | DecorateId | DecorateString | MemberDecorate | MemberDecorateString
-            | GroupDecorate | GroupMemberDecorate | LoopMerge | SelectionMerge
-            | Store | CopyMemory | CopyMemorySized | AtomicStore | ImageWrite
-            | ControlBarrier | MemoryBarrier | DemoteToHelperInvocation | AssumeTrueKHR
-            | LifetimeStart | LifetimeStop | EmitVertex | EndPrimitive | EmitStreamVertex
-            | EndStreamPrimitive | SetMeshOutputsEXT | TraceRayKHR | ExecuteCallableKHR
-            | BeginInvocationInterlockEXT | EndInvocationInterlockEXT | CooperativeMatrixStoreKHR
-            | RayQueryInitializeKHR | RayQueryTerminateKHR | RayQueryGenerateIntersectionKHR
-            | RayQueryConfirmIntersectionKHR
-    )
 }

@@ -84,7 +84,7 @@ pub(crate) fn fast_math_strictness(mode: u32) -> Strictness {
     let mut strictness = Strictness::empty();
     strictness.set(
         Strictness::EXACT,
-        lacks(Mode::ALLOW_CONTRACT | Mode::ALLOW_REASSOC),
+        lacks(Mode::ALLOW_CONTRACT | Mode::ALLOW_REASSOC | Mode::ALLOW_TRANSFORM),
     );
     strictness.set(
         Strictness::SPECIALS,

@@ -19,6 +19,7 @@ mod flow;
 mod layout;
 mod limits;
 mod module;
+mod opcodes;
 mod options;
 mod survey;
 mod types;

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use ir_core::Stage;
 use spirv::{Capability, ExecutionModel, Op};
 
-use crate::binary::{Binary, Id, Instruction, WordOffset, is_subgroup_op, is_terminator};
+use crate::binary::{Binary, Id, Instruction, WordOffset};
 use crate::decorations::Decorations;
 use crate::error::{ErrorKind, Result, ensure, invalid};
 use crate::limits::Limit;
+use crate::opcodes::{is_subgroup_op, is_terminator};
 
 const MAX_NAME_WORDS: usize = 65;
 
@@ -54,6 +56,27 @@ pub(crate) struct EntryPoint {
     pub function: Id,
     /// The global variables that it lists.
     pub interface: Vec<Id>,
+}
+
+impl EntryPoint {
+    pub(crate) fn stage(&self) -> Option<Stage> {
+        match self.model {
+            ExecutionModel::GLCompute => Some(Stage::Compute),
+            ExecutionModel::Vertex => Some(Stage::Vertex),
+            ExecutionModel::Fragment => Some(Stage::Fragment),
+            _ => None,
+        }
+    }
+
+    /// Stages may share a name, so `name` may end in a colon and the stage.
+    fn is_called(&self, name: &str) -> bool {
+        name.strip_prefix(&self.name).is_some_and(|rest| {
+            rest.is_empty()
+                || self
+                    .stage()
+                    .is_some_and(|stage| rest == format!(":{stage}"))
+        })
+    }
 }
 
 /// An imported set of extended instructions.
@@ -263,7 +286,8 @@ impl<'a> Module<'a> {
                     .parameters
                     .push((instruction.id(0)?, instruction.id(1)?));
             }
-            (None, Op::Line | Op::NoLine | Op::Nop | Op::ExtInst) => {}
+            (None, Op::Line | Op::NoLine | Op::Nop) => {}
+            (None, Op::ExtInst | Op::ExtInstWithForwardRefsKHR) => {}
             (None, _) => return Err(invalid!("an instruction is outside any block")),
             (Some(_), Op::Label | Op::Function) => {
                 return Err(invalid!("a block has no terminator"));
@@ -367,11 +391,15 @@ impl<'a> Module<'a> {
         let mut matches = self
             .entry_points
             .iter()
-            .filter(|entry| name.is_none_or(|name| entry.name == name));
+            .filter(|entry| name.is_none_or(|name| entry.is_called(name)));
         let problem = match (matches.next(), matches.next(), name) {
             (Some(entry), None, _) => return Ok(entry),
             (None, _, Some(name)) => format!("no entry point is called {name:?}"),
-            (_, _, Some(name)) => format!("several entry points are called {name:?}"),
+            (_, _, Some(name)) => {
+                format!(
+                    "several entry points are called {name:?}, so add the stage, as in \"main:vertex\""
+                )
+            }
             (_, _, None) => "name an entry point".to_owned(),
         };
         let choices: Vec<_> = (self.entry_points.iter().take(32))

@@ -7,7 +7,8 @@ use std::str::FromStr;
 /// Which entry point to translate, and how to specialize it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
-    /// The entry point's name. A module with only one needs none.
+    /// The entry point's name, with its stage (`main:vertex`) if several have that name. A module
+    /// with only one needs none.
     pub entry: Option<String>,
     /// Values for specialization constants; of two for one constant, the later counts. As in
     /// Vulkan, an id that the module lacks is ignored. A name that it lacks is an error.

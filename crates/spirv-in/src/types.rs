@@ -242,6 +242,17 @@ impl Types {
         shape.ok_or_else(|| invalid!("{id} is not a scalar, vector or matrix type"))
     }
 
+    /// The ids of the scalar float types.
+    pub(crate) fn floats(&self) -> impl Iterator<Item = Id> {
+        let is_float = |ty: &&Type| {
+            ty.kind == Kind::Scalar
+                && ty
+                    .shape
+                    .is_some_and(|shape| shape.scalar.class == Class::Float)
+        };
+        self.types.iter().filter(is_float).map(|ty| ty.id)
+    }
+
     /// Empty unless `ty` is a structure.
     pub(crate) fn members(&self, ty: TypeId) -> &[Member] {
         match self[ty].kind {
@@ -389,10 +400,9 @@ impl Types {
             scalar,
             count: rows,
         } = self.shape(element)?;
-        ensure!(
-            (2..=4).contains(&count),
-            "a vector or matrix has {count} components"
-        );
+        if !(2..=4).contains(&count) {
+            return Err(unsupported!("a vector or matrix of {count} components"));
+        }
         let kind = match (instruction.op, self[element].kind, scalar.class) {
             (Op::TypeVector, Kind::Scalar, _) => Kind::Vector {
                 component: element,

@@ -1,13 +1,14 @@
 //! Arithmetic that works on each component by itself.
 
-use ir_core::float::{self, Rounding};
+use ir_core::float::Denormals;
 use ir_core::{Builder, Strictness, Type, Value};
-use spirv::{FPRoundingMode, Op};
+use spirv::Op;
 
 use super::Translator;
+use super::conversions::quantize;
 use super::values::Components;
 use crate::binary::Instruction;
-use crate::error::{Result, ensure, unsupported};
+use crate::error::{Result, ensure};
 use crate::types::Class::{self, Bool, Float, Int};
 use crate::types::Shape;
 
@@ -83,7 +84,7 @@ pub(super) fn rule(op: Op) -> Option<Rule> {
         Op::FRem => (Same(Float, 2), |b, [x, y, _], _| {
             remainder(b, x, y, Builder::ftrunc)
         }),
-        Op::FNegate => (Same(Float, 1), |b, [x, ..], _| b.fneg(x)),
+        Op::FNegate => (Same(Float, 1), |b, [x, ..], _| flushed(b, |b| b.fneg(x))),
         Op::FmaKHR => (Same(Float, 3), |b, [x, y, z], _| strictly(b).ffma(x, y, z)),
         Op::QuantizeToF16 => (Same(Float, 1), quantize),
 
@@ -132,6 +133,15 @@ pub(super) fn strictly(b: &mut Builder) -> &mut Builder {
     b
 }
 
+/// Builds a result that only picks or copies bits, and flushes it if the shader asks for that.
+pub(super) fn flushed(b: &mut Builder, build: impl FnOnce(&mut Builder) -> Value) -> Value {
+    let result = build(b);
+    match b.env().float_controls[b.ty(result)].denormals {
+        Denormals::Flush => b.fmul(result, 1.0),
+        _ => result,
+    }
+}
+
 fn negated(b: &mut Builder, test: impl FnOnce(&mut Builder) -> Value) -> Value {
     let holds = test(strictly(b));
     b.not(holds)
@@ -172,37 +182,18 @@ fn remainder(
     b.fsub(x, multiple)
 }
 
-pub(super) fn float_resize(b: &mut Builder, x: Value, to: Type) -> Value {
-    if b.ty(x) == to { x } else { b.fconvert(x, to) }
-}
-
-/// Changes the width of a float or an integer.
-pub(super) fn resize_number(
-    b: &mut Builder,
-    x: Value,
-    class: Class,
-    signed: bool,
-    to: Type,
-) -> Value {
-    if class == Float {
-        float_resize(b, x, to)
-    } else {
-        b.resize(x, to, signed)
-    }
-}
-
 /// The magnitude of `x` with the sign of `sign`.
 pub(super) fn copy_sign(b: &mut Builder, x: Value, sign: Value) -> Value {
     b.bit_select(b.ty(x).mask() >> 1, x, sign)
 }
 
-fn quantize(b: &mut Builder, [x, ..]: [Value; 3], ty: Type) -> Value {
-    let half = float_resize(strictly(b), x, Type::I16);
-    let rounded = float_resize(b, half, ty);
-    let magnitude = b.fabs(rounded);
-    let least_normal = 2f64.powi(1 - float::exponent_bias(Type::I16));
-    let (is_denormal, zero) = (b.flt(magnitude, least_normal), b.and(x, ty.sign_bit()));
-    b.select(is_denormal, zero, rounded)
+/// The count of a shift, or the signed exponent of a float, as 32 bits.
+fn scale_word(b: &mut Builder, mut scale: Value, class: Class) -> Value {
+    if class == Float && b.ty(scale) == Type::I64 {
+        let raised = b.smax(scale, i64::from(i32::MIN) as u64);
+        scale = b.smin(raised, i32::MAX);
+    }
+    b.resize(scale, Type::I32, class == Float)
 }
 
 /// `base, offset, count`. The count may be anything from zero to the full width.
@@ -280,9 +271,7 @@ impl Translator<'_> {
         for component in 0..result.count as usize {
             let mut operands = starts.map(|start| self.values.scalars[start + component]);
             if let Form::Scaled(_) = form {
-                operands[1] = self
-                    .b
-                    .resize(operands[1], Type::I32, shape.scalar.class == Float);
+                operands[1] = scale_word(&mut self.b, operands[1], shape.scalar.class);
             }
             self.values
                 .scalars
@@ -304,25 +293,6 @@ impl Translator<'_> {
             }
             _ => return None,
         })
-    }
-
-    pub(super) fn float_convert(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let to = self.result_shape(inst, Float)?.scalar.ir();
-        let by_default = self.b.env().float_controls[to].rounding;
-        let build: Build = match (
-            self.module.decorations.result_flags(inst.id(1)?).rounding,
-            by_default,
-        ) {
-            (None, _) | (Some(FPRoundingMode::RTE), Rounding::Nearest) => {
-                |b, [x, ..], ty| float_resize(b, x, ty)
-            }
-            (Some(FPRoundingMode::RTZ), _) => |b, [x, ..], ty| match b.ty(x).bits() > ty.bits() {
-                true => b.fconvert_toward_zero(x, ty),
-                false => float_resize(b, x, ty),
-            },
-            (Some(mode), _) => return Err(unsupported!("a conversion that rounds {mode:?} here")),
-        };
-        self.componentwise(inst, 2, (Form::Convert(Float, Float), build))
     }
 
     fn any_or_all(&mut self, inst: Instruction<'_>) -> Result<()> {

@@ -1,9 +1,10 @@
 //! Built-in variables.
 
-use ir_core::{Port, PortKind, Stage, Type, Value};
+use ir_core::{Builder, Port, PortKind, Stage, Type, Value};
 use spirv::BuiltIn;
 
 use super::Translator;
+use super::modes::QuadLayout;
 use crate::error::{Result, ensure, unsupported};
 use crate::types::{Class, Scalar};
 
@@ -60,6 +61,20 @@ pub(super) fn port(
     ))
 }
 
+/// The local id of an invocation, dealt so that every four lanes make a square.
+fn id_in_squares(b: &mut Builder) -> [Value; 3] {
+    let (index, size) = (b.local_index(), b.env().workgroup_size);
+    let mut square = b.ushr(index, 2);
+    let [x, y] = [0, 1].map(|axis| {
+        let squares = size[axis] / 2;
+        let (position, within) = (b.urem(square, squares), b.ubit_field(index, axis as u32, 1));
+        square = b.udiv(square, squares);
+        let corner = b.shl(position, 1);
+        b.or(corner, within)
+    });
+    [x, y, square]
+}
+
 impl Translator<'_> {
     /// A scalar of a built-in input, unless it comes through a port.
     pub(super) fn computed_builtin(
@@ -73,6 +88,7 @@ impl Translator<'_> {
         let is_compute = self.interface.stage == Stage::Compute;
         let is_fragment = self.interface.stage == Stage::Fragment;
         let has_axis = is_compute && index < 3;
+        let in_squares = self.modes.quads == Some(QuadLayout::Square);
         let b = &mut self.b;
         let value = match builtin {
             HelperInvocation if is_fragment && scalar == Scalar::BOOL => {
@@ -83,6 +99,19 @@ impl Translator<'_> {
                 return Ok(Some(self.sample_position(sample)[index]));
             }
             _ if scalar.class != Class::Int => return Ok(None),
+            LocalInvocationId if has_axis && in_squares => id_in_squares(b)[index],
+            GlobalInvocationId if has_axis && in_squares => {
+                let (group, local) = (b.workgroup_id(index), id_in_squares(b)[index]);
+                let first = b.imul(group, b.env().workgroup_size[index]);
+                b.iadd(first, local)
+            }
+            LocalInvocationIndex if is_compute && in_squares => {
+                let axes = id_in_squares(b).into_iter().zip(b.env().workgroup_size);
+                axes.rfold(b.u32(0), |outer, (id, size)| {
+                    let first = b.imul(outer, size);
+                    b.iadd(first, id)
+                })
+            }
             LocalInvocationId if has_axis => b.local_id(index),
             GlobalInvocationId if has_axis => b.global_id(index),
             WorkgroupId if has_axis => b.workgroup_id(index),

@@ -55,7 +55,8 @@ impl Translator<'_> {
                 self.note_workgroup_size(inst.id(1)?)
             }
             Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
-                self.replicate(inst)
+                self.replicate(inst)?;
+                self.note_workgroup_size(inst.id(1)?)
             }
             Op::ConstantNull => self.uniformly(inst, |b, ty| b.constant(ty, 0)),
             Op::Undef => self.uniformly(inst, Builder::undef),

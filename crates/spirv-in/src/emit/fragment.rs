@@ -1,10 +1,11 @@
-//! What only a fragment shader does: derivatives, interpolation and discarding.
+//! Derivatives, interpolation and discarding.
 
 use ir_core::{Builder, Op as Ir, Stage, Type, Value};
 use spirv::{GlslStd450Op as Glsl, Op};
 
 use super::Translator;
-use super::arithmetic::{Build, Form, float_resize};
+use super::arithmetic::{Build, Form};
+use super::conversions::float_resize;
 use super::pointers::Root;
 use super::ports::Point;
 use super::values::Components;
@@ -24,28 +25,27 @@ fn width(b: &mut Builder, x: Value, derivatives: [Ir; 2]) -> Value {
 impl Translator<'_> {
     /// Translates `inst` if it is of this family.
     pub(super) fn fragment(&mut self, inst: Instruction<'_>) -> Option<Result<()>> {
-        let derivative: Option<Build> = match inst.op {
-            Op::DPdx | Op::DPdxFine => Some(|b, [x, ..], _| b.ddx_fine(x)),
-            Op::DPdy | Op::DPdyFine => Some(|b, [x, ..], _| b.ddy_fine(x)),
-            Op::DPdxCoarse => Some(|b, [x, ..], _| b.ddx_coarse(x)),
-            Op::DPdyCoarse => Some(|b, [x, ..], _| b.ddy_coarse(x)),
-            Op::Fwidth | Op::FwidthFine => {
-                Some(|b, [x, ..], _| width(b, x, [Ir::DdxFine, Ir::DdyFine]))
-            }
-            Op::FwidthCoarse => Some(|b, [x, ..], _| width(b, x, [Ir::DdxCoarse, Ir::DdyCoarse])),
-            Op::IsHelperInvocationEXT => None,
+        let derivative: Build = match inst.op {
+            Op::DPdx | Op::DPdxFine => |b, [x, ..], _| b.ddx_fine(x),
+            Op::DPdy | Op::DPdyFine => |b, [x, ..], _| b.ddy_fine(x),
+            Op::DPdxCoarse => |b, [x, ..], _| b.ddx_coarse(x),
+            Op::DPdyCoarse => |b, [x, ..], _| b.ddy_coarse(x),
+            Op::Fwidth | Op::FwidthFine => |b, [x, ..], _| width(b, x, [Ir::DdxFine, Ir::DdyFine]),
+            Op::FwidthCoarse => |b, [x, ..], _| width(b, x, [Ir::DdxCoarse, Ir::DdyCoarse]),
+            Op::IsHelperInvocationEXT => return Some(self.is_helper(inst)),
             _ => return None,
         };
+        let rule = (Form::Transcendental(1), derivative);
         Some(
-            self.require_stage(Stage::Fragment, inst.op)
-                .and_then(|()| match derivative {
-                    Some(build) => self.componentwise(inst, 2, (Form::Transcendental(1), build)),
-                    None => {
-                        let is_helper = self.b.is_helper();
-                        self.define_components(inst, &[is_helper])
-                    }
-                }),
+            self.require_quads(inst.op)
+                .and_then(|()| self.componentwise(inst, 2, rule)),
         )
+    }
+
+    fn is_helper(&mut self, inst: Instruction<'_>) -> Result<()> {
+        self.require_stage(Stage::Fragment, inst.op)?;
+        let is_helper = self.b.is_helper();
+        self.define_components(inst, &[is_helper])
     }
 
     /// Decides whether a discarded fragment returns. It is cheaper to let it run on as a helper,

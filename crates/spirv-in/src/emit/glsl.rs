@@ -6,8 +6,9 @@ use ir_core::{Builder, Strictness, Type, Value, float};
 use spirv::GlslStd450Op as Glsl;
 
 use super::Translator;
-use super::arithmetic::{Form, Rule, copy_sign, strictly};
+use super::arithmetic::{Form, Rule, copy_sign, flushed, strictly};
 use super::composite::regroup;
+use super::conversions::float_resize;
 use super::linear::dot;
 use super::trigonometry as trig;
 use super::values::Components;
@@ -27,17 +28,25 @@ fn rule(op: Glsl) -> Option<Rule> {
         Glsl::Floor => (Same(Float, 1), |b, [x, ..], _| b.ffloor(x)),
         Glsl::Ceil => (Same(Float, 1), |b, [x, ..], _| b.fceil(x)),
         Glsl::Fract => (Same(Float, 1), |b, [x, ..], _| b.ffract(x)),
-        Glsl::FAbs => (Same(Float, 1), |b, [x, ..], _| b.fabs(x)),
+        Glsl::FAbs => (Same(Float, 1), |b, [x, ..], _| flushed(b, |b| b.fabs(x))),
         Glsl::FSign => (Same(Float, 1), sign),
         Glsl::Radians => (Same(Float, 1), |b, [x, ..], _| b.fmul(x, PI / 180.0)),
         Glsl::Degrees => (Same(Float, 1), |b, [x, ..], _| b.fmul(x, 180.0 / PI)),
         Glsl::Sqrt => (Same(Float, 1), |b, [x, ..], _| b.fsqrt(x)),
         Glsl::InverseSqrt => (Same(Float, 1), |b, [x, ..], _| inverse_sqrt(b, x)),
-        Glsl::FMin => (Same(Float, 2), |b, [x, y, _], _| b.fmin(x, y)),
-        Glsl::FMax => (Same(Float, 2), |b, [x, y, _], _| b.fmax(x, y)),
+        Glsl::FMin => (Same(Float, 2), |b, [x, y, _], _| {
+            flushed(b, |b| b.fmin(x, y))
+        }),
+        Glsl::FMax => (Same(Float, 2), |b, [x, y, _], _| {
+            flushed(b, |b| b.fmax(x, y))
+        }),
         Glsl::FClamp => (Same(Float, 3), clamp),
-        Glsl::NMin => (Same(Float, 2), |b, [x, y, _], _| strictly(b).fmin(x, y)),
-        Glsl::NMax => (Same(Float, 2), |b, [x, y, _], _| strictly(b).fmax(x, y)),
+        Glsl::NMin => (Same(Float, 2), |b, [x, y, _], _| {
+            flushed(strictly(b), |b| b.fmin(x, y))
+        }),
+        Glsl::NMax => (Same(Float, 2), |b, [x, y, _], _| {
+            flushed(strictly(b), |b| b.fmax(x, y))
+        }),
         Glsl::NClamp => (Same(Float, 3), |b, operands, ty| {
             clamp(strictly(b), operands, ty)
         }),
@@ -141,10 +150,10 @@ fn sign(b: &mut Builder, [x, ..]: [Value; 3], ty: Type) -> Value {
 
 fn clamp(b: &mut Builder, [x, low, high]: [Value; 3], ty: Type) -> Value {
     if (b.as_constant(low), b.as_constant(high)) == (Some(0), Some(float::encode(ty, 1.0))) {
-        return b.fsaturate(x);
+        return flushed(b, |b| b.fsaturate(x));
     }
     let raised = b.fmax(x, low);
-    b.fmin(raised, high)
+    flushed(b, |b| b.fmin(raised, high))
 }
 
 fn mix(b: &mut Builder, [x, y, weight]: [Value; 3], _: Type) -> Value {
@@ -175,7 +184,7 @@ fn inner(b: &mut Builder, x: &[Value], y: &[Value]) -> Value {
 
 fn length(b: &mut Builder, x: &[Value]) -> Value {
     if let [only] = *x {
-        return b.fabs(only);
+        return flushed(b, |b| b.fabs(only));
     }
     let square = inner(b, x, x);
     b.fsqrt(square)
@@ -305,13 +314,13 @@ impl Translator<'_> {
                 let faces = b.flt(cosine, 0.0);
                 let component = |x| {
                     let flipped = b.fneg(x);
-                    b.select(faces, x, flipped)
+                    flushed(b, |b| b.select(faces, x, flipped))
                 };
                 x.into_iter().map(component).collect()
             }
             _ => {
                 let (_, eta) = self.components(inst.id(FIRST + 2)?, Float)?;
-                let eta = super::arithmetic::float_resize(&mut self.b, eta[0], shape.scalar.ir());
+                let eta = float_resize(&mut self.b, eta[0], shape.scalar.ir());
                 refract(&mut self.b, &x, &y, eta)
             }
         })

@@ -1,10 +1,10 @@
 //! Image instructions. An image is its descriptor's slot, and a sampled image is two slots.
 
-use ir_core::{AccessFlags, Dim, ImageAccess, ImageArgs, ImageFlags, Op as Ir, Stage, Type, Value};
+use ir_core::{AccessFlags, Dim, ImageAccess, ImageArgs, ImageFlags, Op as Ir, Type, Value};
 use spirv::{BuiltIn, ImageOperands as Operands, Op};
 
 use super::Translator;
-use super::arithmetic::resize_number;
+use super::conversions::resize_number;
 use super::sync::Action;
 use super::values::{Components, Run};
 use crate::binary::{Id, Instruction, too_few_operands};
@@ -185,10 +185,7 @@ impl Translator<'_> {
                     }
                 }
                 _ if !allowed.contains(operand) => {
-                    return Err(invalid!(
-                        "the image operand {:#x} has no place here",
-                        operand.bits()
-                    ));
+                    return Err(unsupported!("the image operand {operand:?} here"));
                 }
                 Operands::BIAS => args.bias = Some(self.float_word(next()?)?),
                 Operands::MIN_LOD => args.min_lod = Some(self.float_word(next()?)?),
@@ -268,9 +265,7 @@ impl Translator<'_> {
             !args.gradients.is_empty(),
         ];
         let op = match levels {
-            [_, false, false] => self
-                .require_stage(Stage::Fragment, inst.op)
-                .map(|()| Ir::ImageSample)?,
+            [_, false, false] => self.require_quads(inst.op).map(|()| Ir::ImageSample)?,
             [false, true, false] if args.min_lod.is_none() => Ir::ImageSampleLod,
             [false, false, true] => Ir::ImageSampleLod,
             _ => return Err(invalid!("the level of detail is given twice")),
@@ -478,7 +473,7 @@ impl Translator<'_> {
     fn query(&mut self, inst: Instruction<'_>) -> Result<()> {
         let mut request = match inst.op {
             Op::ImageQueryLod => {
-                self.require_stage(Stage::Fragment, inst.op)?;
+                self.require_quads(inst.op)?;
                 self.sampled_request(inst, 0)?
             }
             _ => self.request(inst.id(2)?)?,

@@ -5,6 +5,7 @@ mod builtins;
 mod composite;
 mod constants;
 mod control;
+mod conversions;
 mod debug;
 mod fragment;
 mod glsl;
@@ -23,11 +24,12 @@ mod variables;
 
 use std::rc::Rc;
 
-use ir_core::{Builder, Environment, Interface, Shader, Strictness};
+use ir_core::{Builder, Environment, Interface, Shader};
 use spirv::Op;
 
 use self::control::Frames;
 use self::debug::Debug;
+use self::modes::Modes;
 use self::ports::Ports;
 use self::resources::Resources;
 use self::values::Values;
@@ -54,8 +56,7 @@ struct Translator<'a> {
     ports: Ports,
     frames: Frames,
     debug: Debug,
-    /// Of a float instruction that has no decoration of its own.
-    default_strictness: Strictness,
+    modes: Modes,
     /// Scalars handled that left no trace in the IR or in `values`.
     work: usize,
     /// Why the first declaration that was left out is unsupported.
@@ -86,7 +87,7 @@ pub(crate) fn translate(module: &Module<'_>, options: &Options) -> Result<Shader
         ports: Ports::default(),
         frames: Frames::default(),
         debug: Debug::default(),
-        default_strictness: Strictness::empty(),
+        modes: Modes::default(),
         work: 0,
         skipped_declaration: None,
         spare_leaves: Vec::new(),
@@ -217,7 +218,7 @@ impl Translator<'_> {
             .id(1)
             .ok()
             .and_then(|id| self.module.decorations.result_flags(id).strictness);
-        self.b.strictness = own.unwrap_or(self.default_strictness);
+        self.b.strictness = own.unwrap_or(self.modes.strictness);
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use ir_core::{
 };
 use spirv::{BuiltIn, Decoration, StorageClass};
 
-use super::arithmetic::resize_number;
+use super::conversions::resize_number;
 use super::pointers::{Pointer, Root};
 use super::variables::Global;
 use super::{Translator, builtins};
@@ -45,6 +45,8 @@ struct Assignment {
     flat: bool,
     linear: bool,
     at: Option<SampleAt>,
+    /// A decoration that gives the variable a meaning which lanec lacks.
+    unsupported: Option<Decoration>,
 }
 
 impl Assignment {
@@ -63,6 +65,11 @@ impl Assignment {
             Decoration::NoPerspective => self.linear = true,
             Decoration::Centroid => self.at = Some(SampleAt::Centroid),
             Decoration::Sample => self.at = Some(SampleAt::Sample),
+            Decoration::PerVertexKHR
+            | Decoration::ExplicitInterpAMD
+            | Decoration::PerPrimitiveEXT => {
+                self.unsupported = Some(decoration);
+            }
             _ => {}
         }
     }
@@ -94,19 +101,31 @@ impl Translator<'_> {
     pub(super) fn start_ports(&mut self, entry: &EntryPoint) -> Result<()> {
         let mut listed: Vec<_> = entry.interface.iter().map(|id| id.0).collect();
         listed.sort_unstable();
-        let outputs = self
-            .variables
-            .globals
-            .iter()
-            .filter(|global| global.class == StorageClass::Output);
-        for global in outputs.copied().collect::<Vec<_>>() {
-            let is_listed = listed.binary_search(&global.id.0).is_ok();
-            if is_listed || self.survey.is_mentioned(global.id) {
-                self.def(global.id)?;
+        for index in 0..self.variables.globals.len() {
+            let global = self.variables.globals[index];
+            let is_listed = || listed.binary_search(&global.id.0).is_ok();
+            let is_used = || self.survey.is_mentioned(global.id) || is_listed();
+            match global.class {
+                StorageClass::Output if is_used() => {
+                    self.def(global.id)?;
+                    self.ports.outputs.extend(is_listed().then_some(global));
+                }
+                StorageClass::Input if self.interface.stage == Stage::Fragment && is_used() => {
+                    self.interface.ports.per_sample |= self.names_the_sample(global.id);
+                }
+                _ => {}
             }
-            self.ports.outputs.extend(is_listed.then_some(global));
         }
         Ok(())
+    }
+
+    /// Such an input makes the shader run for each sample, even if nothing reads it.
+    fn names_the_sample(&self, input: Id) -> bool {
+        let builtin = self.module.decorations.value(input, Decoration::BuiltIn);
+        matches!(
+            builtin.and_then(BuiltIn::from_u32),
+            Some(BuiltIn::SampleId | BuiltIn::SamplePosition)
+        )
     }
 
     pub(super) fn input_variable(&mut self, global: Global) -> Result<Pointer> {
@@ -215,6 +234,9 @@ impl Translator<'_> {
             ..
         } = *element;
         let stage = self.interface.stage;
+        if let Some(decoration) = assignment.unsupported {
+            return Err(unsupported!("the decoration {decoration:?}"));
+        }
         if let Some(builtin) = assignment.builtin {
             let (port, class) = builtins::port(
                 known_builtin(builtin)?,

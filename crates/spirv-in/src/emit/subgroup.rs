@@ -4,9 +4,11 @@ use ir_core::{Builder, Op as Ir, Type, Value};
 use spirv::{BuiltIn, GroupOperation, Op};
 
 use super::Translator;
+use super::arithmetic::{flushed, strictly};
 use super::values::Components;
-use crate::binary::{Id, Instruction, is_subgroup_op};
+use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure, invalid, unsupported};
+use crate::opcodes::is_subgroup_op;
 use crate::types::{Class, Scalar};
 
 /// The lanes that a reduction combines for each lane.
@@ -78,7 +80,13 @@ impl Translator<'_> {
             let (span, (_, values)) = (self.span_of(inst)?, self.components(operand(1)?, class)?);
             return Ok(values
                 .into_iter()
-                .map(|value| self.reduce(op, span, value))
+                .map(|value| {
+                    let total = self.reduce(op, span, value);
+                    match op {
+                        Ir::FMin | Ir::FMax => flushed(&mut self.b, |_| total),
+                        _ => total,
+                    }
+                })
                 .collect());
         }
         let scalar = match inst.op {
@@ -236,7 +244,7 @@ impl Translator<'_> {
 
     fn all_equal(&mut self, id: Id) -> Result<Value> {
         let (shape, run) = self.shaped(id)?;
-        let b = super::arithmetic::strictly(&mut self.b);
+        let b = strictly(&mut self.b);
         let mut differs = b.bool(false);
         for &value in &self.values[run] {
             let first = exchange(b, Ir::ReadFirst, value, None);

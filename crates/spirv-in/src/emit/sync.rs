@@ -141,8 +141,10 @@ impl Translator<'_> {
         let ty = self.def(target)?.ty;
         let (storage, ty) = self.types.pointee(ty)?;
         let (pointee, scalar) = (self.types[ty], self.types.shape(ty)?.scalar);
-        let fits = pointee.kind == Kind::Scalar
-            && class.map_or(scalar != Scalar::BOOL, |class| scalar.class == class);
+        if pointee.kind != Kind::Scalar {
+            return Err(unsupported!("atomics on vectors"));
+        }
+        let fits = class.map_or(scalar != Scalar::BOOL, |class| scalar.class == class);
         ensure!(fits, "this atomic cannot work on the type {}", pointee.id);
         if scalar.bits < 32 && !matches!(inst.op, Op::AtomicLoad | Op::AtomicStore) {
             return Err(unsupported!("{}-bit atomics", scalar.bits));

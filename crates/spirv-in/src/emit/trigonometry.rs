@@ -5,9 +5,10 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2, PI};
 
-use ir_core::{Builder, Type, Value};
+use ir_core::{Builder, Strictness, Type, Value};
 
-use super::arithmetic::{copy_sign, float_resize};
+use super::arithmetic::copy_sign;
+use super::conversions::float_resize;
 
 /// Minimax fits of `(f(x) / x - 1) / x²` in `x²`, lowest power first: `atan` up to 1, `asin` up
 /// to 0.5, `sinh` up to 1, and `asinh` and `atanh` up to 0.5.
@@ -105,18 +106,50 @@ fn first_quadrant(b: &mut Builder, slope: Value, is_steep: Value) -> Value {
     mirrored(b, is_steep, FRAC_PI_2, angle)
 }
 
+/// The result, or NaN outside the domain if the instruction must mind NaNs.
+fn nan_unless(
+    b: &mut Builder,
+    result: Value,
+    in_domain: impl FnOnce(&mut Builder) -> Value,
+) -> Value {
+    if !b.strictness.contains(Strictness::SPECIALS) {
+        return result;
+    }
+    let in_domain = in_domain(b);
+    b.select(in_domain, result, f64::NAN)
+}
+
+/// `shorter / longer`, for any magnitudes.
+fn slope(b: &mut Builder, shorter: Value, longer: Value) -> Value {
+    // A division holds only for divisors up to 2^126.
+    let (is_huge, quarter) = (b.flt(2f64.powi(126), longer), b.float(Type::I32, 0.25));
+    let scale = b.select(is_huge, quarter, 1.0);
+    let (dividend, divisor) = (b.fmul(shorter, scale), b.fmul(longer, scale));
+    // The origin gives an angle of zero, as in C.
+    let divisor = b.fmax(divisor, f64::from(f32::MIN_POSITIVE));
+    let quotient = b.fdiv(dividend, divisor);
+    match b.strictness.contains(Strictness::SPECIALS) {
+        // Two infinities give NaN, which a minimum drops.
+        true => b.fmin(quotient, 1.0),
+        false => quotient,
+    }
+}
+
 pub(super) fn atan2(b: &mut Builder, y: Value, x: Value) -> Value {
     let x = float_resize(b, x, Type::I32);
     in_f32(b, y, |b, y| {
         let (rise, run) = (b.fabs(y), b.fabs(x));
         let (shorter, longer) = (b.fmin(rise, run), b.fmax(rise, run));
-        // The origin gives an angle of zero, as in C.
-        let longer = b.fmax(longer, f64::from(f32::MIN_POSITIVE));
-        let (slope, is_steep) = (b.fdiv(shorter, longer), b.flt(run, rise));
+        let (slope, is_steep) = (slope(b, shorter, longer), b.flt(run, rise));
         let angle = first_quadrant(b, slope, is_steep);
         let is_behind = b.slt(x, 0);
         let angle = mirrored(b, is_behind, PI, angle);
-        copy_sign(b, angle, y)
+        let angle = copy_sign(b, angle, y);
+        // The minimum and the maximum have dropped any NaN.
+        nan_unless(b, angle, |b| {
+            let sum = b.fadd(rise, run);
+            b.feq(sum, sum)
+        })
     })
 }
 
@@ -182,7 +215,8 @@ pub(super) fn acosh(b: &mut Builder, x: Value) -> Value {
     let root = b.fsqrt(square);
     let (near, far) = (odd_series(b, root, square, &ASINH), area(b, x, -1.0));
     let is_near = b.flt(square, 0.25);
-    b.select(is_near, near, far)
+    let result = b.select(is_near, near, far);
+    nan_unless(b, result, |b| b.fle(1.0, x))
 }
 
 pub(super) fn atanh(b: &mut Builder, x: Value) -> Value {

@@ -63,8 +63,6 @@ impl Local {
 #[derive(Default)]
 pub(super) struct Variables {
     pub globals: Vec<Global>,
-    /// From a constant decorated as the built-in.
-    pub workgroup_size: Option<[u64; 3]>,
     locals: Vec<Local>,
     registers: Vec<Option<Variable>>,
     /// By the constant that they hold.

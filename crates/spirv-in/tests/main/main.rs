@@ -2,8 +2,10 @@
 
 mod assemble;
 mod control_flow;
+mod floats;
 mod memory;
 mod mutation;
 mod reflection;
 mod refusals;
 mod shapes;
+mod stages;

@@ -59,6 +59,10 @@ fn unsupported_features_are_named() {
         Compute::of("%t = ReadClockKHR %u32 %c3"),
         &["unsupported", "OpReadClockKHR"],
     );
+    for op in ["CooperativeMatrixStoreNV", "UntypedPrefetchKHR"] {
+        let body = &format!("{op} %cell %x %c1");
+        assert_says(Compute::of(body), &["unsupported", op]);
+    }
     let module = assemble(r#"EntryPoint Geometry %main "main""#);
     let error = translate(&module, &Options::default()).unwrap_err();
     assert_eq!(error.to_string(), "unsupported: the Geometry stage");

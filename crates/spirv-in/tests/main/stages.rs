@@ -1,0 +1,92 @@
+//! Execution modes, and the variables between stages.
+
+use ir_core::{Shader, Stage};
+use spirv_in::{Error, Options};
+
+use crate::assemble::{Compute, assemble, translate};
+
+/// A module whose `%main` may use the f32 input `%in` and output `%out`.
+fn module(head: &str, body: &str) -> Vec<u8> {
+    assemble(&format!(
+        "{head}; Decorate %out Location 0
+        %void = TypeVoid; %action = TypeFunction %void; %f32 = TypeFloat 32
+        %in_ptr = TypePointer Input %f32; %in = Variable %in_ptr Input
+        %out_ptr = TypePointer Output %f32; %out = Variable %out_ptr Output
+        %main = Function %void 0 %action; %entry = Label; {body}; Return; FunctionEnd"
+    ))
+}
+
+fn fragment(annotations: &str, body: &str) -> Result<Shader, Error> {
+    let head = format!(r#"EntryPoint Fragment %main "main" %in %out; {annotations}"#);
+    translate(&module(&head, body), &Options::default())
+}
+
+#[test]
+fn a_stage_tells_entry_points_of_one_name_apart() {
+    let head = r#"EntryPoint Vertex %main "main"; EntryPoint Fragment %main "main""#;
+    let stage = |entry: &str| {
+        let options = Options {
+            entry: Some(entry.into()),
+            ..Options::default()
+        };
+        translate(&module(head, ""), &options).map(|shader| shader.interface.stage)
+    };
+    assert_eq!(stage("main:fragment"), Ok(Stage::Fragment));
+    assert_eq!(stage("main:vertex"), Ok(Stage::Vertex));
+    assert!(
+        stage("main")
+            .unwrap_err()
+            .to_string()
+            .contains("add the stage")
+    );
+}
+
+#[test]
+fn an_unread_sample_position_still_shades_each_sample() {
+    let per_sample = |annotations| {
+        fragment(annotations, "")
+            .unwrap()
+            .interface
+            .ports
+            .per_sample
+    };
+    let inputs = [
+        "Decorate %in BuiltIn SamplePosition",
+        "Decorate %in Location 0",
+    ];
+    assert_eq!(inputs.map(per_sample), [true, false]);
+}
+
+#[test]
+fn early_and_late_tests_are_early_unless_depth_is_replaced() {
+    let is_early = |more| {
+        let modes = format!("ExecutionMode %main EarlyAndLateFragmentTestsAMD; {more}");
+        fragment(&modes, "")
+            .unwrap()
+            .interface
+            .ports
+            .early_fragment_tests
+    };
+    let others = ["", "ExecutionMode %main DepthReplacing"];
+    assert_eq!(others.map(is_early), [true, false]);
+}
+
+#[test]
+fn an_input_for_each_vertex_is_refused_by_name() {
+    let annotations = "Decorate %in Location 0; Decorate %in PerVertexKHR";
+    let error = fragment(annotations, "%x = Load %f32 %in").unwrap_err();
+    assert_eq!(
+        error.kind().to_string(),
+        "unsupported: the decoration PerVertexKHR"
+    );
+}
+
+#[test]
+fn a_replicated_constant_may_be_the_workgroup_size() {
+    let shader = Compute {
+        annotations: "Decorate %size BuiltIn WorkgroupSize",
+        declarations: "%u32x3 = TypeVector %u32 3; %size = ConstantCompositeReplicateEXT %u32x3 %c4",
+        ..Compute::default()
+    };
+    assert_eq!(shader.translate().unwrap().interface.workgroup_size, [4; 3]);
+}
