@@ -27,9 +27,8 @@ fn kind(isa: Isa, inst: &Inst) -> Option<(Format, bool)> {
         return None;
     }
     // NSAClause: gfx1010 mishandles scattered image addresses in a clause.
-    let is_unsafe = info.format == Format::Image
-        && inst.src[3].is_some()
-        && isa.generation() == Generation::Gfx10;
+    let is_unsafe = inst.has_scattered_addresses() && isa.generation() == Generation::Gfx10
+        || isa.may_skip_sampler(inst.op);
     (!is_unsafe).then_some((info.format, inst.op.has(Flags::SAMPLER)))
 }
 

@@ -3,7 +3,7 @@
 use super::*;
 use crate::isa::Op::*;
 use crate::isa::Target::*;
-use crate::isa::{Dpp, DppPattern, Fence, Label, Memory, Scope, Target, Wave};
+use crate::isa::{Dim, Dpp, DppPattern, Export, Fence, Image, Label, Memory, Scope, Target, Wave};
 
 fn v(index: u16) -> Operand {
     Operand::vgpr(index)
@@ -193,6 +193,96 @@ fn gfx1010_keeps_scalar_writes_behind_memory_reads() {
         "buffer_store_b32; s_waitcnt_depctr 0xff83; s_mov_b32"
     );
     assert_eq!(outline(Gfx1030, &code), "buffer_store_b32; s_mov_b32");
+}
+
+/// Samples level 0 of a 2D image.
+fn sample(dst: u16, addresses: &[Operand]) -> Inst {
+    op(
+        image_sample_lz,
+        v(dst),
+        &[&[s(8), s(16)], addresses].concat(),
+    )
+    .with(Image {
+        dim: Dim::D2,
+        channels: 1,
+        ..Image::default()
+    })
+}
+
+#[test]
+fn gfx1010_parts_scattered_addresses_from_a_writelane() {
+    let write = op(v_writelane_b32, v(9), &[s(4), Operand::ZERO, v(9)]);
+    let scattered = [write, sample(0, &[v(1), v(3)])];
+    assert!(outline(Gfx1010, &scattered).contains("s_nop 0"));
+    assert!(!outline(Gfx1030, &scattered).contains("s_nop"));
+    assert!(!outline(Gfx1010, &[write, sample(0, &[v(1)])]).contains("s_nop"));
+}
+
+#[test]
+fn samples_stay_out_of_clauses_where_the_chip_mishandles_them() {
+    let has_clause = |target, addresses: &[Operand]| {
+        outline(target, &[sample(0, addresses), sample(1, addresses)]).contains("s_clause")
+    };
+    assert!(has_clause(Gfx1010, &[v(2)]) && !has_clause(Gfx1010, &[v(2), v(4)]));
+    assert!(has_clause(Gfx1100, &[v(2)]) && !has_clause(Gfx1150, &[v(2)]));
+}
+
+#[test]
+fn gfx1010_parts_shared_from_vector_memory_across_branches() {
+    let shared = op(ds_load_b32, v(1), &[v(9)]);
+    let waits =
+        |between| outline(Gfx1010, &[to(label, 0), shared, between, store(0)]).contains("vscnt");
+    assert!(waits(to(s_cbranch_scc0, 0)) && waits(op(s_getpc_b64, s(8), &[])));
+    assert!(!waits(op(s_mov_b32, s(8), &[s(9)])));
+}
+
+#[test]
+fn gfx10_pauses_before_it_changes_the_denormal_mode() {
+    let code = [Inst::control(s_denorm_mode, 0)];
+    assert!(outline(Gfx1030, &code).starts_with("s_nop 2"));
+    assert!(outline(Gfx1100, &code).starts_with("s_denorm_mode"));
+}
+
+#[test]
+fn exports_of_different_kinds_finish_in_any_order() {
+    let export = |target, data| {
+        Inst::new(exp, &[], &[v(data)]).with(Export {
+            target,
+            channels: 1,
+            ..Export::default()
+        })
+    };
+    let overwriting_depth = |next| {
+        let code = [
+            export(Export::DEPTH, 0),
+            export(next, 1),
+            op(v_not_b32, v(0), &[v(2)]),
+        ];
+        outline(Gfx1100, &code)
+    };
+    assert!(overwriting_depth(Export::COLOR).contains("expcnt(1)"));
+    assert!(overwriting_depth(Export::DUAL_SOURCE).contains("expcnt(0)"));
+}
+
+#[test]
+fn a_lane_mask_stays_hazardous_until_the_vector_alu_reads_another_scalar() {
+    let select = op(v_cndmask_b32, v(0), &[v(1), v(2), s(4)]);
+    let write = op(s_not_b64, s(4), &[s(4)]);
+    let waits = |between| {
+        let code = [
+            select,
+            write,
+            to(label, 0),
+            between,
+            to(s_cbranch_scc0, 0),
+            write,
+        ];
+        outline_in(Isa::new(Gfx1100, Wave::W64), &code)
+            .matches("depctr")
+            .count()
+    };
+    assert_eq!(waits(op(v_not_b32, v(5), &[v(6)])), 2);
+    assert_eq!(waits(op(v_not_b32, v(5), &[s(6)])), 1);
 }
 
 #[test]

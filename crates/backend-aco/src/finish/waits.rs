@@ -37,15 +37,16 @@ bitflags::bitflags! {
         /// A shuffle, which uses the shared memory unit but no memory.
         const SHUFFLE = 1 << 7;
         const SCALAR_LOAD = 1 << 8;
-        const MESSAGE = 1 << 9;
-        const PARAMETER_LOAD = 1 << 10;
-        const POSITION_EXPORT = 1 << 11;
-        const PARAMETER_EXPORT = 1 << 12;
-        const OTHER_EXPORT = 1 << 13;
+        const SCALAR_BUFFER_LOAD = 1 << 9;
+        const MESSAGE = 1 << 10;
+        const PARAMETER_LOAD = 1 << 11;
+        const POSITION_EXPORT = 1 << 12;
+        const PARAMETER_EXPORT = 1 << 13;
+        const DUAL_SOURCE_EXPORT = 1 << 14;
+        /// Colours and depth, or primitives. No shader has both.
+        const OTHER_EXPORT = 1 << 15;
 
-        const SCALAR_BUFFER_LOAD = 1 << 14;
-
-        const EXPORTS = 0b111 << 11;
+        const EXPORTS = 0b1111 << 12;
     }
 }
 
@@ -68,8 +69,9 @@ impl Events {
             Format::ParamLoad => Self::PARAMETER_LOAD,
             Format::Export => match inst.mods.export().target {
                 Export::PARAMETER.. => Self::PARAMETER_EXPORT,
+                Export::DUAL_SOURCE.. => Self::DUAL_SOURCE_EXPORT,
                 Export::POSITION..Export::PRIMITIVE => Self::POSITION_EXPORT,
-                _ => Self::OTHER_EXPORT,
+                ..Export::POSITION | Export::PRIMITIVE => Self::OTHER_EXPORT,
             },
             _ if inst.op == Op::s_sendmsg => Self::MESSAGE,
             _ => return None,

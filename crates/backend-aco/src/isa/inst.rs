@@ -82,6 +82,12 @@ impl Inst {
         }
     }
 
+    #[inline]
+    #[must_use]
+    pub fn with_origin(self, origin: u32) -> Self {
+        Self { origin, ..self }
+    }
+
     /// Pairs two vector instructions, which [`Isa::check`] may yet refuse.
     pub fn dual(x: &Inst, y: &Inst) -> Self {
         let src = [x.src[0], x.src[1], x.src[2], y.src[0], y.src[1], y.src[2]];
@@ -179,6 +185,12 @@ impl Inst {
             0
         };
         (self.op.info().flags & single).bits().count_ones() as u8 + gradients + dim.coordinates()
+    }
+
+    /// Whether it is an image instruction whose addresses are not one run of registers (NSA).
+    #[inline]
+    pub fn has_scattered_addresses(&self) -> bool {
+        self.op.format() == Format::Image && self.src[3].is_some()
     }
 
     fn image_data_dwords(&self) -> u8 {

@@ -78,6 +78,8 @@ bitflags::bitflags! {
         const TRANSCENDENTAL_USE = 1 << 2;
         /// Exports need a raised priority.
         const EXPORT_PRIORITY = 1 << 3;
+        /// A plain sample may go the way of a load, and overtake other samples.
+        const POINT_SAMPLE_SHORTCUT = 1 << 4;
     }
 }
 
@@ -133,8 +135,8 @@ chips! {
     Gfx1101 "gfx1101" Gfx11   5 0x46 1536 [MAD_64_FORWARDING TRANSCENDENTAL_USE] "Radeon RX 7700 and 7800";
     Gfx1102 "gfx1102" Gfx11   5 0x47 1024 [MAD_64_FORWARDING TRANSCENDENTAL_USE USER_SGPR_INIT_16] "Radeon RX 7600";
     Gfx1103 "gfx1103" Gfx11   5 0x44 1024 [MAD_64_FORWARDING TRANSCENDENTAL_USE] "Radeon 740M to 780M";
-    Gfx1150 "gfx1150" Gfx11   6 0x43 1024 [EXPORT_PRIORITY] "Radeon 880M and 890M";
-    Gfx1151 "gfx1151" Gfx11   6 0x4a 1536 [EXPORT_PRIORITY] "Radeon 8050S and 8060S";
+    Gfx1150 "gfx1150" Gfx11   6 0x43 1024 [EXPORT_PRIORITY POINT_SAMPLE_SHORTCUT] "Radeon 880M and 890M";
+    Gfx1151 "gfx1151" Gfx11   6 0x4a 1536 [EXPORT_PRIORITY POINT_SAMPLE_SHORTCUT] "Radeon 8050S and 8060S";
     Gfx1200 "gfx1200" Gfx12   7 0x48 1536 [] "Radeon RX 9060";
     Gfx1201 "gfx1201" Gfx12   7 0x4e 1536 [] "Radeon RX 9070";
 }
@@ -264,6 +266,14 @@ impl Isa {
     #[inline]
     pub fn is_rdna(self) -> bool {
         self.generation() >= Generation::Gfx10
+    }
+
+    /// Whether an opcode may meet [`Errata::POINT_SAMPLE_SHORTCUT`].
+    pub fn may_skip_sampler(self, op: Op) -> bool {
+        matches!(
+            op,
+            Op::image_sample | Op::image_sample_l | Op::image_sample_lz
+        ) && self.target.errata().contains(Errata::POINT_SAMPLE_SHORTCUT)
     }
 
     /// Of a 32-bit and a 64-bit opcode, the one that works on lane masks.

@@ -21,7 +21,9 @@ pub(super) fn fix(isa: Isa, code: &mut Vec<Inst>, labels: usize, follows_other_c
     };
     let generation = isa.generation();
     let (mut has_permlane, mut has_parameter_loads, mut has_exports) = (false, false, false);
+    let mut has_denorm_mode = false;
     for inst in fixer.code.iter() {
+        has_denorm_mode |= inst.op == Op::s_denorm_mode;
         has_permlane |= inst.op.is_permlane();
         has_parameter_loads |= inst.op == Op::lds_param_load;
         has_exports |= inst.op == Op::exp;
@@ -30,6 +32,9 @@ pub(super) fn fix(isa: Isa, code: &mut Vec<Inst>, labels: usize, follows_other_c
         fixer.run(Permlanes {
             follows_cmpx: false,
         });
+    }
+    if has_denorm_mode && generation < Generation::Gfx11 {
+        *fixer.code = pause_before_denorm_modes(fixer.code);
     }
     match generation {
         Generation::Gfx8 | Generation::Gfx9 => fixer.run(gcn::WaitStates::new(isa)),
@@ -117,7 +122,7 @@ pub(super) fn drains_vector_results(inst: &Inst) -> bool {
 }
 
 /// VcmpxPermlane: a `v_permlane` straight after `v_cmpx` sees the old EXEC. Any other vector
-/// instruction but `v_nop` separates them.
+/// instruction separates them, but for `v_nop` and interpolation.
 #[derive(Clone)]
 struct Permlanes {
     follows_cmpx: bool,
@@ -131,7 +136,8 @@ impl flow::Tracker for Permlanes {
                 ..Inst::new(Op::v_mov_b32, &inst.src[..1], &inst.src[..1])
             });
         }
-        if inst.op.format().is_valu() && inst.op != Op::v_nop {
+        let format = inst.op.format();
+        if format.is_valu() && format != Format::Interp && inst.op != Op::v_nop {
             self.follows_cmpx = inst.dst[0] == Operand::EXEC;
         }
         out.push(*inst);
@@ -146,6 +152,19 @@ impl flow::Tracker for Permlanes {
     fn worst(&self) -> Self {
         Self { follows_cmpx: true }
     }
+}
+
+/// FPAtomicToDenormMode, on gfx10: `s_denorm_mode` comes 3 wait states after a float atomic. It is
+/// too rare to be worth looking for one.
+fn pause_before_denorm_modes(code: &[Inst]) -> Vec<Inst> {
+    let mut out = Vec::new();
+    for inst in code {
+        if inst.op == Op::s_denorm_mode {
+            out.push(Inst::control(Op::s_nop, 2).with_origin(inst.origin));
+        }
+        out.push(*inst);
+    }
+    out
 }
 
 /// On gfx1150 a shader that exports runs at priority 2, and drops to 0 while its exports leave.

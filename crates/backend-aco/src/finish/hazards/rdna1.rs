@@ -20,6 +20,8 @@ pub(super) struct Hazards {
     /// LdsBranchVmemWAR: what the last memory access may have been, with and without a branch since.
     last_access: u8,
     last_access_before_branch: u8,
+    /// Scattered image addresses must not come straight after `v_writelane`.
+    follows_writelane: bool,
 }
 
 impl Hazards {
@@ -31,6 +33,7 @@ impl Hazards {
             exec_was_read: false,
             last_access: 0,
             last_access_before_branch: 0,
+            follows_writelane: false,
         }
     }
 
@@ -55,6 +58,10 @@ impl Hazards {
         if self.read_by_memory != 0 && scalar_writes(self.isa, inst) & self.read_by_memory != 0 {
             Drain::NONE.and(depctr::VM_VSRC).emit(inst.origin, out);
             self.read_by_memory = 0;
+        }
+        if inst.op == Op::s_getpc_b64 {
+            // Mesa counts it as a branch.
+            self.last_access_before_branch |= self.last_access;
         }
         let reads = scalar_reads(self.isa, inst);
         self.exec_was_read |= reads & EXEC != 0;
@@ -97,7 +104,15 @@ pub(in crate::finish) fn wait_for_stores(isa: Isa, origin: u32, out: &mut Vec<In
 
 impl Tracker for Hazards {
     fn step(&mut self, inst: &Inst, out: &mut Vec<Inst>) {
+        if self.follows_writelane && inst.has_scattered_addresses() {
+            out.push(Inst::control(Op::s_nop, 0).with_origin(inst.origin));
+        }
+        if inst.op != Op::label {
+            self.follows_writelane = inst.op == Op::v_writelane_b32;
+        }
         match inst.op.format() {
+            // Mesa does not let interpolation end a hazard.
+            Format::Interp => {}
             format if format.is_valu() => self.vector_alu(inst, out),
             format if format.is_vmem() => self.memory(inst, VECTOR, out),
             Format::Ds => self.memory(inst, SHARED, out),
@@ -124,6 +139,7 @@ impl Tracker for Hazards {
         self.exec_was_read |= other.exec_was_read;
         self.last_access |= other.last_access;
         self.last_access_before_branch |= other.last_access_before_branch;
+        self.follows_writelane |= other.follows_writelane;
         *self != before
     }
 
@@ -135,6 +151,7 @@ impl Tracker for Hazards {
             exec_was_read: true,
             last_access: SHARED | VECTOR,
             last_access_before_branch: SHARED | VECTOR,
+            follows_writelane: true,
         }
     }
 }

@@ -12,7 +12,10 @@ use crate::isa::{Flags, Format, Inst, Isa, depctr};
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct MaskWrites {
     isa: Isa,
+    /// LLVM takes a mask to be hazardous until it is written.
     masks: Scalars,
+    /// Mesa takes it to be so until the vector ALU reads another scalar, however often it is written.
+    last_masks: Scalars,
     /// The waits since an SGPR was last read. LLVM's check expects the next wait to repeat them.
     unread: Drain,
 }
@@ -22,6 +25,7 @@ impl MaskWrites {
         Self {
             isa,
             masks: 0,
+            last_masks: 0,
             unread: Drain::NONE,
         }
     }
@@ -31,13 +35,15 @@ impl Tracker for MaskWrites {
     fn step(&mut self, inst: &Inst, out: &mut Vec<Inst>) {
         let info = inst.op.info();
         let writes = scalar_writes(self.isa, inst) & GENERAL;
+        let reads_scalars = scalar_reads(self.isa, inst) & GENERAL != 0;
         out.push(*inst);
-        if self.unread != Drain::NONE
-            && (inst.mods.label().is_some() || scalar_reads(self.isa, inst) & GENERAL != 0)
-        {
+        if reads_scalars || inst.mods.label().is_some() {
             self.unread = Drain::NONE;
         }
-        if writes & self.masks != 0 && info.format != Format::Smem {
+        if reads_scalars && info.format.is_valu() {
+            self.last_masks = 0;
+        }
+        if writes & (self.masks | self.last_masks) != 0 && info.format != Format::Smem {
             self.unread = self.unread.and(match info.format.is_valu() {
                 true if writes & VCC != 0 => depctr::VA_VCC,
                 true => depctr::VA_SDST,
@@ -45,23 +51,26 @@ impl Tracker for MaskWrites {
             });
             self.unread.emit(inst.origin, out);
         }
-        self.masks &= !writes;
-        if inst.op.reads_mask() {
-            self.masks |= scalars(inst.src_span(2, self.isa.wave));
-        } else if info.format.is_valu() && inst.op.has(Flags::READS_VCC) {
-            self.masks |= VCC;
-        }
+        let mask = match inst.op {
+            op if op.reads_mask() => scalars(inst.src_span(2, self.isa.wave)),
+            op if info.format.is_valu() && op.has(Flags::READS_VCC) => VCC,
+            _ => 0,
+        };
+        self.masks = self.masks & !writes | mask;
+        self.last_masks |= mask;
     }
 
     fn merge(&mut self, other: &Self) -> bool {
-        let has_news = other.masks & !self.masks != 0;
+        let before = self.clone();
         self.masks |= other.masks;
-        has_news
+        self.last_masks |= other.last_masks;
+        *self != before
     }
 
     fn worst(&self) -> Self {
         Self {
             masks: GENERAL,
+            last_masks: GENERAL,
             ..Self::new(self.isa)
         }
     }
