@@ -8,6 +8,7 @@ mod flags;
 mod jobs;
 mod passes;
 mod sources;
+mod stored;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -39,12 +40,17 @@ impl Sandbox {
     /// A directory with the bundled examples, and `scale.wgsl`.
     fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
-        let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
-        for example in fs::read_dir(examples).unwrap().flatten() {
-            fs::copy(example.path(), sandbox.0.path().join(example.file_name())).unwrap();
-        }
+        sandbox.copy_from("../../examples");
         sandbox.write("scale.wgsl", SCALE);
         sandbox
+    }
+
+    /// Adds the files of a directory, which is relative to the crate's.
+    fn copy_from(&self, directory: &str) {
+        let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join(directory);
+        for file in fs::read_dir(directory).unwrap().flatten() {
+            fs::copy(file.path(), self.0.path().join(file.file_name())).unwrap();
+        }
     }
 
     fn path(&self, name: &str) -> PathBuf {
