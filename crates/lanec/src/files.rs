@@ -1,8 +1,8 @@
-//! Reading within a limit, and writing whole or not at all.
+//! Names files, and reads them within a limit.
 
+use std::fs;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
-use std::{fs, process};
+use std::path::Path;
 
 use crate::error::{Error, Result};
 
@@ -35,14 +35,22 @@ pub(crate) fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
 
 /// Reads UTF-8, or UTF-16 with a byte-order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let bytes = read(path, MAX_FILE_BYTES)?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    read(path, MAX_FILE_BYTES).map(|bytes| decode(&bytes))
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 /// Makes room for `total` bytes in all.
 pub(crate) fn reserve(bytes: &mut Vec<u8>, total: usize) -> Result<()> {
     let more = total.saturating_sub(bytes.len());
     (bytes.try_reserve_exact(more)).map_err(|_| Error::OutOfMemory(total))
+}
+
+/// Fails if there is no room for `bytes` more, where running out later would end the whole batch.
+pub(crate) fn check_memory(bytes: usize) -> Result<()> {
+    reserve(&mut Vec::new(), bytes)
 }
 
 /// A file name that stands for `name` alone, and cannot leave its directory.
@@ -53,54 +61,4 @@ pub(crate) fn file_name(name: &str) -> String {
         false => c.to_string(),
     };
     name.chars().map(escape).collect()
-}
-
-/// Files that appear together once all are written, and otherwise not at all.
-#[derive(Default)]
-pub(crate) struct Outputs {
-    /// Each temporary file, and the path that it will take.
-    staged: Vec<(PathBuf, PathBuf)>,
-}
-
-impl Outputs {
-    pub(crate) fn add(&mut self, path: PathBuf, bytes: &[u8]) -> Result<()> {
-        let mut temporary = path.clone().into_os_string();
-        temporary.push(format!(".{}.tmp", process::id()));
-        self.staged.push((temporary.clone().into(), path.clone()));
-        let stage = || {
-            if fs::metadata(&path).is_ok_and(|existing| !existing.is_file()) {
-                return Err(io::Error::other("it exists and is not a regular file"));
-            }
-            if let Some(directory) = path.parent().filter(|directory| !directory.is_dir()) {
-                fs::create_dir_all(directory)?;
-            }
-            fs::write(temporary, bytes)
-        };
-        stage().map_err(|error| Error::Write(path, error))
-    }
-
-    /// Puts the files in place, unless one would replace one of `inputs`.
-    pub(crate) fn commit(mut self, inputs: &[PathBuf]) -> Result<()> {
-        let inputs: Vec<_> = inputs.iter().flat_map(fs::canonicalize).collect();
-        for (_, path) in &self.staged {
-            if fs::canonicalize(path).is_ok_and(|path| inputs.contains(&path)) {
-                let error = io::Error::other("it is also an input");
-                return Err(Error::Write(path.clone(), error));
-            }
-        }
-        while let Some((temporary, path)) = self.staged.last() {
-            fs::rename(temporary, path).map_err(|error| Error::Write(path.clone(), error))?;
-            self.staged.pop();
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Outputs {
-    fn drop(&mut self) {
-        for (temporary, _) in &self.staged {
-            // The error that led here is the one to report.
-            let _ = fs::remove_file(temporary);
-        }
-    }
 }

@@ -11,10 +11,12 @@ mod explain;
 mod files;
 pub mod job;
 mod npy;
+mod outputs;
 mod picture;
 mod place;
 mod source;
 pub mod target;
+mod terminal;
 mod timing;
 
 pub use error::Error;

@@ -73,15 +73,18 @@ pub(crate) fn decode(file: &mut Vec<u8>) -> Result<Header, String> {
     Ok(Header { element, shape })
 }
 
-pub(crate) fn encode(header: &Header, data: &[u8]) -> Vec<u8> {
-    let shape: String = header.shape.iter().map(|size| format!("{size},")).collect();
-    let descr = descr(header.element);
-    let text = format!("{{'descr': '<{descr}', 'fortran_order': False, 'shape': ({shape}), }}");
-    let prefix = MAGIC.len() + 4;
-    let width = (prefix + text.len() + 1).next_multiple_of(ALIGN) - prefix - 1;
-    let text = format!("{text:width$}\n");
-    let length = (text.len() as u16).to_le_bytes();
-    [MAGIC, &[1, 0], &length, text.as_bytes(), data].concat()
+impl Header {
+    /// All that comes before the data.
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        let shape: String = self.shape.iter().map(|size| format!("{size},")).collect();
+        let descr = descr(self.element);
+        let text = format!("{{'descr': '<{descr}', 'fortran_order': False, 'shape': ({shape}), }}");
+        let prefix = MAGIC.len() + 4;
+        let width = (prefix + text.len() + 1).next_multiple_of(ALIGN) - prefix - 1;
+        let text = format!("{text:width$}\n");
+        let length = (text.len() as u16).to_le_bytes();
+        [MAGIC, &[1, 0], &length, text.as_bytes()].concat()
+    }
 }
 
 #[cfg(test)]
@@ -104,7 +107,7 @@ mod tests {
             element: Element::F16,
             shape: vec![2, 1],
         };
-        let mut file = encode(&header, &[1, 2, 3, 4]);
+        let mut file = [header.encode(), vec![1, 2, 3, 4]].concat();
         assert_eq!(file.len() % ALIGN, 4);
         assert_eq!(decode(&mut file), Ok(header));
         assert_eq!(file, [1, 2, 3, 4]);

@@ -1,10 +1,12 @@
 //! PNG files. Their values are taken and given as they are stored, with no change of gamma.
 
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 
 use fixed_function::texel;
 use ir_core::Numeric;
 use ir_core::dispatch::{Encoding, Format, Image};
+
+use crate::files;
 
 /// The most bytes that a PNG may unpack to.
 const MAX_BYTES: usize = 512 << 20;
@@ -34,7 +36,9 @@ impl Picture {
         let bytes = reader
             .output_buffer_size()
             .filter(|&bytes| bytes <= MAX_BYTES);
-        let mut data = vec![0; bytes.ok_or("it unpacks to more than 512 MiB")?];
+        let (bytes, mut data) = (bytes.ok_or("it unpacks to more than 512 MiB")?, Vec::new());
+        files::reserve(&mut data, bytes)?;
+        data.resize(bytes, 0);
         let info = reader.next_frame(&mut data)?;
         data.truncate(info.buffer_size());
         Ok(Self {
@@ -68,15 +72,23 @@ impl Picture {
     }
 }
 
-/// An 8-bit PNG of level 0, with the first sample of each texel. Slices and layers are stacked.
-pub(crate) fn encode(image: &Image, bytes: &[u8]) -> Result<Vec<u8>, png::EncodingError> {
+/// Writes an 8-bit PNG of level 0, with the first sample of each texel. Slices and layers are stacked.
+pub(crate) fn write(
+    image: &Image,
+    bytes: &[u8],
+    file: &mut dyn Write,
+) -> Result<(), png::EncodingError> {
     let format = stored(image.format);
     let encoding = match format.numeric() {
         Numeric::Float => Encoding::Unorm,
         _ => Encoding::Uint,
     };
     let rgba8 = Format::new(ir_core::dispatch::Layout::R8G8B8A8, encoding);
-    let mut pixels = Vec::new();
+    let [width, height, depth] = image.extent;
+    let mut encoder = png::Encoder::new(file, width, height * depth * image.layers);
+    encoder.set_color(png::ColorType::Rgba);
+    let mut writer = encoder.write_header()?;
+    let mut pixels = writer.stream_writer()?;
     for samples in bytes[..image.level_start(1)].chunks(format.bytes() * image.samples as usize) {
         let mut texel = texel::decode(format, samples);
         if format.channels() == 1 {
@@ -85,14 +97,8 @@ pub(crate) fn encode(image: &Image, bytes: &[u8]) -> Result<Vec<u8>, png::Encodi
         if format.channels() < 4 {
             texel[3] = 1f32.to_bits();
         }
-        pixels.extend_from_slice(&texel::encode(rgba8, texel));
+        pixels.write_all(&texel::encode(rgba8, texel))?;
     }
-    let [width, height, depth] = image.extent;
-    let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, width, height * depth * image.layers);
-    encoder.set_color(png::ColorType::Rgba);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(&pixels)?;
-    writer.finish()?;
-    Ok(file)
+    pixels.finish()?;
+    writer.finish()
 }

@@ -5,6 +5,8 @@
 
 use ir_core::{DebugInfo, SourceLoc};
 
+use crate::terminal;
+
 /// A line of one of the source files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Place {
@@ -56,7 +58,7 @@ impl<'a> Sources<'a> {
     pub(crate) fn label(&self, place: Place) -> String {
         let path = &self.debug.files[place.file].name;
         let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-        format!("{name}:{}", place.line)
+        format!("{}:{}", terminal::name(name), place.line)
     }
 
     /// `file:line`, and the start of that line's text if it is known.

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{self, Input};
+use super::inputs::{self, Input, PIECES};
 use super::options::{CodeOptions, ShaderOptions, target_parser};
 use super::report::{Item, Printer, Status};
 use super::{Stop, batch};
 use crate::error::{Error, Result};
-use crate::files::{self, Outputs};
+use crate::outputs::Outputs;
 use crate::target::{Compiled, Figures, Settings, Target};
-use crate::{source, timing};
+use crate::{files, source, timing};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -58,11 +58,11 @@ impl Args {
     }
 
     fn compile(&self, input: &Input, settings: Settings) -> Result<Item> {
-        let (module, settings) = self.shader.open(&input.path, settings)?;
-        let (code, time) =
-            timing::fastest(self.batch.repeat.get(), || settings.compile(&module, None))?;
+        let opened = self.shader.open(&input.path, settings)?;
+        let compile = || opened.settings.compile(&opened.module, None);
+        let (code, time) = timing::fastest(self.batch.repeat.get(), compile)?;
         if let Some(directory) = &self.out {
-            save(&*code, directory, input)?;
+            save(&*code, directory, &input.name, Outputs::new(&opened.inputs))?;
         }
         let mut item = Item::new(Status::Ok);
         item.figures = code.statistics();
@@ -77,11 +77,12 @@ impl Args {
     }
 }
 
-fn save(code: &dyn Compiled, directory: &Path, input: &Input) -> Result<()> {
-    let path = |extension| directory.join(format!("{}.{extension}", input.name));
+fn save(code: &dyn Compiled, directory: &Path, name: &str, mut outputs: Outputs) -> Result<()> {
+    let path = |extension: &str| directory.join(format!("{name}.{extension}"));
     // A job is often named for its shader, and lies beside it.
     let is_ours = |text: String| serde_json::from_str::<LaunchFile>(&text).is_ok();
-    if files::read_text(&path("json")).is_ok_and(|text| !is_ours(text)) {
+    let replaces = path("json").is_file();
+    if replaces && !files::read_text(&path("json")).is_ok_and(is_ours) {
         let error = io::Error::other("it exists and is not a launch description");
         return Err(Error::Write(path("json"), error));
     }
@@ -90,10 +91,20 @@ fn save(code: &dyn Compiled, directory: &Path, input: &Input) -> Result<()> {
         description: code.launch(),
     };
     let launch = serde_json::to_string_pretty(&launch).map_err(Error::target)? + "\n";
-    let mut outputs = Outputs::default();
     outputs.add(path("json"), launch.as_bytes())?;
-    for (extension, bytes) in code.files() {
-        outputs.add(path(extension), &bytes)?;
+    let files = code.files();
+    for (extension, bytes) in &files {
+        outputs.add(path(extension), bytes)?;
     }
-    outputs.commit(std::slice::from_ref(&input.path))
+    if replaces && let Some((main, _)) = files.first() {
+        // A piece that only the earlier code had must not be loaded with this one.
+        for piece in PIECES {
+            let extension = format!("{piece}.{main}");
+            let is_own_shader = path(&format!("{piece}.json")).exists();
+            if !is_own_shader && files.iter().all(|(written, _)| *written != extension) {
+                outputs.remove(path(&extension));
+            }
+        }
+    }
+    outputs.commit()
 }

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use super::Stop;
 use super::report::{self, Status, VERSION};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::target::Figures;
+use crate::{files, terminal};
 
 /// The figures that are compared. More is worse, except for `waves`.
 const FIGURES: [&str; 13] = [
@@ -287,7 +287,7 @@ impl Args {
         lines
             .iter()
             .take(self.top)
-            .try_for_each(|line| writeln!(out, "  {line}"))
+            .try_for_each(|line| writeln!(out, "  {}", terminal::name(line)))
     }
 
     /// Why the gate fails. One that has nothing to judge must not pass.

@@ -7,8 +7,9 @@ use super::options::OneShader;
 use super::report::{self, measurements};
 use crate::error::{Error, Result};
 use crate::explain::{Explanation, Inspected};
-use crate::files::Outputs;
+use crate::outputs::Outputs;
 use crate::target::{Settings, Target};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -32,16 +33,17 @@ impl Args {
     }
 
     fn explain(&self, settings: Settings) -> Result<String> {
-        let (module, settings) = self.shader.open(settings)?;
-        let inspected = Inspected::new(&module, settings)?;
+        let opened = self.shader.open(settings)?;
+        let inspected = Inspected::new(&opened.module, opened.settings)?;
         let name = self.shader.path.file_name().unwrap_or_default();
+        let name = terminal::name(&name.to_string_lossy());
         let summary = measurements(&inspected.code.statistics());
-        let explanation = Explanation::new(&inspected, &name.to_string_lossy(), summary);
+        let explanation = Explanation::new(&inspected, &name, summary);
         if let Some(path) = &self.html {
-            let (mut page, mut outputs) = (String::new(), Outputs::default());
+            let (mut page, mut outputs) = (String::new(), Outputs::new(&opened.inputs));
             explanation.write_html(&mut page).map_err(Error::target)?;
             outputs.add(path.clone(), page.as_bytes())?;
-            outputs.commit(std::slice::from_ref(&self.shader.path))?;
+            outputs.commit()?;
         }
         let (mut text, with_code) = (String::new(), !self.brief && self.html.is_none());
         (explanation.write_text(&mut text, with_code)).map_err(Error::target)?;

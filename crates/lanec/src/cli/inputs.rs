@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 use crate::error::Error;
 
 /// Ends that a target adds to a name for the separate pieces of a shader.
-const PIECES: [&str; 3] = [".preamble", ".prolog", ".epilog"];
+pub(super) const PIECES: [&str; 3] = ["preamble", "prolog", "epilog"];
 
 /// One item of a batch.
 pub(super) struct Input {
@@ -48,22 +48,7 @@ pub(super) fn find(paths: &[PathBuf], kind: &str, wanted: fn(&Path) -> bool) -> 
             continue;
         }
         let before = inputs.len();
-        let visible = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        };
-        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name();
-        inputs.extend(
-            walk.into_iter()
-                .filter_entry(visible)
-                .filter_map(|entry| match entry {
-                    Ok(entry) if entry.file_type().is_dir() || !wanted(entry.path()) => None,
-                    Ok(entry) => Some(Input::new(entry.path(), None)),
-                    Err(error) => Some(Input::new(
-                        error.path().unwrap_or(path),
-                        Some(error.to_string()),
-                    )),
-                }),
-        );
+        inputs.extend(search(path, wanted));
         if inputs.len() == before {
             inputs.push(Input::new(path, Some(format!("it holds no {kind}"))));
         }
@@ -72,10 +57,38 @@ pub(super) fn find(paths: &[PathBuf], kind: &str, wanted: fn(&Path) -> bool) -> 
     inputs
 }
 
+fn search(directory: &Path, wanted: fn(&Path) -> bool) -> impl Iterator<Item = Input> {
+    let is_hidden = move |path: &Path| {
+        let name = path.file_name().unwrap_or_default();
+        path != directory && name.as_encoded_bytes().starts_with(b".")
+    };
+    let walk = WalkDir::new(directory)
+        .follow_links(true)
+        .sort_by_file_name();
+    let entries = walk
+        .into_iter()
+        .filter_entry(move |entry| !is_hidden(entry.path()));
+    entries.filter_map(move |entry| {
+        let (path, fault) = match &entry {
+            Ok(entry) if entry.file_type().is_dir() => return None,
+            Ok(entry) => (entry.path(), None),
+            // A loop of links has no I/O error, and leads only to what is found anyway.
+            Err(error) => (
+                error.path().unwrap_or(directory),
+                Some(error.io_error()?.to_string()),
+            ),
+        };
+        let is_wanted = !is_hidden(path) && (wanted(path) || path.is_dir());
+        is_wanted.then(|| Input::new(path, fault))
+    })
+}
+
 /// What two names share if their outputs could collide, on any file system.
 fn collision_key(name: &str) -> String {
     let name = name.to_lowercase();
-    let whole = PIECES.iter().find_map(|piece| name.strip_suffix(piece));
+    let whole = PIECES
+        .iter()
+        .find_map(|piece| name.strip_suffix(piece)?.strip_suffix('.'));
     whole.unwrap_or(&name).to_owned()
 }
 

@@ -64,6 +64,14 @@ pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
+/// A shader that is ready to compile.
+pub(super) struct Opened {
+    pub(super) module: Module,
+    pub(super) settings: Settings,
+    /// The files that its outputs must not replace.
+    pub(super) inputs: Vec<PathBuf>,
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Shader")]
 pub(super) struct ShaderOptions {
@@ -99,15 +107,23 @@ impl ShaderOptions {
     }
 
     /// Reads a shader, or the shader of a job as the job specializes it.
-    pub(super) fn open(&self, path: &Path, settings: Settings) -> Result<(Module, Settings)> {
+    pub(super) fn open(&self, path: &Path, settings: Settings) -> Result<Opened> {
         let choices = self.choices(settings.unchecked);
         if files::extension(path) != "json" {
-            return Ok((source::load(path, &choices)?, settings));
+            return Ok(Opened {
+                module: source::load(path, &choices)?,
+                settings,
+                inputs: vec![path.to_owned()],
+            });
         }
         let job = Job::open(path)?.choose(&choices);
         let settings = settings.requiring(job.subgroup_size());
         let settings = settings.ok_or_else(|| invalid_job!("it needs another subgroup size"))?;
-        Ok((job.module()?, settings))
+        Ok(Opened {
+            module: job.module()?,
+            settings,
+            inputs: job.inputs(),
+        })
     }
 }
 
@@ -131,7 +147,7 @@ impl OneShader {
         self.code.settings(self.target)
     }
 
-    pub(super) fn open(&self, settings: Settings) -> Result<(Module, Settings)> {
+    pub(super) fn open(&self, settings: Settings) -> Result<Opened> {
         self.shader.open(&self.path, settings)
     }
 }

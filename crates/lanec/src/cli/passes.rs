@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ir_core::{Function, PassRecord, Trace};
 
-use super::options::OneShader;
+use super::options::{OneShader, Opened};
 use super::{Stop, report};
 use crate::error::{Error, Result};
 use crate::explain::{Inspected, graph};
@@ -33,14 +33,24 @@ impl Args {
             optimize: true,
             ..self.shader.settings()?
         };
-        let text = self.shader.open(settings).and_then(|(module, settings)| {
-            match (self.dot, self.dump.is_empty()) {
-                (true, _) => self.graph(&module, settings),
-                (false, false) => self.dumps(&module, settings),
-                (false, true) => self.times(&module, settings),
-            }
-        });
+        let text = self
+            .shader
+            .open(settings)
+            .and_then(|opened| self.describe(&opened));
         report::show(&self.shader.path, text)
+    }
+
+    fn describe(
+        &self,
+        Opened {
+            module, settings, ..
+        }: &Opened,
+    ) -> Result<String> {
+        match (self.dot, self.dump.is_empty()) {
+            (true, _) => self.graph(module, *settings),
+            (false, false) => self.dumps(module, *settings),
+            (false, true) => self.times(module, *settings),
+        }
     }
 
     fn records(&self, module: &Module, settings: Settings) -> Result<Vec<PassRecord>> {

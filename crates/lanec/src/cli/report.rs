@@ -12,6 +12,7 @@ use super::Stop;
 use super::inputs::Input;
 use crate::error::Result;
 use crate::target::{Figures, Target};
+use crate::terminal;
 
 /// The version of the lines of `--json`. Adding a key does not change it.
 pub(super) const VERSION: u32 = 1;
@@ -113,28 +114,19 @@ struct Line<'a> {
     figures: &'a Figures,
 }
 
-/// Text from a user's files, with the characters that would command a terminal spelt out.
-pub(super) fn plain(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '\n' | '\t' => plain.push(c),
-            _ if c.is_control() => plain.extend(c.escape_debug()),
-            _ => plain.push(c),
-        }
-    }
-    plain
-}
-
 /// Says something on standard error, if that is open.
 pub(super) fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "lanec: {}", plain(&message.to_string()));
+    let _ = writeln!(
+        io::stderr(),
+        "lanec: {}",
+        terminal::lines(&message.to_string())
+    );
 }
 
 /// Prints what a command made of one file, or else its error. Gives whether it went well.
 pub(super) fn show(path: &Path, text: Result<String>) -> Result<bool, Stop> {
     match text {
-        Ok(text) => match io::stdout().write_all(plain(&text).as_bytes()) {
+        Ok(text) => match io::stdout().write_all(terminal::lines(&text).as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
             _ => Ok(true),
         },
@@ -189,11 +181,11 @@ impl Printer {
             .file_stem()
             .is_some_and(|stem| *stem != *input.name);
         if renamed && self.has_other_outputs && item.status != Status::Error {
-            message += &format!(" (saved as {})", input.name);
+            message += &format!(" (saved as {})", terminal::name(&input.name));
         }
-        let line = plain(&format!("{path}: {message}"));
+        let line = terminal::lines(&format!("{}: {message}", terminal::name(&path)));
         let line = format!("{style}{label:5}{style:#} {line}\n");
-        io::stdout().write_all(plain(&item.text).as_bytes())?;
+        io::stdout().write_all(terminal::lines(&item.text).as_bytes())?;
         match item.status {
             Status::Error => anstream::stderr().write_all(line.as_bytes()),
             _ => anstream::stdout().write_all(line.as_bytes()),

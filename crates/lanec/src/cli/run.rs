@@ -1,6 +1,6 @@
 //! `lanec run`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::inputs::{self, Input};
@@ -10,10 +10,10 @@ use super::values::Shown;
 use super::{Stop, batch};
 use crate::element::Element;
 use crate::error::Result;
-use crate::files::{self, Outputs};
 use crate::job::{Finished, Flags, Job, RunOptions, Verdict};
-use crate::source;
+use crate::outputs::Outputs;
 use crate::target::{Figures, Settings, Target};
+use crate::{files, source};
 
 /// How many elements of each result are shown unasked.
 const GLIMPSE: usize = 64;
@@ -64,11 +64,7 @@ impl Args {
             ..self.code.settings(target)?
         };
         let inputs = inputs::find(&self.paths, "jobs", |path| files::extension(path) == "json");
-        if self.flags.are_given()
-            && !inputs
-                .iter()
-                .all(|input| source::has_shader_name(&input.path))
-        {
+        if self.flags.are_given() && !inputs.iter().all(|input| self.is_shader(&input.path)) {
             return Err(Stop::Usage(
                 "a job file gives its own buffers, groups and expectations".into(),
             ));
@@ -105,73 +101,50 @@ impl Args {
         self.out.is_some() || !self.save.is_empty()
     }
 
+    /// Whether a file is a shader, and not a job. The flags decide for one with an unknown extension.
+    fn is_shader(&self, path: &Path) -> bool {
+        source::has_shader_name(path) || self.flags.are_given() && files::extension(path) != "json"
+    }
+
     fn run(&self, input: &Input, settings: Settings) -> Result<Item> {
         let choices = self.shader.choices(settings.unchecked || self.check);
-        let is_shader = source::has_shader_name(&input.path);
+        let is_shader = self.is_shader(&input.path);
         let job = match is_shader {
             true => self.flags.job(&input.path, &choices)?,
             false => Job::open(&input.path)?.choose(&choices),
         };
-        let printed = self.print.iter().map(|request| {
-            let typed = request
-                .rsplit_once(':')
-                .and_then(|(key, ty)| Some((key, Some(ty.parse().ok()?))));
-            let (key, element): (_, Option<Element>) = typed.unwrap_or((request, None));
-            Ok((job.memory_name(key)?, element))
-        });
-        let printed: Vec<_> = printed.collect::<Result<_>>()?;
-        let saved = self
-            .save
+        // A wrong name is told before the run, which may be long.
+        let printed = self
+            .print
             .iter()
-            .map(|(key, file)| Ok((job.memory_name(key)?, file.into())));
+            .map(|request| print_request(&job, request));
+        let printed: Vec<_> = printed.collect::<Result<_>>()?;
+        let saved = (self.save.iter()).map(|(key, file)| Ok((job.memory_name(key)?, file)));
         let saved: Vec<_> = saved.collect::<Result<_>>()?;
         let options = RunOptions {
             repeat: self.batch.repeat.get(),
             timeout: Some(self.timeout).filter(|limit| !limit.is_zero()),
         };
         let finished = job.run(settings, &options)?;
-        self.outputs(&finished, input, saved)?
-            .commit(&job.inputs())?;
-        let glimpse = is_shader && printed.is_empty() && !self.writes_files() && !self.check;
-        let shown: Vec<_> = match glimpse {
-            true => finished
-                .results()
-                .map(|memory| Shown {
-                    memory,
-                    element: None,
-                    limit: GLIMPSE,
-                })
-                .collect(),
-            false => printed
-                .into_iter()
-                .filter_map(|(name, element)| {
-                    Some(Shown {
-                        memory: finished.memory(name)?,
-                        element,
-                        limit: usize::MAX,
-                    })
-                })
-                .collect(),
-        };
-        Ok(self.item(&finished, &shown))
-    }
 
-    fn outputs(
-        &self,
-        finished: &Finished,
-        input: &Input,
-        saved: Vec<(&str, PathBuf)>,
-    ) -> Result<Outputs> {
-        let mut outputs = Outputs::default();
+        let mut outputs = Outputs::new(&job.inputs());
         if let Some(out) = &self.out {
             finished.save(&out.join(files::file_name(&input.name)), &mut outputs)?;
         }
-        for (name, path) in saved {
-            if let Some(memory) = finished.memory(name) {
-                outputs.add(path.clone(), &memory.encode(&path)?)?;
-            }
+        for (memory, file) in saved
+            .into_iter()
+            .filter_map(|(name, file)| Some((finished.memory(name)?, file)))
+        {
+            memory.save(file.into(), &mut outputs)?;
         }
-        Ok(outputs)
+        outputs.commit()?;
+
+        let glimpses = is_shader && printed.is_empty() && !self.writes_files() && !self.check;
+        let glimpsed = finished.results().filter(|_| glimpses);
+        let glimpsed = glimpsed.map(|memory| Shown::new(memory, None, GLIMPSE));
+        let whole = |(name, element)| Some(Shown::new(finished.memory(name)?, element, usize::MAX));
+        let shown = glimpsed.chain(printed.into_iter().filter_map(whole));
+        Ok(self.item(&finished, &shown.collect::<Result<Vec<_>>>()?))
     }
 
     fn item(&self, finished: &Finished, shown: &[Shown]) -> Item {
@@ -207,4 +180,13 @@ impl Args {
         }
         item
     }
+}
+
+/// The memory and the type that `NAME[:TYPE]` asks for.
+fn print_request<'a>(job: &'a Job, request: &str) -> Result<(&'a str, Option<Element>)> {
+    let typed = request
+        .rsplit_once(':')
+        .and_then(|(key, ty)| Some((key, Some(ty.parse().ok()?))));
+    let (key, element) = typed.unwrap_or((request, None));
+    Ok((job.memory_name(key)?, element))
 }

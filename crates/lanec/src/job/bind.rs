@@ -221,7 +221,14 @@ mod tests {
 
     #[test]
     fn only_bindings_that_share_bytes_overlap() {
-        let ranges = [("a", 0, 64), ("a", 16, 4), ("a", 32, 4), ("a", 64, 4), ("b", 0, 4), ("c", 0, 4)];
+        let ranges = [
+            ("a", 0, 64),
+            ("a", 16, 4),
+            ("a", 32, 4),
+            ("a", 64, 4),
+            ("b", 0, 4),
+            ("c", 0, 4),
+        ];
         let bindings = ranges.iter().enumerate().map(|(binding, (name, offset, size))| {
             json!({"set": 0, "binding": binding, "buffer": name, "offset": offset, "size": size})
         });

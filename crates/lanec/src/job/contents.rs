@@ -22,6 +22,33 @@ pub(super) struct Contents {
     pub(super) shape: Option<Vec<usize>>,
 }
 
+impl Contents {
+    /// Adds zeros until there are `size` bytes.
+    pub(super) fn pad(&mut self, size: usize) -> Result<()> {
+        check_size(size)?;
+        files::reserve(&mut self.bytes, size)?;
+        self.bytes.resize(size, 0);
+        Ok(())
+    }
+
+    pub(super) fn zeros(size: usize, element: Option<Element>) -> Result<Self> {
+        let mut zeros = Self {
+            element,
+            ..Self::default()
+        };
+        zeros.pad(size).map(|()| zeros)
+    }
+}
+
+/// Fails if a job may not have this much memory.
+pub(super) fn check_size(bytes: usize) -> Result<()> {
+    if bytes > MAX_JOB_BYTES {
+        let (what, limit) = ("the job's memory".to_owned(), MAX_JOB_BYTES);
+        return Err(Error::TooLarge { what, limit });
+    }
+    Ok(())
+}
+
 impl Job {
     /// Reads whichever of `file` and `values` is there. Errors call their owner `what`.
     pub(super) fn contents(

@@ -3,6 +3,7 @@
 use ir_core::dispatch::Image;
 
 use super::Job;
+use super::contents::Contents;
 use super::format::Expect;
 use super::images::{channel_type, channels};
 use crate::element::Element;
@@ -31,7 +32,11 @@ impl Job {
     ) -> Result<Expected> {
         let what = format!("the `expect` of {owner}");
         let given = (expect.file.as_deref(), expect.values.as_deref());
-        let contents = self.contents(&what, given, expect.element.or(inherited))?;
+        let element = expect.element.or(inherited);
+        let contents = match expect.zeros {
+            Some(size) => Some(Contents::zeros(size, element)?),
+            None => self.contents(&what, given, element)?,
+        };
         let contents = contents.ok_or_else(|| invalid_job!("{what} needs `file` or `values`"))?;
         Ok(Expected {
             bytes: contents.bytes,

@@ -259,28 +259,27 @@ impl Flags {
 
     fn expect(&self, job: &mut Job, key: &str, data: &BufferEntry) -> Result<()> {
         let name = job.memory_name(key)?.to_owned();
-        let zero = Literal::Text("0".to_owned());
-        let zeros = data
-            .size
-            .zip(data.element)
-            .map(|(size, element)| size / element.bytes());
         let mut expect = Expect {
             file: data.file.clone(),
-            values: data
-                .values
-                .clone()
-                .or(zeros.map(|count| vec![zero; count.min(1 << 24)])),
+            values: data.values.clone(),
             element: data.element,
+            zeros: data.size,
             rtol: self.rtol.unwrap_or(0.0),
             atol: self.atol.unwrap_or(0.0),
         };
-        if let Some(buffer) = job.file.buffers.get_mut(&name) {
-            buffer.expect = Some(expect);
-        } else if let Some(image) = job.file.images.get_mut(&name) {
+        let earlier = if let Some(buffer) = job.file.buffers.get_mut(&name) {
+            buffer.expect.replace(expect)
+        } else {
             expect.element = None;
-            image.expect = Some(expect);
+            let image = job.file.images.get_mut(&name);
+            image.and_then(|image| image.expect.replace(expect))
+        };
+        match earlier {
+            Some(_) => Err(Error::target(format!(
+                "--expect is given twice for {name:?}"
+            ))),
+            None => Ok(()),
         }
-        Ok(())
     }
 }
 

@@ -26,9 +26,9 @@ pub(super) struct JobFile {
     pub(super) _about: IgnoredAny,
     pub(super) shader: PathBuf,
     pub(super) entry: Option<String>,
-    #[serde(default)]
+    #[serde(default, with = "super::unique")]
     pub(super) spec: BTreeMap<String, Literal>,
-    #[serde(default)]
+    #[serde(default, with = "super::unique")]
     pub(super) defines: BTreeMap<String, Literal>,
     #[serde(default)]
     pub(super) includes: Vec<PathBuf>,
@@ -38,11 +38,11 @@ pub(super) struct JobFile {
     #[serde(default, with = "hex")]
     pub(super) push: Vec<u8>,
     pub(super) subgroup_size: Option<u32>,
-    #[serde(default)]
+    #[serde(default, with = "super::unique")]
     pub(super) buffers: BTreeMap<String, BufferEntry>,
-    #[serde(default)]
+    #[serde(default, with = "super::unique")]
     pub(super) images: BTreeMap<String, ImageEntry>,
-    #[serde(default)]
+    #[serde(default, with = "super::unique")]
     pub(super) samplers: BTreeMap<String, Sampler>,
     #[serde(default)]
     pub(super) bindings: Vec<BindingEntry>,
@@ -108,6 +108,9 @@ pub(super) struct Expect {
     pub(super) values: Option<Vec<Literal>>,
     #[serde(rename = "type")]
     pub(super) element: Option<Element>,
+    /// Expects this many zero bytes instead. Only a flag can ask for it.
+    #[serde(skip)]
+    pub(super) zeros: Option<usize>,
     #[serde(default)]
     pub(super) rtol: f64,
     #[serde(default)]

@@ -5,10 +5,10 @@ use ir_core::dispatch::{AddressMode, Encoding, Filter, Format, Image, Layout, Sa
 use ir_core::{Dim, Numeric};
 
 use super::Job;
-use super::contents::{Contents, Given, MAX_JOB_BYTES};
+use super::contents::{Contents, Given, MAX_JOB_BYTES, check_size};
 use super::expect::Expected;
 use super::format::ImageEntry;
-use super::memory::{Memory, Room};
+use super::memory::Memory;
 use crate::element::{Element, Literal};
 use crate::error::{Error, Result, invalid_job};
 use crate::files;
@@ -46,7 +46,7 @@ pub(super) fn four_words(element: Element, values: &[Literal]) -> Result<Texel, 
 
 impl ImageEntry {
     /// Its shape. A picture gives the size that is left out.
-    fn shape(&self, picture: Option<&Picture>) -> Result<Image, &'static str> {
+    pub(super) fn shape(&self, picture: Option<&Picture>) -> Result<Image, &'static str> {
         let faces = if self.dim == Some(Dim::Cube) {
             cube::FACES
         } else {
@@ -74,18 +74,19 @@ impl ImageEntry {
 }
 
 impl Job {
+    /// `taken` is how much memory the job has so far.
     pub(super) fn load_image(
         &self,
         name: &str,
         entry: &ImageEntry,
-        room: &mut Room,
+        taken: usize,
     ) -> Result<Memory> {
         let what = format!("image {name:?}");
         let given = (entry.file.as_deref(), entry.values.as_deref());
         let picture = self.picture(given)?;
         let image = entry.shape(picture.as_ref());
         let image = image.map_err(|why| invalid_job!("{what}: {why}"))?;
-        room.take(image.bytes())?;
+        check_size(taken + image.bytes())?;
         let mut bytes = match (self.texels(&what, &image, given, picture)?, &entry.fill) {
             (Some(_), Some(_)) => return Err(invalid_job!("{what} has both contents and `fill`")),
             (Some(bytes), None) => bytes,
@@ -101,7 +102,10 @@ impl Job {
                 return Err(invalid_job!("{what} takes no `type`: the format gives it"));
             }
             let given = (expect.file.as_deref(), expect.values.as_deref());
-            let bytes = self.texels(&what, &image, given, self.picture(given)?)?;
+            let bytes = match expect.zeros {
+                Some(_) => Some(filled(&what, &image, &[])?),
+                None => self.texels(&what, &image, given, self.picture(given)?)?,
+            };
             let bytes = bytes.ok_or_else(|| invalid_job!("{what} needs `file` or `values`"))?;
             memory.expected = Some(Expected::texels(bytes, image, expect));
         }

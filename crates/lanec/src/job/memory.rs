@@ -1,17 +1,19 @@
 //! Loads a job's buffers and images, and turns them back into files.
 
+use std::io::{self, Write};
 use std::ops::Range;
-use std::path::Path;
+use std::path::PathBuf;
 
 use ir_core::dispatch::Image;
 
 use super::Job;
-use super::contents::{Contents, MAX_JOB_BYTES};
+use super::contents::{Contents, check_size};
 use super::expect::Expected;
 use super::format::BufferEntry;
 use super::images::{channel_type, channels};
 use crate::element::Element;
-use crate::error::{Error, Result, invalid_job};
+use crate::error::{Result, invalid_job};
+use crate::outputs::Outputs;
 use crate::{files, npy, picture};
 
 /// Device addresses that a job may choose. Simulators keep their own memory above them.
@@ -60,97 +62,100 @@ impl Memory {
         }
     }
 
-    /// Its contents as a file of the kind that `path` names: PNG, NumPy or raw.
-    pub(crate) fn encode(&self, path: &Path) -> Result<Vec<u8>> {
-        let unfit = |why: String| Error::Write(path.to_owned(), std::io::Error::other(why));
-        match (files::extension(path).as_str(), &self.image) {
-            ("png", Some(image)) => {
-                picture::encode(image, &self.bytes).map_err(|error| unfit(error.to_string()))
-            }
-            ("png", None) => Err(unfit(format!("{:?} is not an image", self.name))),
-            ("npy", Some(image)) => {
-                let [width, height, depth] = image.extent;
-                let outer = [image.layers, depth].into_iter().filter(|&size| size > 1);
-                let sizes = outer.chain([
-                    height,
-                    width * image.samples,
-                    image.format.channels() as u32,
-                ]);
-                let header = npy::Header {
-                    element: channel_type(image.format),
-                    shape: sizes.map(|size| size as usize).collect(),
-                };
-                let words = channels(image.format, &self.bytes[..image.level_start(1)]);
-                let data: Vec<_> = words.flat_map(|word| (word as u32).to_le_bytes()).collect();
-                Ok(npy::encode(&header, &data))
-            }
-            ("npy", None) => {
-                let whole = |element: &Element| self.bytes.len().is_multiple_of(element.bytes());
-                let element = self.element.filter(whole).unwrap_or_default();
-                let count = self.bytes.len() / element.bytes();
-                let fits = |shape: &Vec<usize>| shape.iter().product::<usize>() == count;
-                let shape = self.shape.clone().filter(fits).unwrap_or(vec![count]);
-                Ok(npy::encode(&npy::Header { element, shape }, &self.bytes))
-            }
-            _ => Ok(self.bytes.clone()),
-        }
+    /// Adds its contents as a file of the kind that `path` names: PNG, NumPy or raw.
+    pub(crate) fn save(&self, path: PathBuf, outputs: &mut Outputs) -> Result<()> {
+        let extension = files::extension(&path);
+        outputs.add_with(path, |file| match (extension.as_str(), &self.image) {
+            ("png", Some(image)) => Ok(picture::write(image, &self.bytes, file)?),
+            ("png", None) => Err(io::Error::other(format!("{:?} is not an image", self.name))),
+            ("npy", Some(image)) => self.write_channels(image, file),
+            ("npy", None) => self.write_array(file),
+            _ => file.write_all(&self.bytes),
+        })
     }
-}
 
-/// The bytes that a job may still take.
-pub(super) struct Room(usize);
+    /// Level 0 as a NumPy array of what a shader would read.
+    fn write_channels(&self, image: &Image, file: &mut dyn Write) -> io::Result<()> {
+        let ([width, height, depth], format) = (image.extent, image.format);
+        let outer = [image.layers, depth].into_iter().filter(|&size| size > 1);
+        let sizes = outer.chain([height, width * image.samples, format.channels() as u32]);
+        let header = npy::Header {
+            element: channel_type(format),
+            shape: sizes.map(|size| size as usize).collect(),
+        };
+        file.write_all(&header.encode())?;
+        let mut words = channels(format, &self.bytes[..image.level_start(1)]);
+        words.try_for_each(|word| file.write_all(&(word as u32).to_le_bytes()))
+    }
 
-impl Room {
-    pub(super) fn take(&mut self, bytes: usize) -> Result<()> {
-        self.0 = self.0.checked_sub(bytes).ok_or_else(|| Error::TooLarge {
-            what: "the job's memory".to_owned(),
-            limit: MAX_JOB_BYTES,
-        })?;
-        Ok(())
+    /// A buffer as a NumPy array, with the type and the shape that it came with if they still fit.
+    fn write_array(&self, file: &mut dyn Write) -> io::Result<()> {
+        let whole = |element: &Element| self.bytes.len().is_multiple_of(element.bytes());
+        let element = self.element.filter(whole).unwrap_or_default();
+        let count = self.bytes.len() / element.bytes();
+        let fits = |shape: &Vec<usize>| shape.iter().product::<usize>() == count;
+        let shape = self.shape.clone().filter(fits).unwrap_or(vec![count]);
+        file.write_all(&npy::Header { element, shape }.encode())?;
+        file.write_all(&self.bytes)
     }
 }
 
 impl Job {
     /// Its buffers and images, in the order of their names.
     pub(super) fn load_memory(&self) -> Result<Vec<Memory>> {
-        let mut room = Room(MAX_JOB_BYTES);
-        for entry in self.file.buffers.values() {
-            room.take(entry.size.unwrap_or(0))?;
-        }
-        let mut memory = Vec::new();
+        check_size(self.declared_bytes())?;
+        let (mut memory, mut taken) = (Vec::new(), 0);
         for (name, entry) in &self.file.buffers {
             let buffer = self.load_buffer(name, entry)?;
-            room.take(buffer.bytes.len() - entry.size.unwrap_or(0))?;
+            taken += buffer.bytes.len();
+            check_size(taken)?;
             memory.push(buffer);
         }
         for (name, entry) in &self.file.images {
             if self.file.buffers.contains_key(name) {
                 return Err(invalid_job!("{name:?} is both a buffer and an image"));
             }
-            memory.push(self.load_image(name, entry, &mut room)?);
+            let image = self.load_image(name, entry, taken)?;
+            taken += image.bytes.len();
+            memory.push(image);
         }
         memory.sort_by(|a, b| a.name.cmp(&b.name));
         check_addresses(&memory)?;
         Ok(memory)
     }
 
+    /// The memory that it is known to take before any file is read.
+    fn declared_bytes(&self) -> usize {
+        let buffers = self.file.buffers.values().filter_map(|entry| {
+            let file = || self.path(entry.file.as_ref()?).metadata().ok();
+            entry.size.or_else(|| Some(file()?.len() as usize))
+        });
+        let images = self
+            .file
+            .images
+            .values()
+            .flat_map(|entry| entry.shape(None));
+        let sizes = buffers.chain(images.map(|image| image.bytes()));
+        sizes.fold(0, usize::saturating_add)
+    }
+
     fn load_buffer(&self, name: &str, entry: &BufferEntry) -> Result<Memory> {
         let what = format!("buffer {name:?}");
         let given = (entry.file.as_deref(), entry.values.as_deref());
-        let contents = match self.contents(&what, given, entry.element)? {
+        let mut contents = match self.contents(&what, given, entry.element)? {
             Some(contents) => contents,
             None if entry.size.is_some() => Contents::default(),
             None => return Err(invalid_job!("{what} needs `file`, `values` or `size`")),
         };
-        let mut buffer = Memory::new(name, contents.bytes);
-        let (length, size) = (buffer.bytes.len(), entry.size.unwrap_or(buffer.bytes.len()));
+        let length = contents.bytes.len();
+        let size = entry.size.unwrap_or(length);
         if size < length {
             return Err(invalid_job!(
                 "{what} is given {length} bytes, but its size is {size}"
             ));
         }
-        files::reserve(&mut buffer.bytes, size)?;
-        buffer.bytes.resize(size, 0);
+        contents.pad(size)?;
+        let mut buffer = Memory::new(name, contents.bytes);
         (buffer.element, buffer.shape) = (contents.element.or(entry.element), contents.shape);
         if let Some(address) = &entry.address {
             let address = Element::U64.parse(&address.to_string());

@@ -8,9 +8,11 @@ mod format;
 mod images;
 mod memory;
 mod run;
+mod unique;
 
 use std::path::{Path, PathBuf};
 
+use ir_core::dispatch::Dispatch;
 use spirv_in::{SpecKey, SpecValue};
 
 use crate::element::Literal;
@@ -35,12 +37,36 @@ pub struct Job {
     module: Option<Module>,
     /// What its paths are relative to.
     directory: PathBuf,
+    /// The file that it was read from.
+    origin: Option<PathBuf>,
+}
+
+/// A job's buffers and images, as they are before it runs.
+pub struct Loaded<'a> {
+    job: &'a Job,
+    memory: Vec<Memory>,
+}
+
+impl Loaded<'_> {
+    /// Their names, in the order of [`Dispatch::buffers`].
+    pub fn names(&self) -> Vec<String> {
+        self.memory
+            .iter()
+            .map(|memory| memory.name.clone())
+            .collect()
+    }
+
+    pub fn dispatch(&mut self) -> Result<Dispatch<'_>> {
+        self.job.dispatch(&mut self.memory)
+    }
 }
 
 impl Job {
     pub fn open(path: &Path) -> Result<Self> {
         let directory = path.parent().unwrap_or(Path::new(""));
-        Self::parse(&files::read_text(path)?, directory)
+        let job = Self::parse(&files::read_text(path)?, directory)?;
+        let origin = Some(path.to_owned());
+        Ok(Self { origin, ..job })
     }
 
     /// Reads a job whose paths are relative to `directory`.
@@ -75,6 +101,7 @@ impl Job {
             choices,
             module: None,
             directory: directory.to_owned(),
+            origin: None,
         }
     }
 
@@ -87,6 +114,12 @@ impl Job {
     pub fn module(&self) -> Result<Module> {
         let load = || source::load(&self.path(&self.file.shader), &self.choices);
         self.module.clone().map_or_else(load, Ok)
+    }
+
+    /// Reads its memory, for something other than lanec's targets to run.
+    pub fn load(&self) -> Result<Loaded<'_>> {
+        let memory = self.load_memory()?;
+        Ok(Loaded { job: self, memory })
     }
 
     /// The name of the buffer or image that has this name, or is bound at `N` or `SET.N`.
@@ -118,7 +151,8 @@ impl Job {
 
     /// Every file that it reads.
     pub(crate) fn inputs(&self) -> Vec<PathBuf> {
-        self.file.paths().map(|path| self.path(path)).collect()
+        let named = self.file.paths().map(|path| self.path(path));
+        named.chain(self.origin.clone()).collect()
     }
 }
 

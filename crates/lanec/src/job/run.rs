@@ -11,7 +11,8 @@ use serde_json::json;
 use super::Job;
 use super::memory::Memory;
 use crate::error::{Error, Result};
-use crate::files::{self, Outputs};
+use crate::files;
+use crate::outputs::Outputs;
 use crate::target::{Compiled, Figures, Ran, Settings, Target, figures};
 use crate::timing::{self, milliseconds};
 
@@ -110,10 +111,10 @@ impl Job {
         memory: &mut [Memory],
         options: &RunOptions,
     ) -> Result<Ran> {
-        // Repeats and simulators copy the memory. Failing to would end the whole batch.
+        // Repeats and simulators copy the memory.
         let copies = usize::from(options.repeat > 1) + usize::from(target.is_gpu());
         let bytes: usize = memory.iter().map(|memory| memory.bytes.len()).sum();
-        files::reserve(&mut Vec::new(), bytes.saturating_mul(copies))?;
+        files::check_memory(bytes.saturating_mul(copies))?;
         let to_restore = memory.iter().filter(|_| options.repeat > 1);
         let initial: Vec<_> = to_restore.map(|memory| memory.bytes.clone()).collect();
         let (mut ran, mut walls, mut least_cpu) = (Ran::default(), Vec::new(), Duration::MAX);
@@ -176,9 +177,9 @@ impl Finished {
     pub(crate) fn save(&self, directory: &Path, outputs: &mut Outputs) -> Result<()> {
         for memory in &self.memory {
             let path = |end| directory.join(files::file_name(&format!("{}.{end}", memory.name)));
-            outputs.add(path("bin"), &memory.bytes)?;
+            memory.save(path("bin"), outputs)?;
             if memory.image.is_some() {
-                outputs.add(path("png"), &memory.encode(&path("png"))?)?;
+                memory.save(path("png"), outputs)?;
             }
         }
         Ok(())

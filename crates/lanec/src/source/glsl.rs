@@ -2,15 +2,21 @@
 
 use std::ffi::OsString;
 use std::fmt::Write;
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use ir_core::Stage;
 
 use super::Choices;
 use crate::error::{Error, Result};
 use crate::files;
+
+/// The compilers never finish a file that includes itself.
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 const STAGES: [(&str, Stage); 3] = [
     ("comp", Stage::Compute),
@@ -31,7 +37,7 @@ pub(super) fn stage(path: &Path) -> Option<Stage> {
 }
 
 pub(super) fn compile(path: &Path, choices: &Choices) -> Result<Vec<u8>> {
-    let stage = choices.stage.or(stage(path)).ok_or_else(|| {
+    let stage = stage(path).or(choices.stage).ok_or_else(|| {
         Error::Source(
             "its stage is unknown: give --stage, or end its name in .comp, .vert or .frag".into(),
         )
@@ -56,24 +62,24 @@ pub(super) fn compile(path: &Path, choices: &Choices) -> Result<Vec<u8>> {
         shared.push(OsString::from_iter(["-I".as_ref(), directory.as_os_str()]));
     }
     shared.push(input.clone().into());
-    let output = run_compiler(STAGES[stage as usize].0, &shared)?;
-    if output.status.success() {
+    let log = scratch.path().join("log");
+    let compiler = start_compiler(STAGES[stage as usize].0, &shared, &log)?;
+    if succeeds_within(compiler, TIME_LIMIT)? {
         return files::read(&spirv, files::MAX_FILE_BYTES);
     }
-    let log = [output.stderr, output.stdout].concat();
-    let log =
-        String::from_utf8_lossy(&log).replace(&*input.to_string_lossy(), &path.to_string_lossy());
+    let log = files::read_text(&log)?.replace(&*input.to_string_lossy(), &path.to_string_lossy());
     Err(Error::Source(format!(
         "invalid GLSL{}",
-        with_source_lines(&log)
+        with_source_lines(&log, path)
     )))
 }
 
 /// The file, or a plain UTF-8 copy of it, since that is all that the compilers read.
 fn readable(path: &Path, scratch: &Path) -> Result<PathBuf> {
-    let text = files::read_text(path)?;
+    let bytes = files::read(path, files::MAX_FILE_BYTES)?;
+    let text = super::text(&bytes);
     let is_option = path.as_os_str().as_encoded_bytes().starts_with(b"-");
-    if !is_option && files::read(path, files::MAX_FILE_BYTES)? == text.as_bytes() {
+    if !is_option && bytes == text.as_bytes() {
         return Ok(path.to_owned());
     }
     let copy = scratch.join(path.file_name().unwrap_or_default());
@@ -81,8 +87,17 @@ fn readable(path: &Path, scratch: &Path) -> Result<PathBuf> {
     Ok(copy)
 }
 
-/// Runs the first compiler that is installed.
-fn run_compiler(stage: &str, shared: &[OsString]) -> Result<Output> {
+/// Starts the first compiler that is installed. All that it says goes to `log`.
+fn start_compiler(stage: &str, shared: &[OsString], log: &Path) -> Result<Child> {
+    let log = File::create(log).map_err(|error| Error::Write(log.to_owned(), error))?;
+    let start = |program, options| {
+        let mut command = Command::new(program);
+        command.args(options).args(shared).stdin(Stdio::null());
+        command
+            .stdout(log.try_clone()?)
+            .stderr(log.try_clone()?)
+            .spawn()
+    };
     let glslc = ["--target-env=vulkan1.3", &format!("-fshader-stage={stage}")];
     let includes = "-P#extension GL_GOOGLE_include_directive : enable\n";
     let glslang = [
@@ -94,7 +109,7 @@ fn run_compiler(stage: &str, shared: &[OsString]) -> Result<Output> {
         stage,
     ];
     for (program, options) in [("glslc", &glslc[..]), ("glslangValidator", &glslang)] {
-        match Command::new(program).args(options).args(shared).output() {
+        match start(program, options) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             result => {
                 return result
@@ -109,22 +124,58 @@ fn run_compiler(stage: &str, shared: &[OsString]) -> Result<Output> {
     ))
 }
 
+fn succeeds_within(mut compiler: Child, limit: Duration) -> Result<bool> {
+    let start = Instant::now();
+    while start.elapsed() < limit {
+        match compiler.try_wait().map_err(Error::target)? {
+            Some(status) => return Ok(status.success()),
+            None => std::thread::sleep(POLL_INTERVAL),
+        }
+    }
+    compiler
+        .kill()
+        .and_then(|()| compiler.wait())
+        .map_err(Error::target)?;
+    Err(Error::Source(format!(
+        "the GLSL compiler was stopped after {limit:?}; does a file include itself?"
+    )))
+}
+
 /// The log, with the source line under each message that starts with `file:line:`.
-fn with_source_lines(log: &str) -> String {
+fn with_source_lines(log: &str, main: &Path) -> String {
     let source_line = |message: &str| {
         let (place, _) = message.trim_start_matches("ERROR: ").split_once(": ")?;
         let (file, number) = place.rsplit_once(':')?;
         let number: usize = number.parse().ok()?;
-        let text = files::read_text(Path::new(file)).ok()?;
-        Some((number, text.lines().nth(number.checked_sub(1)?)?.to_owned()))
+        let bytes = files::read(Path::new(file), files::MAX_FILE_BYTES).ok()?;
+        if Path::new(file) != main && encoding_rs::Encoding::for_bom(&bytes).is_some() {
+            return Some("      an included file must be UTF-8 with no byte-order mark".to_owned());
+        }
+        let text = super::text(&bytes);
+        Some(format!(
+            "{number:5} | {}",
+            text.lines().nth(number.checked_sub(1)?)?
+        ))
     };
     let mut report = String::new();
     let is_news = |line: &&str| !line.trim().is_empty() && !line.contains("compilation terminated");
     for message in log.lines().filter(is_news) {
         let _ = write!(report, "\n{}", message.trim_end());
-        if let Some((number, line)) = source_line(message) {
-            let _ = write!(report, "\n{number:5} | {line}");
+        if let Some(line) = source_line(message) {
+            let _ = write!(report, "\n{line}");
         }
     }
     report
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_compiler_that_never_ends_is_stopped() {
+        let waiting = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let error = succeeds_within(waiting, POLL_INTERVAL).unwrap_err();
+        assert!(error.to_string().contains("include itself"));
+    }
 }

@@ -33,8 +33,11 @@ impl Choices {
     /// These choices, with `later` ones on top.
     pub(crate) fn then(mut self, later: &Self) -> Self {
         self.constants.extend_from_slice(&later.constants);
+        let name = |define: &String| define.split('=').next().map(str::to_owned);
+        let is_kept = |define: &String| later.defines.iter().all(|new| name(new) != name(define));
+        self.defines.retain(is_kept);
         self.defines.extend_from_slice(&later.defines);
-        self.includes.extend_from_slice(&later.includes);
+        self.includes.splice(..0, later.includes.iter().cloned());
         Self {
             entry: later.entry.clone().or(self.entry),
             stage: later.stage.or(self.stage),
@@ -58,6 +61,16 @@ pub(crate) fn is_shader(path: &Path) -> bool {
 pub(crate) fn has_shader_name(path: &Path) -> bool {
     ["spv", "wgsl", "glsl"].contains(&files::extension(path).as_str())
         || glsl::stage(path).is_some()
+}
+
+/// Source text. The compilers count only line feeds, so a file that has none gets them.
+fn text(bytes: &[u8]) -> String {
+    let text = files::decode(bytes);
+    if text.contains('\n') {
+        text
+    } else {
+        text.replace('\r', "\n")
+    }
 }
 
 pub(crate) fn load(path: &Path, choices: &Choices) -> Result<Module> {

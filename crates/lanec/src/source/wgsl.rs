@@ -18,11 +18,8 @@ const MAX_SOURCE_BYTES: usize = 1 << 20;
 const STACK_BYTES: usize = 128 << 20;
 
 pub(super) fn translate(path: &Path, choices: &Choices) -> Result<Vec<u8>> {
-    let (source, name) = (files::read_text(path)?, path.to_string_lossy());
-    if source.len() > MAX_SOURCE_BYTES {
-        let (what, limit) = (name.into_owned(), MAX_SOURCE_BYTES);
-        return Err(Error::TooLarge { what, limit });
-    }
+    let source = super::text(&files::read(path, MAX_SOURCE_BYTES)?);
+    let name = path.to_string_lossy();
     if let Some(line) = too_deep(&source) {
         return Err(Error::Source(format!(
             "line {line}: an expression or a chain of `else` is over the limit of {MAX_DEPTH} levels"

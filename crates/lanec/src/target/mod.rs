@@ -210,7 +210,7 @@ pub trait Compiled {
         figures(self.interface())
     }
 
-    /// The code, as the contents of files by their extensions.
+    /// The code, as the contents of files by their extensions. The main code comes first.
     fn files(&self) -> Vec<(&'static str, Vec<u8>)> {
         Vec::new()
     }

@@ -96,3 +96,61 @@ fn an_empty_directory_and_a_huge_file_are_errors() {
     let ended = sandbox.expect(1, "compile -t g13g empty huge.spv");
     ended.says(&["holds no shaders", "huge.spv is over the limit"]);
 }
+
+#[test]
+fn a_piece_goes_when_new_code_lacks_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("x/a.spv", sandbox.read("collatz.spv"));
+    sandbox.write("y/a.wgsl", "@compute @workgroup_size(1) fn main() {}");
+    sandbox.expect(0, "compile -t g13g -o out x");
+    assert_eq!(sandbox.list("out"), ["a.bin", "a.json", "a.preamble.bin"]);
+    sandbox.expect(0, "compile -t g13g -o out y");
+    assert_eq!(sandbox.list("out"), ["a.bin", "a.json"]);
+}
+
+#[test]
+fn the_longest_names_are_written_whole_or_not_at_all() {
+    let sandbox = Sandbox::new();
+    for (status, length, files) in [(1, 250, 0), (0, 249, 2)] {
+        let name = "n".repeat(length) + ".spv";
+        sandbox.write(&name, sandbox.read("collatz.spv"));
+        sandbox.expect(status, &format!("compile -t gfx1100 -o out {name}"));
+        assert_eq!(sandbox.list("out").len(), files);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_broken_link_is_an_error_only_where_it_stands_for_a_shader() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/a.spv", sandbox.read("collatz.spv"));
+    let link = |to, name| std::os::unix::fs::symlink(to, sandbox.path(name)).unwrap();
+    link("nowhere", "in/notes");
+    link("nowhere", "in/.#a.spv");
+    link(".", "in/again");
+    assert_eq!(
+        sandbox.expect(0, "compile -t g13g --json in").lines().len(),
+        1
+    );
+    link("nowhere", "in/b.spv");
+    sandbox
+        .expect(1, "compile -t g13g in")
+        .says(&["cannot read in/b.spv"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_name_stays_on_its_line() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/a\nok.spv", sandbox.read("collatz.spv"));
+    sandbox
+        .expect(0, "compile -t g13g in")
+        .says(&["in/a\\nok.spv"]);
+    let mut spirv = sandbox.read("collatz.spv");
+    let name = spirv.windows(12).position(|it| it == b"collatz.comp");
+    spirv[name.unwrap() + 7] = b'\n';
+    sandbox.write("b.spv", spirv);
+    sandbox
+        .expect(0, "explain -t g13g b.spv")
+        .says(&["collatz\\ncomp:15"]);
+}

@@ -94,3 +94,18 @@ fn a_fragment_shader_samples_a_png() {
     assert!(String::from_utf8_lossy(&sandbox.read("small.npy")).contains("(2,3,4,)"));
     sandbox.expect(0, &format!("{copy} --size 3x2 --expect color=small.npy"));
 }
+
+#[test]
+fn zeros_can_be_expected_but_nothing_twice() {
+    let (sandbox, flags) = (Sandbox::new(), "-b x=f32x2 -b y=f32x2 --expect y=f32x");
+    axpy(&sandbox, 0, &format!("{flags}2"));
+    axpy(&sandbox, 1, &format!("{flags}4000000000")).says(&["over the limit"]);
+    axpy(&sandbox, 1, &format!("{flags}1 --expect y=f32x2")).says(&["given twice"]);
+}
+
+#[test]
+fn spirv_of_any_name_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.spirv", sandbox.read("collatz.spv"));
+    sandbox.expect(0, "run a.spirv -b 0=u32:27 -b 1=u32x1 --expect 1=u32:111");
+}

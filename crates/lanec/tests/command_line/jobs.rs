@@ -174,3 +174,66 @@ fn a_picture_that_is_written_reads_back() {
         .expect(1, &format!("{exact} --spec RINGS=3"))
         .says(&["channels differ: ("]);
 }
+
+#[test]
+fn no_command_replaces_a_job_or_what_it_names() {
+    let sandbox = Sandbox::new();
+    sandbox.write("job.bin", [9; 32]);
+    collatz(&sandbox, |job| {
+        job["buffers"]["steps"] = json!({"file": "job.bin"})
+    });
+    sandbox.write(
+        "jobs/job.json",
+        sandbox
+            .text("job.json")
+            .replace("job.bin", "../out/job.bin")
+            .replace("collatz.spv", "../collatz.spv"),
+    );
+    sandbox.write("out/job.bin", [9; 32]);
+    for (arguments, input) in [
+        ("run job.json --save steps=job.json", "job.json"),
+        (
+            "explain -t g13g job.json --html ./collatz.spv",
+            "collatz.spv",
+        ),
+        ("compile -t g13g jobs/job.json -o out", "out/job.bin"),
+    ] {
+        let before = sandbox.read(input);
+        sandbox.expect(1, arguments).says(&["it is also an input"]);
+        assert_eq!(sandbox.read(input), before);
+    }
+}
+
+#[test]
+fn two_outputs_of_one_name_write_nothing() {
+    let sandbox = Sandbox::new();
+    let arguments = "run collatz.json --save steps=out/a.bin --save numbers=out/../out/a.bin";
+    sandbox
+        .expect(1, arguments)
+        .says(&["two outputs have this name"]);
+    assert!(sandbox.list("out").is_empty());
+}
+
+#[test]
+fn a_name_that_is_given_twice_is_an_error() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "job.json",
+        sandbox.text("collatz.json").replace("steps\"", "numbers\""),
+    );
+    sandbox
+        .expect(1, "run job.json")
+        .says(&["\"numbers\" is given twice at line"]);
+}
+
+#[test]
+fn too_much_memory_is_refused_before_any_file_is_read() {
+    let sandbox = Sandbox::new();
+    collatz(&sandbox, |job| {
+        job["buffers"]["numbers"] = json!({"file": "missing.bin"});
+        job["images"] = json!({"large": {"size": [16384, 16384], "layers": 2}});
+    });
+    sandbox
+        .expect(1, "run job.json")
+        .says(&["the job's memory is over the limit"]);
+}

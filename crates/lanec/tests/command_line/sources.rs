@@ -110,3 +110,40 @@ fn a_glsl_error_shows_its_line() {
     let ended = sandbox.expect(1, "compile -t gfx1100 collatz.comp");
     ended.says(&["collatz.comp:17: error: made up", "17 |         count++;"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn options_go_before_a_job_and_a_name_before_the_stage_option() {
+    let sandbox = Sandbox::new();
+    install(&sandbox, "glslc", r#"echo "$@"; exit 1"#);
+    let job = json!({"shader": "collatz.comp", "defines": {"A": 1, "AB": 2}, "includes": ["job"]});
+    sandbox.write("job.json", job.to_string());
+    let ended = sandbox.expect(
+        1,
+        "compile -t g13g job.json -D A=3 -I option --stage vertex",
+    );
+    ended.says(&[
+        "-fshader-stage=comp",
+        "out.spv -DAB=2 -DA=3 -I. -Ioption -Ijob",
+    ]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_included_byte_order_mark_is_named() {
+    let sandbox = Sandbox::new();
+    install(&sandbox, "glslc", "echo 'a.h:1: error: made up'; exit 1");
+    sandbox.write("a.h", "\u{feff}#define A 1");
+    sandbox
+        .expect(1, "compile -t g13g collatz.comp")
+        .says(&["no byte-order mark"]);
+}
+
+#[test]
+fn carriage_returns_alone_end_lines() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.wgsl", SCALE.replace('\n', "\r"));
+    sandbox
+        .expect(0, "explain -t g13g a.wgsl")
+        .says(&["a.wgsl:5 | data[id.x] *= FACTOR;"]);
+}
