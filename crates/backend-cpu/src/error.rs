@@ -8,7 +8,7 @@ use ir_core::dispatch::{BindError, TimedOut};
 #[non_exhaustive]
 pub enum Error {
     /// This processor cannot run the code.
-    #[error("the CPU back end needs an x86-64 processor with AVX2, FMA, F16C and BMI2")]
+    #[error("the CPU back end needs an x86-64 processor with AVX2, FMA, F16C, BMI1 and BMI2")]
     UnsupportedHost,
     /// The SPIR-V is invalid, or uses something that is not supported.
     #[error(transparent)]

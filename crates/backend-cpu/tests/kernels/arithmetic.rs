@@ -31,9 +31,22 @@ fn assert_within(
     exact: impl Fn(f64, f64) -> f64,
     arguments: impl Iterator<Item = [f32; 2]>,
 ) {
+    assert_rounded_within(Rounding::Nearest, ulps, op, exact, arguments);
+}
+
+fn assert_rounded_within(
+    rounding: Rounding,
+    ulps: f64,
+    op: Op,
+    exact: impl Fn(f64, f64) -> f64,
+    arguments: impl Iterator<Item = [f32; 2]>,
+) {
     let pairs: Vec<_> = arguments.map(|pair| pair.map(f32::to_bits)).collect();
     let arity = op.signature().arity().unwrap();
-    let results = apply(&pairs, |b, x, y| b.op(op, Type::I32, &[x, y][..arity]));
+    let results = apply(&pairs, |b, x, y| {
+        b.env_mut().float_controls[Type::I32].rounding = rounding;
+        b.op(op, Type::I32, &[x, y][..arity])
+    });
     for (pair, bits) in pairs.iter().zip(results) {
         let [x, y] = pair.map(f32::from_bits);
         let (got, want) = (f32::from_bits(bits), exact(x.into(), y.into()));
@@ -73,6 +86,21 @@ fn exponentials_and_logarithms_are_accurate_everywhere() {
     assert_within(1.5, Op::FLog2, |x, _| x.log2(), all());
     assert_within(2.0, Op::FLog, |x, _| x.ln(), all());
     assert_within(2.0, Op::FTanh, |x, _| x.tanh(), all());
+}
+
+#[test]
+fn rounding_toward_zero_keeps_within_vulkans_bounds() {
+    let check = |ulps, op, exact: fn(f64) -> f64, range: std::ops::Range<f32>| {
+        let arguments = floats().filter(|x| range.contains(x)).map(|x| [x, 0.0]);
+        assert_rounded_within(Rounding::TowardZero, ulps, op, |x, _| exact(x), arguments);
+    };
+    check(3.0, Op::FExp2, f64::exp2, -150.0..128.0);
+    check(3.0, Op::FExp, f64::exp, -104.0..88.0);
+    check(3.0, Op::FLog2, f64::log2, 0.0..f32::MAX);
+    check(3.0, Op::FLog, f64::ln, 0.0..f32::MAX);
+    check(2.0, Op::FRsqrt, |x| x.sqrt().recip(), 0.0..f32::MAX);
+    check(8.0, Op::FSin, f64::sin, -4.0..4.0);
+    check(8.0, Op::FCos, f64::cos, -4.0..4.0);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod dispatching;
+mod float_modes;
 mod hostile;
 mod patterns;
 

@@ -69,17 +69,12 @@ impl Selector<'_> {
     }
 
     /// One control word serves both widths, so an op on doubles switches it if their modes differ.
+    /// A conversion to or from f32 keeps that mode, since only the f32 can round or be denormal.
     pub(super) fn double_op(&mut self, value: Value) -> Option<()> {
-        let controls = &self.function.env.float_controls;
-        let rounded = if self.function.ty(value) == Type::I32 {
-            Type::I32
-        } else {
-            Type::I64
-        };
-        let (usual, wanted) = (
-            float_mode(controls, Type::I32),
-            float_mode(controls, rounded),
-        );
+        let (inst, controls) = (&self.function[value], &self.function.env.float_controls);
+        let converts = inst.ty == Type::I32 || self.function.ty(inst.args[0]) == Type::I32;
+        let usual = float_mode(controls, Type::I32);
+        let wanted = if converts { usual } else { float_mode(controls, Type::I64) };
         if wanted != usual {
             self.set_float_mode(wanted);
         }

@@ -27,20 +27,21 @@ const TOWARD_ZERO: u8 = 3;
 /// How an op on floats is encoded.
 enum FloatForm {
     Binary,
-    /// Gives the second operand if either is NaN.
+    /// Gives the second operand if either is NaN, or both are zero.
     Extreme,
     Unary,
     Round(u8),
     Compare(u8),
 }
 
-/// What a minimum or maximum must do about NaN.
+/// What a minimum or maximum must do about NaN and the signs of zero.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Nans {
-    /// The second operand is a number.
+    /// The second operand is a number, and will do if the two are equal.
     NotSecond,
     /// One NaN gives the other operand, and two give anything.
     Loose,
+    /// Two NaNs give NaN, and -0 is less than +0.
     Exact,
 }
 
@@ -180,6 +181,11 @@ impl Selector<'_> {
         self.plain(VEX_Vblendvps_ymm_ymm_ymmm256_ymm, VECTOR, &operands)
     }
 
+    fn unless_nan(&mut self, double: bool, x: Operand, otherwise: Operand) -> Operand {
+        let is_nan = self.binary_with(COMPARE[usize::from(double)], x, x, UNORDERED);
+        self.blend(is_nan, otherwise, x)
+    }
+
     pub(super) fn float(
         &mut self,
         op: Op,
@@ -197,10 +203,16 @@ impl Selector<'_> {
                 let number = self.binary(code, a, neutral);
                 self.binary(code, b, number)
             }
-            FloatForm::Extreme if nans != Nans::NotSecond => {
-                let extreme = self.binary(code, a, b);
-                let b_is_nan = self.binary_with(COMPARE[usize::from(double)], b, b, UNORDERED);
-                self.blend(b_is_nan, a, extreme)
+            FloatForm::Extreme if nans == Nans::Loose => {
+                let number = self.unless_nan(double, b, a);
+                self.binary(code, a, number)
+            }
+            FloatForm::Extreme if nans == Nans::Exact => {
+                let a = self.unless_nan(double, a, b);
+                let b = self.unless_nan(double, b, a);
+                // The two orders differ only in the sign of zero.
+                let (first, second) = (self.binary(code, b, a), self.binary(code, a, b));
+                self.integer(if op == Op::FMin { Op::Or } else { Op::And }, first, second)
             }
             FloatForm::Binary | FloatForm::Extreme => self.binary(code, a, b),
             FloatForm::Unary => self.unary(code, a),
@@ -265,7 +277,9 @@ impl Selector<'_> {
             .args(value)
             .get(1)
             .and_then(|&second| self.function.constant(second));
+        let losing_zero = if inst.op == Op::FMin { 0 } else { inst.ty.sign_bit() };
         match second {
+            Some(bits) if bits == losing_zero && inst.strictness.contains(Strictness::SPECIALS) => Nans::Exact,
             Some(bits) if !float::decode(inst.ty, bits).is_nan() => Nans::NotSecond,
             _ if inst.strictness.contains(Strictness::SPECIALS) => Nans::Exact,
             _ => Nans::Loose,
@@ -327,8 +341,10 @@ impl Selector<'_> {
 
     fn vector_select(&mut self, [condition, x, y]: [Value; 3]) -> Operand {
         let (then, otherwise) = (self.vector(x), self.vector(y));
-        // These two instructions are exactly such selects, NaN and signed zeros included.
+        // These two instructions are exactly such selects, NaN and signed zeros included, but a
+        // select never flushes.
         match self.function.matches(condition, Op::FLt) {
+            _ if self.flushes(Type::I32) => {}
             Some([a, b, _]) if [a, b] == [x, y] => {
                 return self.binary(VEX_Vminps_ymm_ymm_ymmm256, then, otherwise);
             }
@@ -355,6 +371,10 @@ impl Selector<'_> {
         }
     }
 
+    fn flushes(&self, ty: Type) -> bool {
+        self.function.env.float_controls[ty].denormals == Denormals::Flush
+    }
+
     fn flush_halves(&mut self, halves: Operand) -> Operand {
         let exponent = self.integer_with(Op::And, halves, 0x7c00);
         let is_denormal = self.integer_with(Op::IEq, exponent, 0);
@@ -364,7 +384,7 @@ impl Selector<'_> {
 
     fn widen_half(&mut self, half: Value) -> Operand {
         let word = self.word(half);
-        let packed = if self.function.env.float_controls[Type::I16].denormals == Denormals::Flush {
+        let packed = if self.flushes(Type::I16) {
             let halves = self.word_vector(word);
             let halves = self.flush_halves(halves);
             self.pack_lanes(halves, 2)
@@ -375,19 +395,17 @@ impl Selector<'_> {
     }
 
     fn narrow_to_half(&mut self, value: Value) {
-        let (inst, mode) = (
-            self.function[value],
-            self.function.env.float_controls[Type::I16],
-        );
+        let inst = self.function[value];
+        let rounding = self.function.env.float_controls[Type::I16].rounding;
         let toward_zero =
-            inst.op == Op::FConvertTowardZero || mode.rounding == Rounding::TowardZero;
+            inst.op == Op::FConvertTowardZero || rounding == Rounding::TowardZero;
         let operands = [
             register(self.vector(inst.args[0])),
             byte(if toward_zero { TOWARD_ZERO } else { NEAREST }),
         ];
         let packed = self.plain_as(VEX_Vcvtps2ph_xmmm128_ymm_imm8, VECTOR, Role::LOW, &operands);
         let halves = self.plain(VEX_Vpmovzxwd_ymm_xmmm128, VECTOR, &[low(packed)]);
-        if mode.denormals == Denormals::Flush {
+        if self.flushes(Type::I16) {
             let flushed = self.flush_halves(halves);
             return self.define(value, flushed);
         }
