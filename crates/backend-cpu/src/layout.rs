@@ -37,6 +37,9 @@ pub(crate) struct Header {
     pub(crate) groups_left: u32,
     /// The subgroups of this workgroup that have not ended.
     pub(crate) running: u32,
+    /// If barriers are counted: the subgroups that wait at one, and how many have opened.
+    pub(crate) waiting: u32,
+    pub(crate) opened: u32,
     /// The floating-point control word of the shader, then of the host.
     pub(crate) float_modes: [u32; 2],
     /// The registers, during a request.
@@ -52,6 +55,8 @@ pub(crate) struct FrameHeader {
     /// The next frame, in a ring.
     pub(crate) next: u64,
     pub(crate) subgroup: u32,
+    /// [`Header::opened`], when it came to a counted barrier.
+    pub(crate) opened: u32,
 }
 
 /// A buffer range, as generated code sees it. The sizes stop short of 2 GiB, since gathers take
@@ -60,8 +65,17 @@ pub(crate) struct FrameHeader {
 #[repr(C)]
 pub(crate) struct SlotEntry {
     pub(crate) start: u64,
-    /// The size for each [`Direction`](crate::request::Direction), or 0 if the host must do it.
+    /// The size for each [`Right`], or 0 if the host must do it.
     pub(crate) sizes: [u32; 4],
+}
+
+/// What code may do to a range by itself. Atomics need one that is aligned.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Right {
+    Read,
+    Write,
+    AtomicRead,
+    AtomicWrite,
 }
 
 /// The offset of a field, as a displacement.
@@ -250,7 +264,7 @@ impl Layout {
 pub(crate) struct Frames {
     pub(crate) start: u32,
     pub(crate) stride: u32,
-    /// Without barriers, subgroups run one after another in one frame.
+    /// Unless they take turns, subgroups run one after another in one frame.
     pub(crate) count: u32,
 }
 

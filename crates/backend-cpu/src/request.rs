@@ -24,7 +24,7 @@ pub(crate) enum Reply {
 }
 
 /// What an access does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
     Load,
     Store,
@@ -47,6 +47,8 @@ pub(crate) struct Transfer {
     pub(crate) bytes: u32,
     pub(crate) element_bytes: u32,
     pub(crate) direction: Direction,
+    /// Whether a load or store must move each element in one step.
+    pub(crate) is_atomic: bool,
     pub(crate) reply: Reply,
 }
 

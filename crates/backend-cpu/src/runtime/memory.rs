@@ -1,12 +1,11 @@
 //! Memory that all of a dispatch's threads use at once, and so only through atomics.
 
 use std::marker::PhantomData;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::layout::SlotEntry;
-use crate::request::Direction;
+use crate::layout::{Right, SlotEntry};
 
 /// Bytes that a dispatch has lent.
 #[derive(Clone, Copy, Default)]
@@ -101,15 +100,16 @@ impl<'a> Extent<'a> {
     }
 
     pub(super) fn entry(self) -> SlotEntry {
-        let readable = self.len.min(i32::MAX as usize) as u32;
-        let mut sizes = [readable, 0, 0, 0];
-        if self.writable {
-            sizes[Direction::Store as usize] = readable;
-            sizes[Direction::Add as usize] = if self.start.is_multiple_of(4) {
-                readable
-            } else {
-                0
-            };
+        let size = self.len.min(i32::MAX as usize) as u32;
+        let is_aligned = self.start.is_multiple_of(4);
+        let mut sizes = [0; 4];
+        for (right, is_granted) in [
+            (Right::Read, true),
+            (Right::Write, self.writable),
+            (Right::AtomicRead, is_aligned),
+            (Right::AtomicWrite, is_aligned && self.writable),
+        ] {
+            sizes[right as usize] = if is_granted { size } else { 0 };
         }
         let start = self.start as u64;
         SlotEntry { start, sizes }
@@ -160,6 +160,13 @@ impl Element<'_> {
         }
     }
 
+    /// Keeps other atomics away from an element that is not aligned, and so moves byte by byte. A
+    /// slice may start anywhere, and a range that holds 64-bit atomics at any word.
+    #[inline]
+    pub(super) fn hold(self, lock: &Mutex<()>) -> Option<MutexGuard<'_, ()>> {
+        (!self.is_aligned()).then(|| lock.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
     /// Changes the contents in one step, and gives the old ones.
     #[inline]
     pub(super) fn update(self, lock: &Mutex<()>, mut change: impl FnMut(u64) -> u64) -> u64 {
@@ -169,8 +176,7 @@ impl Element<'_> {
                 .update(SeqCst, SeqCst, |old| change(old.into()) as _)
                 .into());
         }
-        // A slice of bytes may start anywhere.
-        let _held = lock.lock();
+        let _held = self.hold(lock);
         let old = self.load();
         self.store(change(old));
         old

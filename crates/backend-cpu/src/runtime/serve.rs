@@ -117,28 +117,16 @@ impl<'a> Server<'a> {
             Reply::Span => transfer.offsets,
             Reply::Lanes => LANE_IDS.map(|lane| lane * transfer.bytes),
         };
-        let bytes = transfer.element_bytes;
+        let (bytes, writes) = (
+            transfer.element_bytes,
+            transfer.direction != Direction::Load,
+        );
         for lane in lanes_in(operands.active) {
             for start in (0..transfer.bytes).step_by(bytes as usize) {
-                let writes = transfer.direction != Direction::Load;
-                let element = self.element(
-                    &operands,
-                    lane,
-                    transfer.offsets[lane] + start,
-                    bytes,
-                    writes,
-                );
+                let distance = transfer.offsets[lane] + start;
+                let element = self.element(&operands, lane, distance, bytes, writes);
                 let data = operands.data(lane, start);
-                let found = element.map_or(0, |element| match transfer.direction {
-                    Direction::Load => element.load(),
-                    Direction::Store => {
-                        element.store(data);
-                        data
-                    }
-                    Direction::Add => {
-                        element.update(&self.resources.lock, |old| old.wrapping_add(data))
-                    }
-                });
+                let found = element.map_or(0, |element| self.move_element(transfer, element, data));
                 self.write_element(bounce + places[lane] + start, bytes, found);
             }
         }
@@ -147,6 +135,21 @@ impl<'a> Server<'a> {
         if let Some(&offsets) = site.results.get(1) {
             self.storage.write(offsets, places);
         }
+    }
+
+    /// Gives what the bounce area should hold in the element's place.
+    #[inline]
+    fn move_element(&self, transfer: &Transfer, element: Element, data: u64) -> u64 {
+        let lock = &self.resources.lock;
+        if transfer.direction == Direction::Add {
+            return element.update(lock, |old| old.wrapping_add(data));
+        }
+        let _held = transfer.is_atomic.then(|| element.hold(lock));
+        if transfer.direction == Direction::Load {
+            return element.load();
+        }
+        element.store(data);
+        data
     }
 
     #[inline]

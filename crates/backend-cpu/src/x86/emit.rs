@@ -6,7 +6,7 @@ use regalloc::{Allocation, Location, Placed, Slot, Step};
 use smallvec::SmallVec;
 
 use super::assembler::{Arg, Assembler, FRAME, Label, STORAGE, asm, at, indexed};
-use super::frame::Scaffold;
+use super::frame::{Scaffold, Turns};
 use super::inst::{Inst, Role, SCALAR, Test, VECTOR};
 use super::registers::{dword, qword, xmm, ymm};
 use super::select::Selected;
@@ -47,17 +47,16 @@ pub(super) fn emit(selected: Selected, allocation: &Allocation) -> Result<Genera
     let scalar_area =
         u64::from(layout.private_end()) + u64::from(usage[1].slots) * u64::from(VECTOR_BYTES);
     let frame_bytes = scalar_area + u64::from(usage[0].slots) * 8;
-    let frame_count = if selected.has_barriers {
-        selected.subgroups
-    } else {
-        1
+    let frame_count = match selected.turns {
+        Turns::None => 1,
+        _ => selected.subgroups,
     };
     let frames = Frames::new(layout, frame_bytes, frame_count)?;
 
     let order = machine_ir::Layout::new(function, |block| allocation.steps(block).is_empty());
     let mut a = Assembler::new();
     let mut emitter = Emitter {
-        scaffold: Scaffold::enter(&mut a, frames, selected.subgroups, selected.float_mode),
+        scaffold: Scaffold::enter(&mut a, frames, &selected),
         labels: function.blocks().map(|_| a.label()).collect(),
         a,
         sites: selected.sites,
@@ -265,7 +264,8 @@ impl Emitter<'_> {
             Inst::Add { locked } => self.add(locked, &placed),
             Inst::Call { site } => self.scaffold.request(&mut self.a, site),
             Inst::Poll { cost } => self.scaffold.poll(&mut self.a, cost),
-            Inst::Barrier => Scaffold::barrier(&mut self.a),
+            Inst::Yield { cost } => self.scaffold.poll_and_yield(&mut self.a, cost),
+            Inst::Barrier => self.scaffold.barrier(&mut self.a),
             Inst::BeginWorkgroup => self.scaffold.begin_workgroup(&mut self.a),
             Inst::BeginSubgroup => self.scaffold.begin_subgroup(&mut self.a),
             Inst::End => self.scaffold.end(&mut self.a),

@@ -3,7 +3,8 @@
 //!
 //! A barrier is a switch to the next subgroup in a ring of frames. Nothing is in a register there,
 //! so the switch is a store, a load and a jump. Each subgroup runs one region between barriers
-//! before the next does, wherever the barriers stand.
+//! before the next does, wherever the barriers stand. If subgroups also switch in loops, one turn of
+//! the ring no longer brings all to the barrier, so it counts them.
 
 use iced_x86::Code;
 use iced_x86::Register::{self, *};
@@ -13,6 +14,7 @@ use machine_ir::Reg;
 
 use super::assembler::{Assembler, FRAME, Label, STORAGE, Section, asm, at};
 use super::registers::{SCALARS, VECTOR_COUNT, ymm};
+use super::select::Selected;
 use crate::layout::{Frames, VECTOR_BYTES, field};
 use crate::request::Site;
 
@@ -48,11 +50,21 @@ pub(super) fn saved_vector(reg: Reg) -> u32 {
     field!(Header.vectors) + VECTOR_BYTES * u32::from(reg.0)
 }
 
+/// Where the subgroups of a workgroup let one another run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Turns {
+    /// Each runs to its end.
+    None,
+    AtBarriers,
+    AlsoInLoops,
+}
+
 pub(super) struct Scaffold {
     frames: Frames,
+    turns: Turns,
     subgroups: u32,
     float_mode: u32,
-    /// Saves every register, calls the host, and restores them.
+    /// Saves every register, calls the host, and restores them. The zero flag then says to stop.
     host: Label,
     workgroup: Label,
     subgroup: Label,
@@ -61,15 +73,12 @@ pub(super) struct Scaffold {
 
 impl Scaffold {
     /// Emits the start of `fn(storage, host, worker)`.
-    pub(super) fn enter(
-        a: &mut Assembler,
-        frames: Frames,
-        subgroups: u32,
-        float_mode: u32,
-    ) -> Self {
+    pub(super) fn enter(a: &mut Assembler, frames: Frames, selected: &Selected) -> Self {
+        let float_mode = selected.float_mode;
         let scaffold = Self {
             frames,
-            subgroups,
+            turns: selected.turns,
+            subgroups: selected.subgroups,
             float_mode,
             host: a.label(),
             workgroup: a.label(),
@@ -110,7 +119,6 @@ impl Scaffold {
                 );
             }
         };
-        let go_on = a.label();
         a.place(self.host);
         for (register, offset) in scalars() {
             asm!(a, Mov_rm64_r64, at(STORAGE, offset), register);
@@ -120,15 +128,12 @@ impl Scaffold {
         }
         asm!(a, VEX_Vzeroupper);
         switch_mode(a, 4);
+        // This aligns the stack, on which the return address also lies above what is kept.
         asm!(a, Push_r64, RAX);
         asm!(a, Mov_r64_rm64, RDI, at(RSP, 24));
         asm!(a, Call_rm64, at(RSP, 32));
         asm!(a, Pop_r64, RCX);
         asm!(a, Test_rm8_r8, AL, AL);
-        a.branch(Code::Jne_rel32_64, go_on);
-        asm!(a, Pop_r64, RCX);
-        a.jump(self.exit);
-        a.place(go_on);
         switch_mode(a, 0);
         for (register, offset) in scalars() {
             asm!(a, Mov_r64_rm64, register, at(STORAGE, offset));
@@ -144,9 +149,22 @@ impl Scaffold {
         a.branch(Code::Call_rel32_64, self.host);
     }
 
-    pub(super) fn poll(&self, a: &mut Assembler, cost: u32) {
+    fn poll_then(&self, a: &mut Assembler, cost: u32, refuelled: impl FnOnce(&mut Assembler)) {
         asm!(a, Sub_rm32_imm32, at(STORAGE, field!(Header.fuel)), cost);
-        a.unless(Code::Js_rel32_64, |_| {}, |a| self.request(a, Site::POLL));
+        let refuel = |a: &mut Assembler| {
+            self.request(a, Site::POLL);
+            a.branch(Code::Je_rel32_64, self.exit);
+            refuelled(a);
+        };
+        a.unless(Code::Js_rel32_64, |_| {}, refuel);
+    }
+
+    pub(super) fn poll(&self, a: &mut Assembler, cost: u32) {
+        self.poll_then(a, cost, |_| {});
+    }
+
+    pub(super) fn poll_and_yield(&self, a: &mut Assembler, cost: u32) {
+        self.poll_then(a, cost, Self::pass_turn);
     }
 
     pub(super) fn begin_workgroup(&self, a: &mut Assembler) {
@@ -164,6 +182,9 @@ impl Scaffold {
         } else {
             asm!(a, Mov_r32_imm32, ECX, self.subgroups);
             asm!(a, Mov_rm32_r32, at(STORAGE, field!(Header.running)), ECX);
+            if self.turns == Turns::AlsoInLoops {
+                asm!(a, Mov_rm32_imm32, at(STORAGE, field!(Header.waiting)), 0);
+            }
             a.load_address(RAX, self.subgroup);
             let each_frame = a.label_here();
             asm!(a, Mov_rm64_r64, at(FRAME, field!(FrameHeader.resume)), RAX);
@@ -184,11 +205,39 @@ impl Scaffold {
         asm!(a, Jmp_rm64, at(FRAME, field!(FrameHeader.resume)));
     }
 
-    pub(super) fn barrier(a: &mut Assembler) {
+    /// Lets each other subgroup run once.
+    fn pass_turn(a: &mut Assembler) {
         let after = a.label();
         Self::resume_later_at(a, after);
         Self::switch(a);
         a.place(after);
+    }
+
+    pub(super) fn barrier(&self, a: &mut Assembler) {
+        if self.turns != Turns::AlsoInLoops {
+            return Self::pass_turn(a);
+        }
+        let fields = [
+            field!(Header.running),
+            field!(Header.waiting),
+            field!(Header.opened),
+        ];
+        let [running, waiting, opened] = fields.map(|offset| at(STORAGE, offset));
+        let opened_before = at(FRAME, field!(FrameHeader.opened));
+        asm!(a, Mov_r32_rm32, EAX, opened);
+        asm!(a, Mov_rm32_r32, opened_before, EAX);
+        asm!(a, Inc_rm32, waiting);
+        let (wait, open) = (a.label_here(), a.label());
+        Self::pass_turn(a);
+        asm!(a, Mov_r32_rm32, EAX, opened);
+        asm!(a, Cmp_r32_rm32, EAX, opened_before);
+        a.branch(Code::Jne_rel32_64, open);
+        asm!(a, Mov_r32_rm32, EAX, waiting);
+        asm!(a, Cmp_r32_rm32, EAX, running);
+        a.branch(Code::Jb_rel32_64, wait);
+        asm!(a, Inc_rm32, opened);
+        asm!(a, Mov_rm32_imm32, waiting, 0);
+        a.place(open);
     }
 
     pub(super) fn end(&self, a: &mut Assembler) {

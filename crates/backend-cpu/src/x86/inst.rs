@@ -194,7 +194,11 @@ pub(super) enum Inst {
     Poll {
         cost: u32,
     },
-    /// Switches to the next subgroup. It overwrites every register.
+    /// As `Poll`, and then lets the other subgroups run. It overwrites every register.
+    Yield {
+        cost: u32,
+    },
+    /// Lets the other subgroups run up to a barrier. It overwrites every register.
     Barrier,
     /// Starts the code for each workgroup.
     BeginWorkgroup,

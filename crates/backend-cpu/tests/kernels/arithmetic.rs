@@ -42,7 +42,7 @@ fn assert_rounded_within(
     arguments: impl Iterator<Item = [f32; 2]>,
 ) {
     let pairs: Vec<_> = arguments.map(|pair| pair.map(f32::to_bits)).collect();
-    let arity = op.signature().arity().unwrap();
+    let arity = op.arity().unwrap();
     let results = apply(&pairs, |b, x, y| {
         b.env_mut().float_controls[Type::I32].rounding = rounding;
         b.op(op, Type::I32, &[x, y][..arity])

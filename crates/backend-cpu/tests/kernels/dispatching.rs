@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use backend_cpu::dispatch::TimedOut;
 use backend_cpu::{Kernel, Options, RunError};
 use ir_core::float::{Denormals, Rounding};
-use ir_core::{AtomicOp, Hint, Space, Type, build};
+use ir_core::{Access, AccessFlags, AtomicOp, Hint, Space, Type, build};
 
-use crate::{bound, input, kernel, output, push_constant, run, to_bytes, to_words, words};
+use crate::{
+    BARRIER, array, bound, input, kernel, output, push_constant, run, to_bytes, to_words, words,
+};
 
 fn on_four_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new()
@@ -96,6 +98,62 @@ fn atomics_hand_out_each_ticket_once_even_in_a_misaligned_buffer() {
                 && tickets.iter().all(|&taken| taken == 1)
         );
     }
+}
+
+fn volatile(space: Space) -> Access {
+    let flags = AccessFlags::COHERENT | AccessFlags::VOLATILE;
+    Access {
+        flags,
+        ..words(space)
+    }
+}
+
+/// The counter's halves change together, so a load that sees them differ was torn.
+#[test]
+fn an_atomic_load_is_whole_even_if_it_is_not_aligned() {
+    for (ty, misalignment) in [(Type::I64, 4), (Type::I32, 1)] {
+        let kernel = kernel(1, |b| {
+            let (access, step) = (
+                volatile(Space::Buffer),
+                b.constant(ty, 1 << (ty.bits() / 2) | 1),
+            );
+            b.atomic(AtomicOp::Add, access, 1, 0, step);
+            let [low, high] = build!(b, (halves (load ty access 1 0)));
+            build!(b, (atomic {AtomicOp::Or} access 1 8 (zext (ine low high) {Type::I32})));
+        });
+        let mut memory = [0; 32];
+        let start = memory.as_ptr().align_offset(8) + misalignment;
+        let output = &mut memory[start..][..12];
+        on_four_threads(|| kernel.dispatch(&mut bound(60_000, &[], &[], output))).unwrap();
+        assert_eq!(to_words(output)[0] & 0xffff, 60_000);
+        assert_eq!(to_words(output)[2], 0);
+    }
+}
+
+/// Subgroups go in falling order, each once the one after it has counted down.
+#[test]
+fn a_subgroup_may_spin_on_a_later_one_between_barriers() {
+    let kernel = kernel(32, |b| {
+        let (access, turn) = (volatile(Space::Shared), array(b, Space::Shared, 4));
+        let (id, own) = (b.global_id(0), b.subgroup_id());
+        build!(b, (store access turn 0 (u32 3)));
+        b.barrier(BARRIER);
+        b.begin_loop(Hint::None);
+        build!(b, (break_if (ieq (load {Type::I32} access turn 0) own)));
+        b.end_loop();
+        build!(b, (store access turn 0 (isub own 1)));
+        b.barrier(BARRIER);
+        let last = build!(b, (iadd (load {Type::I32} access turn 0) id));
+        output(b, id, last);
+    });
+    let mut output = [0; 4 * 96];
+    let mut dispatch = bound(3, &[], &[], &mut output);
+    dispatch.deadline = Some(Instant::now() + Duration::from_secs(60));
+    kernel.dispatch(&mut dispatch).unwrap();
+    assert_eq!(
+        to_words(&output),
+        Vec::from_iter((-1..95).map(i32::cast_unsigned))
+    );
 }
 
 /// The loop is one long chain, so two subgroups share it, and one of them may have no lane left.

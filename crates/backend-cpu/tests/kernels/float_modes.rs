@@ -17,7 +17,10 @@ fn mixed_controls() -> impl Iterator<Item = FloatControls> {
         (1..8).map(move |widths: u32| {
             let mut controls = FloatControls::default();
             for index in (0..3).filter(|index| widths >> index & 1 == 1) {
-                controls[FLOATS[index]] = float::FloatMode { denormals, rounding };
+                controls[FLOATS[index]] = float::FloatMode {
+                    denormals,
+                    rounding,
+                };
             }
             controls
         })
@@ -31,7 +34,9 @@ fn numbers(ty: Type) -> Vec<u64> {
     let ordinary = [0.1, 0.3, 1.0, 3.0, 200.0].map(|number| float::encode(ty, number));
     let sizes = [0, 1, least_normal / 2, least_normal, least_normal + 3].into_iter();
     let sizes = sizes.chain(ordinary);
-    sizes.flat_map(|bits| [bits, bits | ty.sign_bit()]).collect()
+    sizes
+        .flat_map(|bits| [bits, bits | ty.sign_bit()])
+        .collect()
 }
 
 /// The result of `build` for each pair.
@@ -51,9 +56,17 @@ fn apply(
     });
     let halves = |&bits: &u64| [bits as u32, (bits >> 32) as u32];
     let input: Vec<_> = pairs.as_flattened().iter().flat_map(halves).collect();
-    let output = run(&kernel, pairs.len().div_ceil(8) as u32, &[], &input, 2 * pairs.len());
+    let output = run(
+        &kernel,
+        pairs.len().div_ceil(8) as u32,
+        &[],
+        &input,
+        2 * pairs.len(),
+    );
     let results = output.chunks(2);
-    results.map(|words| u64::from(words[0]) | u64::from(words[1]) << 32).collect()
+    results
+        .map(|words| u64::from(words[0]) | u64::from(words[1]) << 32)
+        .collect()
 }
 
 fn pairs_of(numbers: &[u64]) -> Vec<[u64; 2]> {
@@ -62,12 +75,17 @@ fn pairs_of(numbers: &[u64]) -> Vec<[u64; 2]> {
 }
 
 fn assert_as_defined(op: Op, from: Type, to: Type, pairs: &[[u64; 2]]) {
-    let arity = op.signature().arity().unwrap();
+    let arity = op.arity().unwrap();
     for controls in mixed_controls() {
-        let results = apply(controls, from, pairs, |b, x, y| b.op(op, to, &[x, y, x][..arity]));
+        let results = apply(controls, from, pairs, |b, x, y| {
+            b.op(op, to, &[x, y, x][..arity])
+        });
         for (&[x, y], got) in pairs.iter().zip(results) {
             let want = eval(op, to, from, [x, y, x], &controls);
-            assert_eq!(got, want, "{op:?} of {from} {x:#x}, {y:#x} to {to} with {controls:?}");
+            assert_eq!(
+                got, want,
+                "{op:?} of {from} {x:#x}, {y:#x} to {to} with {controls:?}"
+            );
         }
     }
 }
@@ -80,14 +98,33 @@ fn arithmetic_follows_the_mode_of_its_own_width() {
             assert_as_defined(op, ty, ty, &pairs);
         }
         // The f64 that defines a product cannot tell which way a denormal f64 was rounded.
-        let is_clear = |pair: &[u64; 2]| ty != Type::I64 || pair.iter().all(|&bits| float::decode(ty, bits).abs() > 0.01);
-        assert_as_defined(Op::FMul, ty, ty, &Vec::from_iter(pairs.into_iter().filter(is_clear)));
+        let is_clear = |pair: &[u64; 2]| {
+            ty != Type::I64
+                || pair
+                    .iter()
+                    .all(|&bits| float::decode(ty, bits).abs() > 0.01)
+        };
+        assert_as_defined(
+            Op::FMul,
+            ty,
+            ty,
+            &Vec::from_iter(pairs.into_iter().filter(is_clear)),
+        );
     }
 }
 
 #[test]
 fn conversions_follow_the_modes_of_both_widths() {
-    let integers = [0, 1, 2049, 0x0100_0003, 0x7fff_ffff, 0xffff_ff7f, u64::MAX / 3, u64::MAX - 9];
+    let integers = [
+        0,
+        1,
+        2049,
+        0x0100_0003,
+        0x7fff_ffff,
+        0xffff_ff7f,
+        u64::MAX / 3,
+        u64::MAX - 9,
+    ];
     for to in FLOATS {
         for from in FLOATS.into_iter().filter(|&from| from != to) {
             let pairs: Vec<_> = numbers(from).into_iter().map(|x| [x, 0]).collect();
@@ -108,17 +145,30 @@ fn a_select_never_flushes() {
     let mut controls = FloatControls::default();
     controls[Type::I32].denormals = Denormals::Flush;
     let lesser = |b: &mut Builder, x, y| build!(b, (select (flt x y) x y));
-    assert_eq!(apply(controls, Type::I32, &[[5, 1_f32.to_bits().into()]], lesser), [5]);
+    assert_eq!(
+        apply(controls, Type::I32, &[[5, 1_f32.to_bits().into()]], lesser),
+        [5]
+    );
 }
 
 #[test]
 fn extremes_order_the_zeros_and_skip_nan() {
     for ty in FLOATS {
-        let (minus, nan, one) = (ty.sign_bit(), float::encode(ty, f64::NAN), float::encode(ty, 1.0));
+        let (minus, nan, one) = (
+            ty.sign_bit(),
+            float::encode(ty, f64::NAN),
+            float::encode(ty, 1.0),
+        );
         let pairs = [[0, minus], [minus, 0], [nan, one], [one, nan]];
         let controls = FloatControls::default();
-        assert_eq!(apply(controls, ty, &pairs, Builder::fmin), [minus, minus, one, one]);
+        assert_eq!(
+            apply(controls, ty, &pairs, Builder::fmin),
+            [minus, minus, one, one]
+        );
         assert_eq!(apply(controls, ty, &pairs, Builder::fmax), [0, 0, one, one]);
-        assert_eq!(apply(controls, ty, &pairs[1..2], |b, x, _| b.fmin(x, 0.0)), [minus]);
+        assert_eq!(
+            apply(controls, ty, &pairs[1..2], |b, x, _| b.fmin(x, 0.0)),
+            [minus]
+        );
     }
 }

@@ -3,19 +3,13 @@
 use backend_cpu::dispatch::{BindError, BoundImage, BufferRange, Descriptor, Image, Sampler};
 use backend_cpu::{Dispatch, Error, RunError};
 use ir_core::{
-    Access, AccessFlags, Array, AtomicOp, Barrier, BindingKind, Builder, Dim, Hint, ImageAccess,
-    ImageArgs, ImageFlags, Op, Ordering, Scope, Space, Type, Value, build,
+    Access, AccessFlags, AtomicOp, BindingKind, Builder, Dim, Hint, ImageAccess, ImageArgs,
+    ImageFlags, Op, Space, Type, Value, build,
 };
 
 use crate::{
-    binding, bound, input, kernel, output, push_constant, run, shader, to_bytes, to_words,
-    try_kernel, words,
-};
-
-const BARRIER: Barrier = Barrier {
-    execution: Scope::Workgroup,
-    memory: Scope::Workgroup,
-    ordering: Ordering::all(),
+    BARRIER, array, binding, bound, input, kernel, output, push_constant, run, shader, to_bytes,
+    to_words, try_kernel, words,
 };
 
 /// Every small offset either way, and those around each power of two.
@@ -39,10 +33,6 @@ fn offsets(b: &mut Builder) -> [Value; 5] {
         down,
         build!(b, (xor first (imul id 0x0101_0104))),
     ]
-}
-
-fn array(b: &mut Builder, space: Space, bytes: u32) -> u32 {
-    b.env_mut().arrays.push(Array::new(space, bytes)).index() as u32
 }
 
 /// The frames hold code addresses and the arena holds bounds, so a stray store would soon show.
@@ -79,6 +69,24 @@ fn wild_indices_stay_in_the_shaders_own_storage() {
             kept
         );
     }
+}
+
+#[test]
+fn a_wide_load_that_starts_before_shared_memory_finds_the_rest() {
+    let kernel = kernel(8, |b| {
+        let (id, array) = (b.local_id(0), array(b, Space::Shared, 32));
+        build!(b, (store {words(Space::Shared)} array (shl id 2) (iadd id 10)));
+        b.barrier(BARRIER);
+        let pair =
+            build!(b, (load {Type::I32.tuple(2)} {words(Space::Shared)} array {input(b, id)}));
+        let second = b.extract(pair, 1);
+        output(b, id, second);
+    });
+    let offsets = [8, -4, 0, 24, -4, 4, 12, 16].map(i32::cast_unsigned);
+    assert_eq!(
+        run(&kernel, 1, &[], &offsets, 8),
+        [13, 10, 11, 17, 10, 12, 14, 15]
+    );
 }
 
 #[test]

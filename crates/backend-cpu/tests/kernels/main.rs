@@ -10,8 +10,14 @@ mod patterns;
 
 use backend_cpu::{Dispatch, Error, Kernel, LANES, Options};
 use ir_core::{
-    Access, Binding, BindingKind, Builder, DebugInfo, Environment, Interface, Shader, Space, Type,
-    Value,
+    Access, Array, Barrier, Binding, BindingKind, Builder, DebugInfo, Environment, Interface,
+    Ordering, Scope, Shader, Space, Type, Value,
+};
+
+const BARRIER: Barrier = Barrier {
+    execution: Scope::Workgroup,
+    memory: Scope::Workgroup,
+    ordering: Ordering::all(),
 };
 
 /// Only binding 1 is written.
@@ -59,6 +65,10 @@ fn kernel(invocations: u32, build: impl FnOnce(&mut Builder)) -> Kernel {
 
 fn words(space: Space) -> Access {
     Access::new(space, 4)
+}
+
+fn array(b: &mut Builder, space: Space, bytes: u32) -> u32 {
+    b.env_mut().arrays.push(Array::new(space, bytes)).index() as u32
 }
 
 fn input(b: &mut Builder, index: Value) -> Value {

@@ -13,7 +13,7 @@ use super::operands::{Address, anywhere, register};
 use super::shuffles::steps;
 use super::words::{Form, Word};
 use crate::analysis::Rate;
-use crate::layout::{Layout, MAX_SPAN, MAX_WORDS, SlotEntry, VECTOR_BYTES, Window, field};
+use crate::layout::{Layout, MAX_SPAN, MAX_WORDS, Right, SlotEntry, VECTOR_BYTES, Window, field};
 use crate::request::{Direction, Reply, Request, Site, Transfer};
 use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, as_immediate, immediate, stored};
 use crate::{LANES, Lanes};
@@ -36,6 +36,16 @@ pub(super) struct Piece {
 impl Piece {
     pub(super) fn words(&self) -> u32 {
         self.bytes.div_ceil(4)
+    }
+
+    fn right(&self) -> Right {
+        let is_volatile = self.access.flags.contains(AccessFlags::VOLATILE);
+        match (self.direction, is_volatile) {
+            (Direction::Load, false) => Right::Read,
+            (Direction::Load, true) => Right::AtomicRead,
+            (Direction::Store, false) => Right::Write,
+            (Direction::Store | Direction::Add, _) => Right::AtomicWrite,
+        }
     }
 
     /// The distance between lanes that are adjacent.
@@ -198,14 +208,18 @@ impl Selector<'_> {
         data: &[Operand],
     ) -> [Operand; 2] {
         let offsets = self.vector(piece.offset);
-        let offsets = self.add_lanes(
-            offsets,
-            [self.displacement(piece.base, piece.access); LANES],
-        );
+        let displacement = self.displacement(piece.base, piece.access);
         if let Some(window) = self.window(piece.access.space) {
-            let pointer = self.pointer(Address::in_storage(window.start));
-            return [pointer, self.integer_with(Op::UMin, offsets, window.bytes)];
+            // A piece may start before the window, and still have elements inside.
+            let lead = piece.bytes.saturating_sub(piece.element_bytes);
+            let offsets = self.add_lanes(offsets, [displacement.wrapping_add(lead); LANES]);
+            let pointer = self.pointer(Address::in_storage(window.start - lead));
+            return [
+                pointer,
+                self.integer_with(Op::UMin, offsets, window.bytes + lead),
+            ];
         }
+        let offsets = self.add_lanes(offsets, [displacement; LANES]);
         if piece.access.space == Space::Private {
             return self.private_lanes(piece, offsets);
         }
@@ -305,21 +319,20 @@ impl Selector<'_> {
         }
         let words = self.words_of(piece.base);
         let base @ [low, high] = [words[0], words[words.len() - 1]];
-        let (space, direction, newest) =
-            (piece.access.space, piece.direction, self.later(low, high));
+        let (space, right, newest) = (piece.access.space, piece.right(), self.later(low, high));
         let bound = self.form_after(
             newest,
             low,
             Form::Bound {
                 high,
                 bytes,
-                direction,
+                right,
                 as_vector,
             },
             |s| {
                 let size = s
                     .entry(space, base)
-                    .plus(field!(SlotEntry.sizes) + 4 * direction as u32);
+                    .plus(field!(SlotEntry.sizes) + 4 * right as u32);
                 let size = s.read_class(SCALAR, size);
                 let bound = s.scalar_plus(size, 1_u32.wrapping_sub(bytes));
                 let bound = s.scalar_extreme(Op::SMax, bound, immediate(0));
@@ -360,6 +373,7 @@ impl Selector<'_> {
             bytes: piece.bytes,
             element_bytes: piece.element_bytes,
             direction: piece.direction,
+            is_atomic: piece.access.flags.contains(AccessFlags::VOLATILE),
             reply: if span.is_some() {
                 Reply::Span
             } else {

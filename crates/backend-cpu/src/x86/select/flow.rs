@@ -2,7 +2,7 @@
 
 use cfg_emit::{Edge, Loop, Predicated};
 use iced_x86::Code;
-use ir_core::{Block, EntityVec, Op, Traits, Value, entity};
+use ir_core::{Block, EntityVec, Op, Traits, Type, Value, entity};
 use machine_ir::{BlockId, Class, Edges, Operand, Variable};
 use smallvec::SmallVec;
 
@@ -126,10 +126,11 @@ impl Selector<'_> {
     fn assign_phis(&mut self, edge: Edge, lanes: Option<Operand>) {
         for (phi, value) in edge.values(self.function) {
             let variable = self.phi_variable(phi);
+            // Checks rest on masks and on scalars, so these always get a definite value.
+            let may_be_anything =
+                !self.shapes[phi].is_affine() && self.function.ty(phi) != Type::BOOL;
             let contents = match (self.phi_class(phi), lanes) {
-                _ if self.function[value].op == Op::Undef && !self.shapes[phi].is_affine() => {
-                    continue;
-                }
+                _ if may_be_anything && self.function[value].op == Op::Undef => continue,
                 (SCALAR, _) => self.scalar(value),
                 (_, None) => self.vector(value),
                 (_, Some(lanes)) => {
@@ -320,7 +321,11 @@ impl Predicated for Selector<'_> {
         self.control.preheaders.push((preheader, around));
         let header = self.b.start_block();
         self.b.edge(preheader, header, Edges::Linear);
-        self.poll(self.function.contents_of(body.entry.to..body.exit).len());
+        let size = self.function.contents_of(body.entry.to..body.exit).len();
+        match self.waiting_loops.binary_search(&body.entry.to) {
+            Ok(_) => self.poll_and_yield(size),
+            Err(_) => self.poll(size),
+        }
         header
     }
 

@@ -20,7 +20,7 @@ mod subgroup;
 mod vector;
 mod words;
 
-use ir_core::{EntityVec, Function, Imm, Interface, Op, Scope, Stage, Traits, Type, Value};
+use ir_core::{Block, EntityVec, Function, Imm, Interface, Op, Scope, Stage, Traits, Type, Value};
 use machine_ir::{BlockId, Builder, Class, Cursor, Edges, Flow, Operand, Reg};
 use smallvec::SmallVec;
 
@@ -28,10 +28,12 @@ use self::flow::Control;
 use self::host::Ports;
 use self::operands::Address;
 use self::words::Words;
-use super::frame::float_mode;
+use super::frame::{Turns, float_mode};
 use super::inst::{Inst, Role, SCALAR, VECTOR, immediate, stored};
 use super::registers;
-use crate::analysis::{Rate, Shapes, Usage, can_pair, find_usage, pairing_pays};
+use crate::analysis::{
+    Rate, Shapes, Usage, can_pair, find_usage, find_waiting_loops, pairing_pays,
+};
 use crate::layout::{Layout, SubgroupIds, VECTOR_BYTES, check_limit, field};
 use crate::request::{Request, Site};
 use crate::{Error, LANES};
@@ -40,6 +42,8 @@ use crate::{Error, LANES};
 const MAX_SIZE: u64 = 1 << 20;
 /// The most fuel that one poll burns.
 const MAX_COST: usize = 1 << 24;
+/// How much faster a loop that may be waiting burns fuel, so that its turn is short.
+const IMPATIENCE: usize = 16;
 
 pub(super) struct Selected {
     pub(super) function: machine_ir::Function<Inst>,
@@ -47,7 +51,7 @@ pub(super) struct Selected {
     pub(super) sites: Vec<Site>,
     /// The blocks on edges that skip code, in order.
     pub(super) skips: Vec<BlockId>,
-    pub(super) has_barriers: bool,
+    pub(super) turns: Turns,
     /// How many subgroups, or pairs of them, a workgroup has.
     pub(super) subgroups: u32,
     pub(super) float_mode: u32,
@@ -71,7 +75,9 @@ struct Selector<'a> {
     rate: Rate,
     /// The active lanes, unless all are.
     active: Option<Operand>,
-    has_barriers: bool,
+    /// The headers of the loops that let other subgroups run, in order.
+    waiting_loops: Vec<Block>,
+    turns: Turns,
     unsupported: Option<Value>,
 }
 
@@ -88,7 +94,10 @@ pub(super) fn select(
     check_limit("instructions and operands", size, MAX_SIZE)?;
     let layout = Layout::new(&function.env, interface)?;
     let mut shapes = Shapes::new(function, false);
-    let paired = can_pair(function) && (force_pairs || pairing_pays(function, &shapes));
+    let waiting_loops = find_waiting_loops(function);
+    let paired = waiting_loops.is_empty()
+        && can_pair(function)
+        && (force_pairs || pairing_pays(function, &shapes));
     if paired {
         shapes = Shapes::new(function, true);
     }
@@ -106,7 +115,8 @@ pub(super) fn select(
         ports: Ports::default(),
         rate: Rate::Subgroup,
         active: None,
-        has_barriers: false,
+        waiting_loops,
+        turns: Turns::None,
         unsupported: None,
     };
     s.whole_function(interface.stage);
@@ -125,7 +135,7 @@ pub(super) fn select(
         layout: s.layout,
         sites: s.sites,
         skips: s.control.skips,
-        has_barriers: s.has_barriers,
+        turns: s.turns,
         subgroups: function.env.subgroups() >> u32::from(paired),
         float_mode: float_mode(&function.env.float_controls, Type::I32),
     })
@@ -187,6 +197,11 @@ impl Selector<'_> {
     fn poll(&mut self, instructions: usize) {
         let cost = instructions.clamp(1, MAX_COST) as u32;
         self.b.push(Inst::Poll { cost }, &[], &[]);
+    }
+
+    fn poll_and_yield(&mut self, instructions: usize) {
+        let cost = (IMPATIENCE * instructions).clamp(1, MAX_COST) as u32;
+        self.take_turns(Inst::Yield { cost }, Turns::AlsoInLoops);
     }
 
     fn subgroup_id(&mut self) -> Operand {
@@ -278,14 +293,18 @@ impl Selector<'_> {
     /// x86 orders memory as acquire and release ask, so only waiting takes code.
     fn barrier(&mut self, imm: Imm) {
         let waits = matches!(imm, Imm::Barrier(barrier) if barrier.execution >= Scope::Workgroup);
-        if !waits || self.function.env.subgroups() == 1 {
-            return;
+        if waits && self.function.env.subgroups() > 1 {
+            self.take_turns(Inst::Barrier, Turns::AtBarriers);
         }
-        self.has_barriers = true;
+    }
+
+    /// Emits an instruction during which other subgroups run, and overwrite every register.
+    fn take_turns(&mut self, inst: Inst, turns: Turns) {
+        self.turns = self.turns.max(turns);
         let all = |class: Class| {
             (0..registers::count(class.file())).map(move |reg| Operand::physical(class, Reg(reg)))
         };
         let clobbers: SmallVec<[_; 32]> = all(SCALAR).chain(all(VECTOR)).collect();
-        self.b.push(Inst::Barrier, &clobbers, &[]);
+        self.b.push(inst, &clobbers, &[]);
     }
 }

@@ -13,7 +13,7 @@ use super::Selector;
 use super::flow::Region;
 use super::operands::{Address, anywhere, class_of, low};
 use crate::analysis::Rate;
-use crate::request::Direction;
+use crate::layout::Right;
 use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, as_immediate, immediate, stored};
 use crate::{LANES, Lanes};
 
@@ -35,7 +35,7 @@ pub(super) enum Form {
     Bound {
         high: Word,
         bytes: u32,
-        direction: Direction,
+        right: Right,
         as_vector: bool,
     },
     /// The word is the low half of a double: four of the doubles, given the other half.
