@@ -19,7 +19,7 @@ impl<Op: Opcode> Function<Op> {
                 pending.push(narrow(inst.operand_range()));
                 continue;
             }
-            for value in self.results(inst).iter().filter_map(Operand::value) {
+            for value in self.defined_by(inst) {
                 sources[value.index()] = narrow(inst.operand_range());
             }
         }
@@ -37,7 +37,7 @@ impl<Op: Opcode> Function<Op> {
         self.retain_phis(|phi| needed[phi.result.index()]);
         self.retain_insts(|function, position| {
             let inst = &function.insts[position];
-            let mut results = function.results(inst).iter().filter_map(Operand::value);
+            let mut results = function.defined_by(inst);
             results.any(|value| needed[value.index()]) || inst.op.effects().is_observable()
         });
     }

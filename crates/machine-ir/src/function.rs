@@ -17,6 +17,12 @@ entity!(
     pub struct InstId = "inst"
 );
 
+/// A loop of one flow.
+pub type Loop = ir_core::Loop<BlockId>;
+
+/// The loops of one flow.
+pub type Loops = ir_core::Loops<BlockId>;
+
 /// One of the two views of control flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
@@ -146,9 +152,11 @@ impl<Op> Function<Op> {
     }
 
     pub fn dominators(&self, flow: Flow) -> Dominators<BlockId> {
-        Dominators::new(self.block_count(), |block| {
-            self.preds(block, flow).iter().copied()
-        })
+        Dominators::new(self.block_count(), |block| self.preds(block, flow))
+    }
+
+    pub fn loops(&self, flow: Flow) -> Loops {
+        Loops::new(self.block_count(), |block| self.preds(block, flow))
     }
 
     /// The flows that some file follows.
@@ -225,6 +233,18 @@ impl<Op> Function<Op> {
         &self.pool[inst.operand_range()]
     }
 
+    /// The values that `inst` defines.
+    #[inline]
+    pub fn defined_by(&self, inst: &Inst<Op>) -> impl DoubleEndedIterator<Item = Value> + Clone {
+        self.results(inst).iter().filter_map(Operand::value)
+    }
+
+    /// The values that `inst` reads, each as often as it does.
+    #[inline]
+    pub fn read_by(&self, inst: &Inst<Op>) -> impl DoubleEndedIterator<Item = Value> + Clone {
+        self.operands(inst).iter().filter_map(Operand::value)
+    }
+
     /// All results, operands and phi inputs, for side tables. It may have unused entries.
     pub fn pool(&self) -> &[Operand] {
         &self.pool
@@ -275,7 +295,7 @@ impl<Op> Function<Op> {
 
 impl<Op: Copy> Function<Op> {
     /// Drops the instructions at the positions that `keep` rejects. This renumbers the rest.
-    pub fn retain_insts(&mut self, mut keep: impl FnMut(&Self, usize) -> bool) {
+    pub(crate) fn retain_insts(&mut self, mut keep: impl FnMut(&Self, usize) -> bool) {
         let (mut read, mut written) = (0, 0);
         for block in 0..self.blocks.len() {
             self.blocks[block].bounds = self.blocks[block].bounds.map(|bound| {

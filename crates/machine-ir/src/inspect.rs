@@ -49,7 +49,7 @@ impl<Op> Function<Op> {
         };
         let mut origins = vec![unknown; self.value_count];
         for (index, inst) in self.insts.iter().enumerate() {
-            for value in self.results(inst).iter().filter_map(Operand::value) {
+            for value in self.defined_by(inst) {
                 origins[value.index()].made_by = Some(index);
             }
         }

@@ -25,7 +25,7 @@ mod inspect;
 mod layout;
 mod live_sets;
 mod liveness;
-mod loops;
+
 mod opcode;
 mod operand;
 mod print;
@@ -36,12 +36,12 @@ mod value_numbering;
 mod variables;
 
 pub use builder::{Builder, Cursor, PhiId};
-pub use function::{BlockId, Edges, Flow, Function, Inst, InstId, Phi, Section};
-pub use ir_core::SourceLoc;
+pub use function::{BlockId, Edges, Flow, Function, Inst, InstId, Loop, Loops, Phi, Section};
+pub use ir_core::{EntityVec, LoopId, SourceLoc};
 pub use layout::Layout;
 pub use live_sets::LiveSets;
 pub use liveness::Liveness;
-pub use loops::{Loop, LoopId, Loops};
+
 pub use opcode::{Effects, Opcode};
 pub use operand::{Class, Constraint, File, Kind, Operand, Reg, Value};
 pub use variables::Variable;

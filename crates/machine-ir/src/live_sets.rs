@@ -8,7 +8,7 @@
 use smallvec::SmallVec;
 
 use crate::units::Units;
-use crate::{BlockId, Class, File, Flow, Function, Loops, Value};
+use crate::{BlockId, Class, File, Flow, Function, Loop, Loops, Value};
 
 const WORD_BITS: usize = u64::BITS as usize;
 const NO_BIT: u32 = u32::MAX;
@@ -98,7 +98,7 @@ impl LiveSets {
             bit: NO_BIT,
         };
         let mut sets = Self {
-            loops: [Flow::Logical, Flow::Linear].map(|flow| Loops::new(function, flow)),
+            loops: [Flow::Logical, Flow::Linear].map(|flow| function.loops(flow)),
             intervals: vec![local; function.value_count()],
             owners: Vec::new(),
             classes: Vec::new(),
@@ -130,11 +130,7 @@ impl LiveSets {
                 crossings.phi_inputs.extend(values);
             }
             for inst in function.block_insts(block) {
-                for value in function
-                    .operands(inst)
-                    .iter()
-                    .filter_map(|operand| operand.value())
-                {
+                for value in function.read_by(inst) {
                     let interval = &mut self.intervals[value.index()];
                     if interval.last != block {
                         interval.last = block;
@@ -142,11 +138,7 @@ impl LiveSets {
                         crossings.uses.push((block, value));
                     }
                 }
-                for value in function
-                    .results(inst)
-                    .iter()
-                    .filter_map(|result| result.value())
-                {
+                for value in function.defined_by(inst) {
                     define(&mut self.intervals, value);
                 }
             }
@@ -260,7 +252,7 @@ impl LiveSets {
             if loops.all().is_empty() {
                 continue;
             }
-            let headers = loops.reachable_headers(function, *flow);
+            let headers = reachable_headers(function, loops, *flow);
             for block in function.blocks() {
                 let own = loops.headed_by(block).map(|_| block);
                 for header in headers[block.index()].into_iter().chain(own) {
@@ -326,10 +318,18 @@ impl LiveSets {
         )
     }
 
+    /// The units of `file` that are live into `block`.
+    pub fn units_in(&self, block: BlockId, file: File) -> u32 {
+        self.units(self.live_in.row(block.index()))[file]
+    }
+
     /// The units that are live out of `block`.
     pub(crate) fn units_out(&self, block: BlockId) -> Units {
+        self.units(self.live_out.row(block.index()))
+    }
+
+    fn units(&self, live: &[u64]) -> Units {
         let mut units = Units::NONE;
-        let live = self.live_out.row(block.index());
         for (row, class) in self.classes.iter().enumerate() {
             let words = self.class_masks.row(row).iter().zip(live);
             let count: u32 = words.map(|(mask, live)| (mask & live).count_ones()).sum();
@@ -338,13 +338,8 @@ impl LiveSets {
         units
     }
 
-    /// The values, of all files, that are live into `block`.
-    pub fn values_in(&self, block: BlockId) -> impl Iterator<Item = Value> {
-        self.values(block, self.live_in.row(block.index()).iter().copied())
-    }
-
     /// The values, of all files, that are live out of `block`.
-    pub fn values_out(&self, block: BlockId) -> impl Iterator<Item = Value> {
+    pub(crate) fn values_out(&self, block: BlockId) -> impl Iterator<Item = Value> {
         self.values(block, self.live_out.row(block.index()).iter().copied())
     }
 
@@ -369,4 +364,30 @@ impl LiveSets {
             owners[..started].last().copied()
         })
     }
+}
+
+/// For each block, the header of the innermost other loop that it can go around again.
+/// Unlike a loop's range, this leaves out blocks that only lead to a `break`.
+fn reachable_headers<Op>(
+    function: &Function<Op>,
+    loops: &Loops,
+    flow: Flow,
+) -> Vec<Option<BlockId>> {
+    let preds = |block| function.preds(block, flow).iter().copied();
+    let mut headers: Vec<Option<BlockId>> = vec![None; function.block_count()];
+    let mut pending = Vec::new();
+    for &Loop { header, .. } in loops.all().values().rev() {
+        pending.extend(preds(header).filter(|&pred| pred > header));
+        while let Some(mut block) = pending.pop() {
+            // An inner loop is already done, so its header stands for all of it.
+            while let Some(outer) = headers[block.index()] {
+                block = outer;
+            }
+            if block > header {
+                headers[block.index()] = Some(header);
+                pending.extend(preds(block).filter(|&pred| pred < block));
+            }
+        }
+    }
+    headers
 }

@@ -160,19 +160,10 @@ impl Liveness {
             return Vec::new();
         };
         for inst in later.iter().rev() {
-            for value in function
-                .results(inst)
-                .iter()
-                .filter_map(|result| result.value())
-            {
+            for value in function.defined_by(inst) {
                 live.remove(&value);
             }
-            live.extend(
-                function
-                    .operands(inst)
-                    .iter()
-                    .filter_map(|operand| operand.value()),
-            );
+            live.extend(function.read_by(inst));
         }
         live.extend(
             function.pool()[own.pool_range()]

@@ -18,7 +18,7 @@ bitflags::bitflags! {
     /// An instruction with no effects may be removed, merged with its like, and reordered.
     ///
     /// A load from memory that the shader does not write has no `READS_` flag. The scheduler still
-/// keeps it before later stores, in case one buffer is bound twice, if its latency marks it as a load.
+    /// keeps it before later stores, in case one buffer is bound twice, if its latency marks it as a load.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Effects: u16 {
         const READS_DEVICE = 1 << 0;

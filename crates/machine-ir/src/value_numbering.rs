@@ -12,16 +12,15 @@ use ir_core::{MaskId, ValueTable};
 use rustc_hash::FxHasher;
 
 use crate::substitutes::Substitutes;
-use crate::{BlockId, Constraint, Effects, Function, Inst, Loops, Opcode, Operand, Phi};
+use crate::{BlockId, Constraint, Effects, Function, Inst, Opcode, Operand, Phi};
 
 impl<Op: Opcode> Function<Op> {
     pub fn number_values(&mut self) {
-        let analyse = |flow| (self.dominators(flow), Loops::new(self, flow));
+        let analyse = |flow| (self.dominators(flow), self.loops(flow));
         let flows: Vec<_> = self.followed_flows().map(analyse).collect();
         let is_available = |made_in: BlockId, block: BlockId| {
             flows.iter().all(|(dominators, loops)| {
-                let innermost = loops.around(made_in).next();
-                dominators.dominates(made_in, block) && innermost.is_none_or(|l| block <= l.latch)
+                dominators.dominates(made_in, block) && loops.stays_within(block, made_in)
             })
         };
 

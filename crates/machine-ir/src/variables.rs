@@ -8,7 +8,7 @@ use ir_core::{Dominators, EntityVec, entity};
 use smallvec::SmallVec;
 
 use crate::substitutes::Substitutes;
-use crate::{BlockId, Builder, Class, Cursor, Flow, Loops, Operand, PhiId, Value};
+use crate::{BlockId, Builder, Class, Cursor, Flow, Operand, PhiId, Value};
 
 entity!(
     /// See [`Builder::variable`].
@@ -139,10 +139,8 @@ impl<Op: Copy> Builder<Op> {
         declarations: &EntityVec<Variable, Declaration>,
         accesses: &[(Cursor, Variable, Access)],
     ) -> Vec<Merge> {
-        let (frontiers, loops) = (
-            self.frontiers(flow, dominators),
-            Loops::new(&self.function, flow),
-        );
+        let frontiers = self.frontiers(flow, dominators);
+        let loops = self.function.loops(flow);
         let assignments = accesses
             .iter()
             .filter(|access| matches!(access.2, Access::Assign(_)));

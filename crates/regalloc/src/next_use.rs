@@ -3,7 +3,7 @@
 //! Braun and Hack keep a distance for every live value in every block. Sorted lists of uses give
 //! nearly the same answer in linear space, because structured order keeps each loop contiguous.
 
-use machine_ir::{BlockId, File, Function, LiveSets, Operand, Value};
+use machine_ir::{BlockId, File, Function, LiveSets, Value};
 
 use crate::position::Position;
 
@@ -29,8 +29,7 @@ impl Uses {
         let mut uses = Vec::new();
         for block in function.blocks() {
             for inst in function.inst_range(block) {
-                let operands = function.operands(&function.insts()[inst]);
-                let values = operands.iter().filter_map(Operand::value);
+                let values = function.read_by(&function.insts()[inst]);
                 let values = values.filter(|value| value.file() == file);
                 uses.extend(values.map(|value| (value, Position::of(block, inst))));
             }

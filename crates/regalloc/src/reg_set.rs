@@ -52,7 +52,7 @@ impl RegSet {
 
     /// Every unit whose number is a multiple of `step`, a power of two up to 32.
     #[inline]
-    pub const fn multiples_of(step: u32) -> Self {
+    const fn multiples_of(step: u32) -> Self {
         const PATTERNS: [u64; 6] = [
             u64::MAX,
             0x5555_5555_5555_5555,
@@ -71,7 +71,7 @@ impl RegSet {
 
     /// Whether the set has all `size` units from `first` on.
     #[inline]
-    pub fn contains_all(&self, first: Reg, size: u32) -> bool {
+    pub(crate) fn contains_all(&self, first: Reg, size: u32) -> bool {
         match Self::within_word(first, size) {
             Some((word, bits)) => self.0[word] & bits == bits,
             None => {

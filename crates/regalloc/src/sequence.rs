@@ -4,6 +4,8 @@
 //! and one is broken by the cheapest means there is: a swap, a spare register, splitting wide
 //! values into pieces that can be swapped, or a slot.
 
+use std::ops::Range;
+
 use machine_ir::{Class, InstId, Reg};
 
 use crate::slots::Slots;
@@ -23,7 +25,7 @@ impl Place {
         Slot(self.0 - RegSet::CAPACITY)
     }
 
-    fn units(self, class: Class) -> std::ops::Range<usize> {
+    fn units(self, class: Class) -> Range<usize> {
         self.0 as usize..(self.0 + class.size()) as usize
     }
 }
@@ -61,6 +63,11 @@ impl Pending {
             Origin::Place(place) if !self.is_done => Some(place),
             _ => None,
         }
+    }
+
+    /// The units that it has yet to read.
+    fn units_read(&self) -> Range<usize> {
+        self.source().map_or(0..0, |from| from.units(self.class))
     }
 
     /// The destination and source of a waiting move between registers.
@@ -131,14 +138,9 @@ impl<'a> Sequencer<'a> {
         let mut oldest = 0;
         loop {
             while let Some(index) = self.ready.pop() {
-                let Pending {
-                    class,
-                    to,
-                    from,
-                    is_done,
-                } = self.pending[index];
-                if !is_done && self.is_unread(to, class) {
-                    self.emit(class, to, from);
+                let next = self.pending[index];
+                if !next.is_done && self.is_unread(next.to, next.class) {
+                    self.emit(next.class, next.to, next.from);
                     self.finish(index);
                 }
             }
@@ -186,21 +188,13 @@ impl<'a> Sequencer<'a> {
     }
 
     fn start_reading(&mut self, index: usize) {
-        let pending = self.pending[index];
-        for unit in pending
-            .source()
-            .map_or(0..0, |from| from.units(pending.class))
-        {
+        for unit in self.pending[index].units_read() {
             self.readers[unit] += 1;
         }
     }
 
     fn stop_reading(&mut self, index: usize) {
-        let pending = self.pending[index];
-        for unit in pending
-            .source()
-            .map_or(0..0, |from| from.units(pending.class))
-        {
+        for unit in self.pending[index].units_read() {
             self.readers[unit] -= 1;
             if self.readers[unit] == 0 {
                 self.ready

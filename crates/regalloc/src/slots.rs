@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use machine_ir::{BlockId, Class, File, Function, LiveSets, Value};
+use machine_ir::{BlockId, Class, File, Function, LiveSets, Operand, Value};
 
 use crate::Slot;
 use crate::hints::Hints;
@@ -81,53 +81,43 @@ impl<'a, Op> SlotAssigner<'a, Op> {
         let function = self.function;
         let needs_slot = |value: &Value| value.file() == file && is_spilled(*value);
         for block in function.blocks() {
+            let at_start = Definition {
+                block,
+                after: Position::start(function, block),
+                is_phi: true,
+            };
             for phi in function
                 .phis(block)
                 .iter()
                 .filter(|phi| needs_slot(&phi.result))
             {
-                let after = Position::start(function, block);
-                let inputs = function
-                    .inputs(phi)
-                    .iter()
-                    .filter_map(|input| input.value());
-                self.place(
-                    phi.result,
-                    Definition {
-                        block,
-                        after,
-                        is_phi: true,
-                    },
-                    inputs,
-                );
+                self.place(phi.result, at_start, function.inputs(phi));
             }
             for inst in function.inst_range(block) {
-                let after = Position::of(block, inst).next();
-                let results = function.results(&function.insts()[inst]);
-                for value in results
-                    .iter()
-                    .filter_map(|result| result.value())
+                let at = Definition {
+                    block,
+                    after: Position::of(block, inst).next(),
+                    is_phi: false,
+                };
+                for value in function
+                    .defined_by(&function.insts()[inst])
                     .filter(needs_slot)
                 {
-                    self.place(
-                        value,
-                        Definition {
-                            block,
-                            after,
-                            is_phi: false,
-                        },
-                        [].into_iter(),
-                    );
+                    self.place(value, at, &[]);
                 }
             }
         }
         self.slots
     }
 
-    fn place(&mut self, value: Value, at: Definition, inputs: impl Iterator<Item = Value>) {
+    fn place(&mut self, value: Value, at: Definition, inputs: &[Operand]) {
         let web = self.hints[value].web as usize;
         let mut relatives: Vec<Slot> = self.of_web[web].into_iter().collect();
-        relatives.extend(inputs.filter_map(|input| self.slots.of(input)));
+        relatives.extend(
+            inputs
+                .iter()
+                .filter_map(|input| self.slots.of(input.value()?)),
+        );
         relatives.dedup();
         let known = self
             .pools

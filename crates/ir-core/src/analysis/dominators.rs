@@ -17,23 +17,24 @@ pub struct Dominators<B = Block> {
 impl Dominators {
     /// The dominators of a function.
     pub fn of(function: &Function) -> Self {
-        Self::new(function.block_count(), |block| {
-            function.predecessors(block).iter().copied()
-        })
+        Self::new(function.block_count(), |block| function.predecessors(block))
     }
 }
 
 impl<B: Entity + Ord> Dominators<B> {
     /// The dominators of a reducible graph whose forward edges ascend. A block with no forward
     /// predecessor hangs from the first.
-    pub fn new<I: IntoIterator<Item = B>>(
-        block_count: usize,
-        predecessors: impl Fn(B) -> I,
-    ) -> Self {
+    pub fn new<'a>(block_count: usize, predecessors: impl Fn(B) -> &'a [B]) -> Self
+    where
+        B: 'a,
+    {
         let later_blocks = (1..block_count).map(B::new);
         let mut tree = Tree::new();
         for block in later_blocks.clone() {
-            let forward = predecessors(block).into_iter().filter(|&from| from < block);
+            let forward = predecessors(block)
+                .iter()
+                .copied()
+                .filter(|&from| from < block);
             let parent = forward.reduce(|a, b| tree.common_ancestor(a, b));
             tree.add_child(parent.unwrap_or(B::new(0)));
         }

@@ -145,9 +145,7 @@ impl Uses<'_> {
             "an operand does not dominate its use",
         )?;
         require(
-            self.loops
-                .around(home)
-                .is_none_or(|around| around.contains(block)),
+            self.loops.stays_within(block, home),
             "an operand leaves its loop without a phi",
         )
     }

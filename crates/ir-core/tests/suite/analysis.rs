@@ -82,7 +82,7 @@ fn dominators_and_loops_agree_with_petgraph() {
             .iter()
             .filter(|component| component.len() > 1)
         {
-            assert!(cycle.iter().all(|&block| loops.depth(block) > 0));
+            assert!(cycle.iter().all(|&block| loops.innermost(block).is_some()));
         }
     }
 }

@@ -273,7 +273,7 @@ fn invariants_leave_loops() {
             .values()
             .iter()
             .find(|&&value| function[value].op == op)
-            .map(|&value| loops.depth(blocks[value]))
+            .map(|&value| loops.around(blocks[value]).count())
     };
     assert_eq!([depth_of(Op::IMul), depth_of(Op::Xor)], [Some(0), Some(1)]);
 }

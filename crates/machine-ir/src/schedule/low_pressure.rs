@@ -93,7 +93,9 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
                 }
             }
             if self.can_wait(position) {
-                let waiting = values(self.function.operands(inst))
+                let waiting = self
+                    .function
+                    .read_by(inst)
                     .filter_map(|value| self.unplaced_definer(value));
                 let weights = waiting.map(|definer| self.nodes[definer as usize].weight);
                 self.nodes[position as usize].weight = weights.fold(1, u32::saturating_add);
@@ -103,7 +105,9 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
             }
         }
         for (position, inst) in (0..count).zip(self.insts) {
-            if values(self.function.results(inst))
+            if self
+                .function
+                .defined_by(inst)
                 .all(|value| self.values[value.index()].unread == 0)
             {
                 self.demand(position);
@@ -197,7 +201,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
     /// How the pressure would change if the instruction and what it needs were placed now.
     fn change(&self, position: u32) -> i64 {
         let inst = &self.insts[position as usize];
-        let operands = values(self.function.operands(inst));
+        let operands = self.function.read_by(inst);
         let is_freed = |&(number, value): &(usize, Value)| {
             let state = &self.values[value.index()];
             let reads = operands
@@ -214,7 +218,8 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
             .enumerate()
             .filter(is_freed)
             .map(|(_, value)| self.units(value));
-        values(self.function.results(inst))
+        self.function
+            .defined_by(inst)
             .map(|value| self.units(value))
             .sum::<i64>()
             - freed.sum::<i64>()
@@ -222,7 +227,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
 
     /// Only trees wait. If shared values did too, one user would drag in all that the others need.
     fn can_wait(&self, position: u32) -> bool {
-        let mut operands = values(self.function.operands(&self.insts[position as usize]));
+        let mut operands = self.function.read_by(&self.insts[position as usize]);
         let is_shared = |value: Value| {
             self.unplaced_definer(value).is_some() && self.values[value.index()].unread > 1
         };
@@ -235,7 +240,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
     fn demand(&mut self, position: u32) {
         self.stack.push(position);
         while let Some(&position) = self.stack.last() {
-            let operands = values(self.function.operands(&self.insts[position as usize]));
+            let operands = self.function.read_by(&self.insts[position as usize]);
             let waiting = operands.filter_map(|value| self.unplaced_definer(value));
             match waiting
                 .min_by_key(|&definer| (Reverse(self.nodes[definer as usize].weight), definer))
@@ -273,7 +278,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
         }
         self.order.push(position);
         let inst = &self.insts[position as usize];
-        for value in values(self.function.operands(inst)) {
+        for value in self.function.read_by(inst) {
             self.values[value.index()].unread -= 1;
             let state = self.values[value.index()];
             if state.unread == 0 && state.is_dead {
@@ -286,7 +291,7 @@ impl<'a, Op: Opcode> LowPressure<'a, Op> {
             }
         }
         let mut dead = 0;
-        for value in values(self.function.results(inst)) {
+        for value in self.function.defined_by(inst) {
             let state = self.values[value.index()];
             self.pressure += self.units(value);
             dead += if state.unread == 0 && state.is_dead {

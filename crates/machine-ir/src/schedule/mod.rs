@@ -49,11 +49,8 @@ impl<Op: Opcode> Function<Op> {
         {
             for region in self.regions(block) {
                 let pressures = liveness.pressures()[region.clone()].iter();
-                regions.push((
-                    pressures.map(|units| units[file]).max().unwrap_or(0),
-                    block,
-                    region,
-                ));
+                let peak = pressures.map(|units| units[file]).max().unwrap_or(0);
+                regions.push((peak, block, region));
             }
         }
         regions.sort_by_key(|&(peak, ..)| std::cmp::Reverse(peak));

@@ -1,7 +1,7 @@
 //! Makes room: by growing the budget, by moving smaller values aside, or by evicting the value
 //! whose next use is furthest away.
 
-use machine_ir::{File, Function, Liveness, LoopId, Opcode, Reg, Value};
+use machine_ir::{EntityVec, File, Function, Liveness, LoopId, Opcode, Reg, Value};
 use smallvec::SmallVec;
 
 use super::Scan;
@@ -33,17 +33,17 @@ pub(super) fn loop_pressure<Op>(
     function: &Function<Op>,
     liveness: &Liveness,
     file: File,
-) -> Vec<u32> {
+) -> EntityVec<LoopId, u32> {
     let loops = liveness.sets().loops(function.flow(file));
-    let mut peaks = vec![0; loops.all().len()];
+    let mut peaks = EntityVec::filled(0, loops.all().len());
     for block in function.blocks() {
         if let Some(id) = loops.innermost(block) {
-            peaks[id.index()] = liveness.block_pressure(block, file).max(peaks[id.index()]);
+            peaks[id] = liveness.block_pressure(block, file).max(peaks[id]);
         }
     }
-    for (inner, around) in loops.all().iter().enumerate().rev() {
+    for (inner, around) in loops.all().iter().rev() {
         if let Some(parent) = around.parent {
-            peaks[parent.index()] = peaks[parent.index()].max(peaks[inner]);
+            peaks[parent] = peaks[parent].max(peaks[inner]);
         }
     }
     peaks
@@ -123,26 +123,13 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             }
         };
         let mut outdated = Values::new();
-        for ((unit, &value), known) in self
-            .regs
-            .starts()
-            .iter()
-            .enumerate()
-            .zip(&self.prospects.by_reg)
-        {
+        let units = std::iter::zip(self.regs.starts(), &self.prospects.by_reg).enumerate();
+        for (_, (&value, known)) in units.filter(|&(unit, _)| regs.contains(Reg(unit as u8))) {
             match known {
                 Some(known) if Some(known.value) == value && from <= known.next_use.valid_to => {
-                    if regs.contains(Reg(unit as u8)) {
-                        consider(known);
-                    }
+                    consider(known)
                 }
-                _ => {
-                    if let Some(value) = value
-                        && regs.contains(Reg(unit as u8))
-                    {
-                        outdated.push(value);
-                    }
-                }
+                _ => outdated.extend(value),
             }
         }
         for &value in outdated.iter().chain(others) {

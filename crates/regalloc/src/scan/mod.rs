@@ -16,7 +16,8 @@ mod stores;
 mod windows;
 
 use machine_ir::{
-    BlockId, File, Flow, Function, InstId, Kind, Liveness, Opcode, Operand, Reg, Value,
+    BlockId, EntityVec, File, Flow, Function, InstId, Kind, Liveness, LoopId, Opcode, Operand, Reg,
+    Value,
 };
 use smallvec::SmallVec;
 
@@ -81,7 +82,7 @@ pub(crate) struct Scan<'a, Op, T> {
     prospects: Prospects,
     /// For each value, the first block that evicts it. Empty until one does.
     evicted: Vec<Option<BlockId>>,
-    loop_pressure: Vec<u32>,
+    loop_pressure: EntityVec<LoopId, u32>,
     /// What could carry a result from a special register to its slot.
     spare_after: Vec<(InstId, RegSet)>,
     slot_operands: Vec<(usize, Value)>,

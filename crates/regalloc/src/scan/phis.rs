@@ -10,7 +10,6 @@ use machine_ir::{LoopId, Opcode, Phi, Reg, Value};
 
 use super::Scan;
 use crate::next_use::LOOP_EXIT;
-
 use crate::{PhiChoice, RegSet, Target};
 
 impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
@@ -124,15 +123,16 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     /// it: first values that it never uses, then those that it only reads, then its phis.
     /// What does fit, and is used in it, is loaded before it.
     fn fit_loop(&mut self, id: LoopId, phis: &mut Vec<&Phi>, homeless: &mut Vec<Value>) {
-        let excess = self.loop_pressure[id.index()].saturating_sub(self.capacity());
+        let excess = self.loop_pressure[id].saturating_sub(self.capacity());
         if excess == 0 && self.evicted.is_empty() {
             return;
         }
         let sets = self.liveness.sets();
-        let live_in = sets
-            .values_in(self.block)
-            .filter(|value| value.file() == self.file);
-        let mut values: Vec<Value> = live_in.chain(phis.iter().map(|phi| phi.result)).collect();
+        let mut values = self.matter_to_loop(id, homeless);
+        // The rest are in memory already, and stay there.
+        let units: u32 = values.iter().map(|value| value.size()).sum();
+        let excess = excess.saturating_sub(sets.units_in(self.block, self.file) - units);
+        values.extend(phis.iter().map(|phi| phi.result));
         let (block, position) = (self.block, self.position);
         values.sort_by_cached_key(|&value| {
             let distance = self.distance(value, position);
@@ -157,6 +157,25 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
                 homeless.push(value);
             }
         }
+    }
+
+    /// The values live into a loop that have a register, have just lost one, or are used in it.
+    /// Far more may be live, and to visit those at every loop would be quadratic.
+    fn matter_to_loop(&self, id: LoopId, homeless: &[Value]) -> Vec<Value> {
+        let (function, sets) = (self.function, self.liveness.sets());
+        let mut values = self.residents(self.ordinary);
+        values.extend(homeless);
+        for block in sets.loops(self.flow)[id].blocks() {
+            let insts = function.block_insts(block).iter();
+            let inputs = function.phi_inputs_from(block, self.file);
+            let operands = insts.flat_map(|inst| function.read_by(inst));
+            let inputs = inputs.filter_map(|(.., entry)| function.pool()[entry].value());
+            values.extend(operands.chain(inputs));
+        }
+        values.retain(|&value| value.file() == self.file && sets.is_live_in(self.block, value));
+        values.sort_unstable();
+        values.dedup();
+        values
     }
 
     /// Evicts at least `units` from the end of `values`, and drops the evicted ones from `phis`.

@@ -13,18 +13,13 @@ use crate::{RegSet, Target};
 impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     pub(super) fn add_stores(&mut self, slots: &Slots) {
         let function = self.function;
-        let mut after_loops: BTreeMap<[BlockId; 2], Vec<Value>> = BTreeMap::new();
+        let mut after_loops: BTreeMap<Loop, Vec<Value>> = BTreeMap::new();
         let mut is_stored_at_once = |scan: &Self, value: Value| {
             if slots.of(value).is_none() {
                 return false;
             }
             let quiet = scan.quiet_loop(value);
-            let postpone = |quiet: &Loop| {
-                after_loops
-                    .entry([quiet.header, quiet.latch])
-                    .or_default()
-                    .push(value)
-            };
+            let postpone = |&quiet: &Loop| after_loops.entry(quiet).or_default().push(value);
             quiet.inspect(postpone).is_none()
         };
         for block in function.blocks() {
@@ -32,13 +27,8 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
                 if let Some(reg) = self.phi_regs[value.index()]
                     && is_stored_at_once(self, value)
                 {
-                    self.store(
-                        value,
-                        reg,
-                        block,
-                        self.copy_range(block).start,
-                        RegSet::EMPTY,
-                    );
+                    let start = self.copy_range(block).start;
+                    self.store(value, reg, block, start, RegSet::EMPTY);
                 }
             }
             for index in function.inst_range(block) {
@@ -56,8 +46,8 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
                 }
             }
         }
-        for ([header, latch], values) in after_loops {
-            self.store_on_exits(header, latch, &values);
+        for (quiet, values) in after_loops {
+            self.store_on_exits(quiet, &values);
         }
     }
 
@@ -71,11 +61,11 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
             .copied()
     }
 
-    fn store_on_exits(&mut self, header: BlockId, latch: BlockId, values: &[Value]) {
+    fn store_on_exits(&mut self, quiet: Loop, values: &[Value]) {
         let (function, sets) = (self.function, self.liveness.sets());
-        for block in (header.index()..=latch.index()).map(BlockId::new) {
+        for block in quiet.blocks() {
             let succs = function.succs(block, self.flow);
-            for &exit in succs.iter().filter(|&&succ| succ > latch) {
+            for &exit in succs.iter().filter(|&&succ| succ > quiet.latch) {
                 let (place, before) = match succs {
                     [_] => (block, self.copy_range(block).end),
                     _ => (exit, self.copy_range(exit).start),
@@ -93,13 +83,11 @@ impl<Op: Opcode, T: Target> Scan<'_, Op, T> {
     fn store(&mut self, owner: Value, from: Reg, block: BlockId, before: usize, spare: RegSet) {
         let to = Destination::SlotOf { owner, input: None };
         self.copies.add(owner.class(), to, Source::Reg(from));
-        self.copies.close(
-            Point {
-                block,
-                before: before as u32,
-                phase: Phase::Store,
-            },
-            spare,
-        );
+        let point = Point {
+            block,
+            before: before as u32,
+            phase: Phase::Store,
+        };
+        self.copies.close(point, spare);
     }
 }

@@ -367,7 +367,9 @@ proptest! {
     fn liveness_is_exact(seed: u64) {
         let function = program(seed);
         let sets = LiveSets::new(&function);
-        let live_in: Vec<BTreeSet<_>> = function.blocks().map(|block| sets.values_in(block).collect()).collect();
+        let values = || function.pool().iter().filter_map(Operand::value);
+        let live_into = |block| values().filter(|&value| sets.is_live_in(block, value)).collect();
+        let live_in: Vec<BTreeSet<_>> = function.blocks().map(live_into).collect();
         prop_assert_eq!(live_in, plain_liveness(&function));
     }
 

@@ -1,56 +1,67 @@
 //! Takes invariants out of loops, until a loop has gained its share of live values.
 
 use super::{Placement, variable_args};
-use crate::{EntityVec, LoopId, Op, Type};
+use crate::{EntityVec, LoopId, Op, Type, Value};
+
+/// Counts of live values: the uniform, then the divergent.
+type Live = [i32; 2];
 
 impl Placement<'_> {
     pub(super) fn hoist(&mut self) {
         if self.loops.all().is_empty() {
             return;
         }
-        let function = &*self.function;
-        let mut uses_left = function.use_counts();
-        // Counts of live values are kept apart for the uniform and the divergent.
-        let class = |value| usize::from(self.divergence.is_divergent(value));
-        let mut gained = EntityVec::<LoopId, [i32; 2]>::filled([0; 2], self.loops.all().len());
-        for &value in function.values() {
-            let home = self.blocks[value];
-            let args = variable_args(function, value);
-            let is_invariant = |blocks: &EntityVec<_, _>| {
-                let around = self.loops.around(blocks[value])?;
-                args.clone()
-                    .all(|arg| blocks[arg] < around.header)
-                    .then_some(around.header.previous())
-            };
+        let mut uses_left = self.function.use_counts();
+        let mut gained = EntityVec::<LoopId, Live>::filled([0; 2], self.loops.all().len());
+        for &value in self.function.values() {
             // A comparison is worth more by the branch or select that can absorb it.
-            if is_invariant(&self.blocks).is_none()
+            if self.invariant_in(value).is_none()
                 || !self.is_movable(value)
-                || function.ty(value) == Type::BOOL
+                || self.function.ty(value) == Type::BOOL
             {
                 continue;
             }
-            let mut change = [0; 2];
-            // A tuple has paid for its elements.
-            if function[value].op != Op::Extract {
-                change[class(value)] += function.ty(value).count() as i32;
-                args.clone()
-                    .filter(|&arg| uses_left[arg] == 1)
-                    .for_each(|arg| change[class(arg)] -= function.ty(arg).count() as i32);
-            }
-            while let Some(preheader) = is_invariant(&self.blocks) {
-                let gained = &mut gained[self.loops.id_around(self.blocks[value])];
-                let after = [gained[0] + change[0], gained[1] + change[1]];
-                if change[class(value)] > 0
-                    && after[class(value)] > self.tuning.hoist_limits[class(value)] as i32
-                {
+            let (home, kind) = (self.blocks[value], self.kind(value));
+            let change = self.change_by_hoisting(value, &uses_left);
+            while let Some(id) = self.invariant_in(value) {
+                let after = [0, 1].map(|kind| gained[id][kind] + change[kind]);
+                if change[kind] > 0 && after[kind] > self.tuning.hoist_limits[kind] as i32 {
                     break;
                 }
-                *gained = after;
-                self.blocks[value] = preheader;
+                gained[id] = after;
+                self.blocks[value] = self.loops[id].header.previous();
             }
             if self.blocks[value] != home {
-                args.for_each(|arg| uses_left[arg] -= 1);
+                variable_args(self.function, value).for_each(|arg| uses_left[arg] -= 1);
             }
         }
+    }
+
+    /// Which count of [`Live`] a value belongs to.
+    fn kind(&self, value: Value) -> usize {
+        self.divergence.is_divergent(value).into()
+    }
+
+    /// The innermost loop around a value, if all its operands are made before that loop.
+    fn invariant_in(&self, value: Value) -> Option<LoopId> {
+        let id = self.loops.innermost(self.blocks[value])?;
+        let is_outside = |arg| self.blocks[arg] < self.loops[id].header;
+        variable_args(self.function, value)
+            .all(is_outside)
+            .then_some(id)
+    }
+
+    /// The value then lives through the loop, but the operands that only it uses no longer do.
+    fn change_by_hoisting(&self, value: Value, uses_left: &EntityVec<Value, u32>) -> Live {
+        let size = |value| self.function.ty(value).count() as i32;
+        let mut change = [0; 2];
+        // A tuple has paid for its elements.
+        if self.function[value].op != Op::Extract {
+            change[self.kind(value)] += size(value);
+            for arg in variable_args(self.function, value).filter(|&arg| uses_left[arg] == 1) {
+                change[self.kind(arg)] -= size(arg);
+            }
+        }
+        change
     }
 }

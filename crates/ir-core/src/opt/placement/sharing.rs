@@ -59,15 +59,12 @@ impl Placement<'_> {
         let there = self.blocks[earlier];
         let common = self.dominators.common(there, here);
         // A value may not leave a loop, and hoisting has already judged whether it should.
-        let stays_in_loops = self
-            .loops
-            .around(there)
-            .is_none_or(|around| around.contains(here));
+        let stays_in_loops = self.loops.stays_within(here, there);
         let has_operands = variable_args(self.function, earlier)
             .all(|arg| self.dominators.dominates(self.blocks[arg], common));
         let may_move = has_operands
             && (is_near || common == here)
-            && self.loops.id_around(common) == self.loops.id_around(there);
+            && self.loops.innermost(common) == self.loops.innermost(there);
         (stays_in_loops && (common == there || may_move)).then_some(common)
     }
 

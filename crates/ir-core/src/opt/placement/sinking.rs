@@ -58,14 +58,13 @@ impl Placement<'_> {
     }
 
     /// The latest dominator of `block` that is in no loop which `home` is not in.
-    fn outside_inner_loops(&self, mut block: Block, home: Block) -> Block {
-        while let Some(inner) = self
+    fn outside_inner_loops(&self, block: Block, home: Block) -> Block {
+        let inner = self
             .loops
             .around(block)
-            .filter(|inner| !inner.contains(home))
-        {
-            block = inner.header.previous();
-        }
-        block
+            .take_while(|inner| !inner.contains(home));
+        inner
+            .last()
+            .map_or(block, |outermost| outermost.header.previous())
     }
 }
