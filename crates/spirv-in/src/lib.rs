@@ -16,6 +16,7 @@ mod decorations;
 mod emit;
 mod error;
 mod flow;
+mod invariance;
 mod layout;
 mod limits;
 mod module;

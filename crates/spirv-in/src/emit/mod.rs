@@ -36,6 +36,7 @@ use self::values::Values;
 use self::variables::Variables;
 use crate::binary::Instruction;
 use crate::error::{Error, ErrorKind, Result, unsupported};
+use crate::invariance;
 use crate::layout::Leaf;
 use crate::limits::Limit;
 use crate::module::{EntryPoint, InstructionSet, Module};
@@ -94,11 +95,15 @@ pub(crate) fn translate(module: &Module<'_>, options: &Options) -> Result<Shader
     };
     translator.b.verbatim = options.verbatim;
     match translator.entry_point(entry) {
-        Ok(()) => Ok(Shader {
-            interface: translator.interface,
-            function: translator.b.finish(),
-            debug: translator.debug.info,
-        }),
+        Ok(()) => {
+            let mut function = translator.b.finish();
+            invariance::make_exact(&mut function, translator.ports.invariant);
+            Ok(Shader {
+                interface: translator.interface,
+                function,
+                debug: translator.debug.info,
+            })
+        }
         Err(error) => {
             let skipped = translator
                 .skipped_declaration

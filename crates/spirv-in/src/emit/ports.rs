@@ -42,6 +42,7 @@ struct Assignment {
     /// The position within the location or the built-in.
     component: u32,
     second_source: bool,
+    invariant: bool,
     flat: bool,
     linear: bool,
     at: Option<SampleAt>,
@@ -61,6 +62,7 @@ impl Assignment {
             Decoration::Location => self.location = Some(value),
             Decoration::Component => self.component = value,
             Decoration::Index => self.second_source = value == 1,
+            Decoration::Invariant => self.invariant = true,
             Decoration::Flat => self.flat = true,
             Decoration::NoPerspective => self.linear = true,
             Decoration::Centroid => self.at = Some(SampleAt::Centroid),
@@ -91,6 +93,8 @@ pub(super) struct Ports {
     /// The elements of each input variable, by rising offset.
     inputs: Vec<Vec<Element>>,
     pub outputs: Vec<Global>,
+    /// What the `Invariant` outputs are set to.
+    pub invariant: Vec<Value>,
     read: Groups,
     written: Groups,
     /// Set once the fragment is discarded, if it must then return.
@@ -454,6 +458,9 @@ impl Translator<'_> {
 
     fn write_element(&mut self, element: &Element, value: Value) -> Result<()> {
         let scalar = element.leaf.scalar;
+        if element.assignment.invariant {
+            self.ports.invariant.push(value);
+        }
         let words = match scalar.bits {
             64 => self.b.halves(value).to_vec(),
             _ => vec![resize_number(

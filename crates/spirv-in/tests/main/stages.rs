@@ -1,6 +1,6 @@
 //! Execution modes, and the variables between stages.
 
-use ir_core::{Shader, Stage};
+use ir_core::{Op, Shader, Stage, Strictness};
 use spirv_in::{Error, Options};
 
 use crate::assemble::{Compute, assemble, translate};
@@ -89,4 +89,24 @@ fn a_replicated_constant_may_be_the_workgroup_size() {
         ..Compute::default()
     };
     assert_eq!(shader.translate().unwrap().interface.workgroup_size, [4; 3]);
+}
+
+#[test]
+fn what_an_invariant_output_depends_on_is_exact() {
+    let body = "%x = Load %f32 %in; Store %out %x; %other = FDiv %f32 %x %x; %sum = FAdd %f32 %x %x
+        %less = FOrdLessThan %bool %sum %x; SelectionMerge %end 0; BranchConditional %less %then %end
+        %then = Label; %square = FMul %f32 %x %x; Store %out %square; Branch %end; %end = Label";
+    let exact = |more| {
+        let annotations = format!("Decorate %in Location 0; %bool = TypeBool; {more}");
+        let function = fragment(&annotations, body);
+        let function = function.unwrap().function;
+        let insts = function.values().iter().map(|&value| function[value]);
+        let exact = insts.filter(|inst| inst.strictness.contains(Strictness::EXACT));
+        exact.map(|inst| inst.op).collect::<Vec<_>>()
+    };
+    assert_eq!(exact(""), []);
+    assert_eq!(
+        exact("Decorate %out Invariant"),
+        [Op::FAdd, Op::FLt, Op::FMul]
+    );
 }
