@@ -27,7 +27,7 @@ fn rule(op: Glsl) -> Option<Rule> {
         Glsl::Trunc => (Same(Float, 1), |b, [x, ..], _| b.ftrunc(x)),
         Glsl::Floor => (Same(Float, 1), |b, [x, ..], _| b.ffloor(x)),
         Glsl::Ceil => (Same(Float, 1), |b, [x, ..], _| b.fceil(x)),
-        Glsl::Fract => (Same(Float, 1), |b, [x, ..], _| b.ffract(x)),
+        Glsl::Fract => (Same(Float, 1), fract),
         Glsl::FAbs => (Same(Float, 1), |b, [x, ..], _| flushed(b, |b| b.fabs(x))),
         Glsl::FSign => (Same(Float, 1), sign),
         Glsl::Radians => (Same(Float, 1), |b, [x, ..], _| b.fmul(x, PI / 180.0)),
@@ -135,6 +135,15 @@ fn inverse_sqrt(b: &mut Builder, x: Value) -> Value {
     }
     let root = b.fsqrt(x);
     b.fdiv(1.0, root)
+}
+
+/// The IR's own op may ignore the rounding mode.
+fn fract(b: &mut Builder, [x, ..]: [Value; 3], ty: Type) -> Value {
+    if b.env().float_controls[ty].rounding == float::Rounding::Nearest {
+        return b.ffract(x);
+    }
+    let whole = strictly(b).ffloor(x);
+    b.fsub(x, whole)
 }
 
 fn highest_bit(b: &mut Builder, x: Value, ty: Type) -> Value {

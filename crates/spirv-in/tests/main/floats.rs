@@ -102,3 +102,10 @@ fn a_wide_exponent_keeps_its_size() {
     };
     assert_eq!(apply(&shader.translate().unwrap().function, 1.0), 0.0);
 }
+
+#[test]
+fn a_fraction_rounds_toward_zero_if_asked() {
+    let modes = "ExecutionMode %main RoundingModeRTZ 32";
+    let fract = function(modes, "%result = ExtInst %f32 %glsl 10 %f");
+    assert_eq!(apply(&fract, -1e-30), 1f32.next_down());
+}
