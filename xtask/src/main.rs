@@ -1,5 +1,7 @@
 //! Development tasks.
 
+#![forbid(unsafe_code)]
+
 mod bench;
 mod campaign;
 mod check;

@@ -1,10 +1,14 @@
 //! Clocks, in milliseconds.
 
+use std::time::Duration;
+
+use nix::time::ClockId;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Clock {
-    Wall = libc::CLOCK_MONOTONIC as isize,
-    ThreadCpu = libc::CLOCK_THREAD_CPUTIME_ID as isize,
-    ProcessCpu = libc::CLOCK_PROCESS_CPUTIME_ID as isize,
+    Wall,
+    ThreadCpu,
+    ProcessCpu,
 }
 
 impl Clock {
@@ -12,16 +16,16 @@ impl Clock {
     pub(crate) fn time<T>(self, work: impl FnOnce() -> T) -> (T, f64) {
         // The process clock lags by up to a tick for a thread running on another core,
         // until that thread's own clock is read.
-        let threads = if matches!(self, Self::ProcessCpu) {
-            thread_clocks()
-        } else {
-            vec![]
+        let (clock, threads) = match self {
+            Self::Wall => (ClockId::CLOCK_MONOTONIC, vec![]),
+            Self::ThreadCpu => (ClockId::CLOCK_THREAD_CPUTIME_ID, vec![]),
+            Self::ProcessCpu => (ClockId::CLOCK_PROCESS_CPUTIME_ID, thread_clocks()),
         };
         let now = || {
             for &thread in &threads {
                 read(thread);
             }
-            read(self as libc::clockid_t)
+            read(clock)
         };
         let start = now();
         let result = work();
@@ -29,24 +33,21 @@ impl Clock {
     }
 }
 
-fn read(clock: libc::clockid_t) -> f64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: `time` is valid for writing.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    time.tv_sec as f64 * 1e3 + time.tv_nsec as f64 / 1e6
+/// The clock of a thread that has ended reads 0.
+fn read(clock: ClockId) -> f64 {
+    clock
+        .now()
+        .map_or(0.0, |time| Duration::from(time).as_secs_f64() * 1e3)
 }
 
 /// The CPU clock of each thread of this process, numbered as `pthread_getcpuclockid` does on Linux.
-fn thread_clocks() -> Vec<libc::clockid_t> {
+fn thread_clocks() -> Vec<ClockId> {
     let threads = std::fs::read_dir("/proc/self/task")
         .into_iter()
         .flatten()
         .flatten();
-    let ids = threads.filter_map(|thread| thread.file_name().to_str()?.parse::<libc::pid_t>().ok());
-    ids.map(|id| !id << 3 | 6).collect()
+    let ids = threads.filter_map(|thread| thread.file_name().to_str()?.parse::<i32>().ok());
+    ids.map(|id| ClockId::from_raw(!id << 3 | 6)).collect()
 }
 
 pub(crate) fn minimum(times: &[f64]) -> f64 {

@@ -8,15 +8,14 @@ use serde_json::{Value, json};
 use spirv::ExecutionModel;
 
 use crate::clock::{Clock, minimum};
-use crate::device::Device;
 use crate::driver::{Gpu, Mesa, Target};
-use crate::executable::Executable;
-use crate::job::{Job, is_job};
 use crate::listing::{self, Listing};
 use crate::pipeline::Shader;
 use crate::reflect::Module;
-use crate::report;
+use crate::source::{Source, is_job};
+use crate::vulkan::Device;
 use crate::worker::{Supervisor, Task};
+use crate::{report, statistics};
 
 const AGX_LISTER: &str = "PEER_AGX_LISTER";
 
@@ -126,10 +125,10 @@ fn measure(device: &Device, shader: &Shader, args: &Args, task: &Task) -> Result
         Flags::empty()
     };
     let pipeline = shader.compile(Flags::CAPTURE_STATISTICS_KHR | keep_text)?;
-    let executable = Executable::of(device, pipeline.handle)?;
-    let figures = executable.figures(args.gpu.target)?;
+    let (wave_size, raw) = device.statistics(&pipeline)?;
+    let figures = statistics::figures(args.gpu.target, wave_size.into(), &raw)?;
     if let Some(folder) = folder {
-        Listing::from_amd(&executable.assembly()?)?.save(folder, &task.name)?;
+        Listing::from_amd(&device.assembly(&pipeline)?)?.save(folder, &task.name)?;
     }
     drop(pipeline);
 
@@ -146,21 +145,12 @@ fn measure(device: &Device, shader: &Shader, args: &Args, task: &Task) -> Result
 }
 
 fn load<'a>(device: &'a Device, args: &Args, task: &Task) -> Result<Shader<'a>> {
-    let job = Job::load(&task.path)?;
-    let module = Module::load(&job.shader)?;
-    let entry = module.entry(
-        job.entry.as_deref().or(task.entry.as_deref()),
-        task.stage.as_deref(),
-    )?;
+    let source = Source::load(&task.path)?;
+    let name = source.entry.as_deref().or(task.entry.as_deref());
+    let entry = source.module.entry(name, task.stage.as_deref())?;
     let wave = args
         .gpu
         .wave
         .filter(|_| entry.model == ExecutionModel::GLCompute);
-    Shader::new(
-        device,
-        &module,
-        entry,
-        &job.spec,
-        job.subgroup_size.or(wave),
-    )
+    Shader::new(device, &source, entry, source.subgroup_size().or(wave))
 }

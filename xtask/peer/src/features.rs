@@ -1,12 +1,14 @@
 //! Which Vulkan features a device has, and which SPIR-V capabilities they allow.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 
-use anyhow::Result;
-use ash::vk::{self, StructureType as S, SubgroupFeatureFlags as Subgroup, TaggedStructure};
+use ash::vk::{self, StructureType as S, SubgroupFeatureFlags as Subgroup};
 use spirv::Capability;
 
-const CORE: [S; 4] = [
+use crate::vulkan::Device;
+
+/// The feature structures of Vulkan 1.0 to 1.3, in that order.
+pub(crate) const CORE: [S; 4] = [
     S::PHYSICAL_DEVICE_FEATURES_2,
     S::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
     S::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
@@ -15,7 +17,7 @@ const CORE: [S; 4] = [
 
 /// The extensions to enable where present, each with its feature structure.
 #[rustfmt::skip]
-const EXTENSIONS: &[(&CStr, Option<S>)] = &[
+pub(crate) const EXTENSIONS: &[(&CStr, Option<S>)] = &[
     (c"VK_EXT_fragment_shader_interlock", Some(S::PHYSICAL_DEVICE_FRAGMENT_SHADER_INTERLOCK_FEATURES_EXT)),
     (c"VK_EXT_graphics_pipeline_library", Some(S::PHYSICAL_DEVICE_GRAPHICS_PIPELINE_LIBRARY_FEATURES_EXT)),
     (c"VK_EXT_shader_atomic_float", Some(S::PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT)),
@@ -42,83 +44,16 @@ const EXTENSIONS: &[(&CStr, Option<S>)] = &[
     (c"VK_EXT_shader_float8", Some(S::from_raw(1_000_567_000))),
 ];
 
-/// Room for any feature structure: they are all a header and a run of booleans.
-#[repr(C)]
-struct Block {
-    kind: S,
-    next: *mut c_void,
-    flags: [vk::Bool32; 64],
-}
-
-/// Everything the device supports except robustness, as a Vulkan structure chain.
-pub(crate) struct Features {
-    pub(crate) extensions: Vec<&'static CStr>,
-    blocks: Vec<Block>,
-}
-
-impl Features {
-    pub(crate) fn query(instance: &ash::Instance, device: vk::PhysicalDevice) -> Result<Self> {
-        let offered = unsafe { instance.enumerate_device_extension_properties(device)? };
-        let offers = |name| {
-            offered
-                .iter()
-                .any(|extension| extension.extension_name_as_c_str() == Ok(name))
-        };
-        let (extensions, kinds): (Vec<_>, Vec<_>) = EXTENSIONS
-            .iter()
-            .copied()
-            .filter(|(name, _)| offers(name))
-            .unzip();
-
-        let kinds = CORE.into_iter().chain(kinds.into_iter().flatten());
-        let mut blocks: Vec<_> = kinds
-            .map(|kind| Block {
-                kind,
-                next: std::ptr::null_mut(),
-                flags: [0; 64],
-            })
-            .collect();
-        let first = blocks.as_mut_ptr();
-        // SAFETY: the indices are in range, and the blocks are in the order of `CORE`.
-        unsafe {
-            for index in 1..blocks.len() {
-                (*first.add(index - 1)).next = first.add(index).cast();
-            }
-            let core = &mut *first.cast::<vk::PhysicalDeviceFeatures2>();
-            instance.get_physical_device_features2(device, core);
-            core.features.robust_buffer_access = vk::FALSE;
-            (*first.add(3).cast::<vk::PhysicalDeviceVulkan13Features>()).robust_image_access =
-                vk::FALSE;
-        }
-        Ok(Self { extensions, blocks })
-    }
-
-    pub(crate) fn chain(&self) -> *const c_void {
-        self.blocks.as_ptr().cast()
-    }
-
-    fn get<T: TaggedStructure + Copy + Default>(&self) -> T {
-        const { assert!(size_of::<T>() <= size_of::<Block>()) };
-        let block = self
-            .blocks
-            .iter()
-            .find(|block| block.kind == T::STRUCTURE_TYPE);
-        // SAFETY: a block tagged as `T` holds a `T`.
-        block.map_or_else(T::default, |block| unsafe {
-            *std::ptr::from_ref(block).cast()
-        })
-    }
-
+impl Device {
     /// Knows the capabilities on which the peers differ; any other counts as allowed.
-    pub(crate) fn allow(&self, capability: Capability, subgroup: Subgroup) -> bool {
+    pub(crate) fn allows(&self, capability: Capability) -> bool {
         use Capability as C;
-        let v10 = self.get::<vk::PhysicalDeviceFeatures2>().features;
-        let v11 = self.get::<vk::PhysicalDeviceVulkan11Features>();
-        let v12 = self.get::<vk::PhysicalDeviceVulkan12Features>();
-        let atomic = self.get::<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>();
-        let atomic2 = self.get::<vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT>();
+        let (v10, v11) = self.features::<vk::PhysicalDeviceVulkan11Features>();
+        let (_, v12) = self.features::<vk::PhysicalDeviceVulkan12Features>();
+        let (_, atomic) = self.features::<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>();
+        let (_, atomic2) = self.features::<vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT>();
         let extension = |name| self.extensions.contains(&name).into();
-        let operations = |flag| subgroup.contains(flag).into();
+        let operations = |flag| self.subgroup_operations.contains(flag).into();
         let flag: vk::Bool32 = match capability {
             C::Float64 => v10.shader_float64,
             C::Int64 => v10.shader_int64,

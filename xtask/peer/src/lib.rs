@@ -3,32 +3,27 @@
 //! RADV and Honeykrisp load on Mesa's no-op DRM shims, and lavapipe runs jobs for real. Each
 //! shader or job gives one line of JSON, under the keys that `lanec --json` uses.
 
-#![allow(
-    unsafe_code,
-    reason = "Vulkan and the C library are foreign interfaces"
-)]
-
 mod clock;
 mod compile;
-mod device;
 mod dispatch;
 mod driver;
-mod executable;
 mod features;
-mod job;
 mod listing;
 mod pipeline;
 mod reflect;
 mod report;
 mod run;
+mod source;
+mod statistics;
+mod vulkan;
 mod worker;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use device::Device;
 use driver::Mesa;
+use vulkan::Device;
 use worker::{Supervisor, Task};
 
 #[derive(clap::Args)]

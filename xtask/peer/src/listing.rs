@@ -1,11 +1,12 @@
 //! A driver's disassembly, and the machine code recovered from the hex in it.
 
-use std::fs::File;
 use std::io::{Read, Seek};
-use std::os::fd::{AsRawFd, FromRawFd};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use nix::unistd::dup2_stdout;
+
+use crate::vulkan::flush_driver_output;
 
 #[derive(Default)]
 pub(crate) struct Listing {
@@ -85,17 +86,12 @@ fn agx_instruction(line: &str) -> Option<(usize, Vec<u8>)> {
 
 /// Returns what C code prints to standard output during `work`.
 pub(crate) fn capture_stdout(work: impl FnOnce() -> Result<()>) -> Result<String> {
-    let descriptor = unsafe { libc::memfd_create(c"listing".as_ptr(), 0) };
-    ensure!(descriptor >= 0, std::io::Error::last_os_error());
-    // SAFETY: the descriptor is new and has no other owner.
-    let mut file = unsafe { File::from_raw_fd(descriptor) };
-    let redirect = |to| unsafe {
-        libc::fflush(std::ptr::null_mut());
-        libc::dup2(to, libc::STDOUT_FILENO);
-    };
-    redirect(file.as_raw_fd());
+    let mut file = tempfile::tempfile()?;
+    flush_driver_output();
+    dup2_stdout(&file)?;
     let result = work();
-    redirect(libc::STDERR_FILENO);
+    flush_driver_output();
+    dup2_stdout(std::io::stderr())?;
     result?;
     let mut text = String::new();
     file.rewind()?;

@@ -1,15 +1,15 @@
 //! Turns one entry point into a pipeline.
 
-use std::collections::BTreeMap;
 use std::ffi::CString;
 
 use anyhow::{Result, bail};
 use ash::vk;
 use spirv::ExecutionModel;
 
-use crate::device::{Device, Owned};
-use crate::reflect::{Bindings, Entry, Module};
+use crate::reflect::{Bindings, Entry};
 use crate::report::Skip;
+use crate::source::Source;
+use crate::vulkan::{Device, Owned, PipelineInfo};
 
 /// A shader with everything that creating its pipeline takes.
 pub(crate) struct Shader<'a> {
@@ -28,9 +28,8 @@ pub(crate) struct Shader<'a> {
 impl<'a> Shader<'a> {
     pub(crate) fn new(
         device: &'a Device,
-        module: &Module,
+        Source { module, spec, .. }: &Source,
         entry: &Entry,
-        spec: &BTreeMap<u32, u64>,
         subgroup_size: Option<u32>,
     ) -> Result<Self> {
         let stage = match entry.model {
@@ -39,16 +38,7 @@ impl<'a> Shader<'a> {
             ExecutionModel::Fragment => vk::ShaderStageFlags::FRAGMENT,
             other => bail!(Skip(format!("{other:?} shaders are not measured"))),
         };
-        let allowed = |capability| {
-            device
-                .features
-                .allow(capability, device.subgroup_operations)
-        };
-        if let Some(capability) = module
-            .capabilities
-            .iter()
-            .find(|&&capability| !allowed(capability))
-        {
+        if let Some(capability) = module.capabilities.iter().find(|it| !device.allows(**it)) {
             bail!(Skip(format!("the device lacks capability {capability:?}")));
         }
         if let Some(size) = subgroup_size.filter(|size| !device.subgroup_sizes.contains(size)) {
@@ -81,10 +71,9 @@ impl<'a> Shader<'a> {
         let info = vk::PipelineLayoutCreateInfo::default()
             .set_layouts(&handles)
             .push_constant_ranges(push);
-        let layout = unsafe { device.raw.create_pipeline_layout(&info, None)? };
+        let layout = device.create_pipeline_layout(&info)?;
 
         let info = vk::ShaderModuleCreateInfo::default().code(&module.words);
-        let handle = unsafe { device.raw.create_shader_module(&info, None)? };
         let spec_entry = |(&constant_id, slot): (&u32, u32)| vk::SpecializationMapEntry {
             constant_id,
             offset: 8 * slot,
@@ -92,7 +81,7 @@ impl<'a> Shader<'a> {
         };
         Ok(Self {
             device,
-            module: device.own(handle, ash::Device::destroy_shader_module),
+            module: device.create_shader_module(&info)?,
             entry: CString::new(entry.name.as_str())?,
             stage,
             spec_entries: spec.keys().zip(0..).map(spec_entry).collect(),
@@ -103,7 +92,7 @@ impl<'a> Shader<'a> {
             subgroup_size,
             bindings,
             sets,
-            layout: device.own(layout, ash::Device::destroy_pipeline_layout),
+            layout,
         })
     }
 
@@ -125,30 +114,21 @@ impl<'a> Shader<'a> {
             size.required_subgroup_size = required;
             stage = stage.push_next(&mut size);
         }
-        let created = if self.stage == vk::ShaderStageFlags::COMPUTE {
-            let info = vk::ComputePipelineCreateInfo::default()
-                .flags(flags)
-                .stage(stage)
-                .layout(self.layout.handle);
-            unsafe {
-                self.device
-                    .raw
-                    .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-            }
-        } else {
-            self.library(flags, stage)
-        };
-        Ok(self.device.own(
-            created.map_err(|(_, error)| error)?[0],
-            ash::Device::destroy_pipeline,
-        ))
+        if self.stage != vk::ShaderStageFlags::COMPUTE {
+            return self.library(flags, stage);
+        }
+        let info = vk::ComputePipelineCreateInfo::default()
+            .flags(flags)
+            .stage(stage)
+            .layout(self.layout.handle);
+        self.device.create_pipeline(PipelineInfo::Compute(info))
     }
 
     fn library(
         &self,
         flags: vk::PipelineCreateFlags,
         stage: vk::PipelineShaderStageCreateInfo,
-    ) -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)> {
+    ) -> Result<Owned<'a, vk::Pipeline>> {
         let part = match self.stage {
             vk::ShaderStageFlags::VERTEX => {
                 vk::GraphicsPipelineLibraryFlagsEXT::PRE_RASTERIZATION_SHADERS
@@ -178,11 +158,7 @@ impl<'a> Shader<'a> {
             .dynamic_state(&dynamic)
             .push_next(&mut library)
             .push_next(&mut rendering);
-        unsafe {
-            self.device
-                .raw
-                .create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
-        }
+        self.device.create_pipeline(PipelineInfo::Graphics(info))
     }
 }
 
@@ -203,6 +179,5 @@ fn set_layout<'a>(
         })
         .collect();
     let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-    let handle = unsafe { device.raw.create_descriptor_set_layout(&info, None)? };
-    Ok(device.own(handle, ash::Device::destroy_descriptor_set_layout))
+    device.create_descriptor_set_layout(&info)
 }

@@ -1,4 +1,7 @@
 //! Reads from a SPIR-V module what a pipeline layout needs.
+//!
+//! `spirv-in` cannot serve: it lists only the bindings that are live after specialization, where
+//! Vulkan wants all that the code names, and a shader that it refuses should still be measured.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;

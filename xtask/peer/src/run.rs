@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use ash::vk;
+use ir_core::dispatch::Dispatch;
+use lanec::job::{Job, Loaded};
 use serde_json::{Value, json};
 
 use crate::clock::{Clock, median, minimum, round};
-use crate::device::Device;
-use crate::dispatch::{Buffer, Dispatcher};
-
-use crate::job::Job;
+use crate::dispatch::Dispatcher;
 use crate::pipeline::Shader;
 use crate::reflect::Module;
+use crate::source::Source;
+use crate::vulkan::Device;
 use crate::worker::Task;
 
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ pub(crate) struct Args {
     /// Job files, or SPIR-V files (which are only compiled)
     #[arg(required = true)]
     pub(crate) jobs: Vec<PathBuf>,
-    /// Write each buffer to  DIR/<job>/<buffer>.bin
+    /// Write each buffer to DIR/<job>/<buffer>.bin
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Dispatches to time
@@ -50,19 +51,30 @@ const EMPTY: [u32; 35] = [
 
 /// Runs an empty shader, so that the first job does not pay for starting the driver's JIT.
 pub(crate) fn warm_up(device: &Device) -> Result<()> {
-    let job = Job::default();
-    let module = Module::parse(EMPTY.to_vec())?;
-    let shader = Shader::new(device, &module, module.entry(None, None)?, &job.spec, None)?;
+    let (source, job) = (
+        Source::from(Module::parse(EMPTY.to_vec())?),
+        Dispatch::default(),
+    );
+    let shader = Shader::new(device, &source, source.module.entry(None, None)?, None)?;
     let pipeline = shader.compile(vk::PipelineCreateFlags::empty())?;
     Dispatcher::new(device, &shader, &job)?.dispatch(pipeline.handle, [1; 3])?;
     Ok(())
 }
 
 pub(crate) fn run(device: &Device, args: &Args, task: &Task) -> Result<Value> {
-    let job = Job::load(&task.path)?;
-    let module = Module::load(&job.shader)?;
-    let entry = module.entry(job.entry.as_deref(), Some("compute"))?;
-    let shader = Shader::new(device, &module, entry, &job.spec, job.subgroup_size)?;
+    let source = Source::load(&task.path)?;
+    let entry = source
+        .module
+        .entry(source.entry.as_deref(), Some("compute"))?;
+    let shader = Shader::new(device, &source, entry, source.subgroup_size())?;
+    let mut loaded = source.job.as_ref().map(Job::load).transpose()?;
+    let names = loaded.as_ref().map(Loaded::names).unwrap_or_default();
+    // A bare shader stands for a job of no workgroups.
+    let job = loaded
+        .as_mut()
+        .map(Loaded::dispatch)
+        .transpose()?
+        .unwrap_or_default();
     let mut dispatcher = Dispatcher::new(device, &shader, &job)?;
 
     // A driver may leave the JIT to the first dispatch. One of no workgroups sets it off without
@@ -82,14 +94,17 @@ pub(crate) fn run(device: &Device, args: &Args, task: &Task) -> Result<Value> {
 
     let (mut wall, mut cpu) = (vec![], vec![]);
     for _ in 0..args.repeat {
-        dispatcher.buffers.values_mut().for_each(Buffer::restore);
+        dispatcher.restore();
         let timing = dispatcher.dispatch(pipeline.handle, job.groups)?;
         wall.push(timing.wall_ms);
         cpu.push(timing.cpu_ms);
     }
 
     if let Some(out) = &args.out {
-        save(&dispatcher, &out.join(&task.name))?;
+        save(
+            names.iter().zip(dispatcher.contents()),
+            &out.join(&task.name),
+        )?;
     }
 
     Ok(json!({
@@ -101,14 +116,14 @@ pub(crate) fn run(device: &Device, args: &Args, task: &Task) -> Result<Value> {
     }))
 }
 
-fn save(dispatcher: &Dispatcher, folder: &Path) -> Result<()> {
+fn save<'a>(buffers: impl Iterator<Item = (&'a String, &'a [u8])>, folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder)?;
-    for (name, buffer) in &dispatcher.buffers {
+    for (name, contents) in buffers {
         ensure!(
             !name.contains(std::path::is_separator),
             "the buffer name {name} is no file name"
         );
-        std::fs::write(folder.join(format!("{name}.bin")), buffer.contents())?;
+        std::fs::write(folder.join(format!("{name}.bin")), contents)?;
     }
     Ok(())
 }

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow};
+use nix::sys::signal::Signal;
+use nix::unistd::{alarm, dup2_stdout};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -82,7 +84,8 @@ impl Supervisor {
 impl Drop for Supervisor {
     fn drop(&mut self) {
         if let Some(worker) = &mut self.idle {
-            let _ = worker.child.wait(); // Closes its input first, which ends it.
+            // Left to exit, it would run handlers that race with the driver's threads.
+            let _ = worker.child.kill().and_then(|()| worker.child.wait());
         }
     }
 }
@@ -108,7 +111,7 @@ impl Worker {
 
     fn cause_of_death(mut self) -> Result<anyhow::Error> {
         let status = self.child.wait()?;
-        Ok(if status.signal() == Some(libc::SIGALRM) {
+        Ok(if status.signal() == Some(Signal::SIGALRM as i32) {
             anyhow!("timed out")
         } else {
             anyhow!("crashed: {status}")
@@ -124,15 +127,16 @@ pub(crate) fn serve<T>(
 ) -> Result<bool> {
     // Whatever the driver prints goes to standard error.
     let mut answers = File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
-    unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
+    dup2_stdout(std::io::stderr())?;
     let state = open()?;
     for line in std::io::stdin().lines() {
         let task = serde_json::from_str(&line?)?;
-        unsafe { libc::alarm(timeout) };
+        if timeout > 0 {
+            alarm::set(timeout);
+        }
         let answer = work(&state, &task).unwrap_or_else(|error| failure(&error));
-        unsafe { libc::alarm(0) };
+        alarm::cancel();
         answers.write_all(format!("{answer}\n").as_bytes())?;
     }
-    // SAFETY: always sound. It skips the exit handlers, which race with the driver's threads.
-    unsafe { libc::_exit(0) }
+    Ok(true)
 }
