@@ -44,6 +44,17 @@ fn signed_16(operand: &str) -> Option<i16> {
 }
 
 impl Instruction {
+    /// The assembler names every image atomic as the one that returns a value.
+    fn drop_unreturned_result(&mut self) {
+        let returns = self.text.contains(" glc") || self.text.contains("TH_ATOMIC_RETURN");
+        if self.opcode.starts_with("IMAGE_ATOMIC_") && !returns {
+            self.opcode = regex!(r"_V\d")
+                .replace(&self.opcode, "_NORTN$0")
+                .into_owned();
+            self.operands.remove(0);
+        }
+    }
+
     fn branch_target(&self) -> Option<i64> {
         let is_branch = self.text.starts_with("s_branch") || self.text.starts_with("s_cbranch");
         let words = signed_16(self.operands.first().filter(|_| is_branch)?)?;
@@ -91,16 +102,21 @@ pub(super) fn decode(
             ),
             [_, number] => number.to_owned(),
         });
-        let instruction = Instruction {
+        let mut instruction = Instruction {
             address: i64::from_str_radix(address, 16)?,
             text: text.to_owned(),
             size: 4 * words.split_whitespace().count() as i64,
             opcode: regex!(r"^\d+ (\w+)").captures(shown).context("no opcode")?[1].to_owned(),
             operands: operands.collect(),
         };
+        instruction.drop_unreturned_result();
         unreached.insert(instruction.address, instruction);
     }
+    reachable(unreached)
+}
 
+/// Those of the instructions, by their addresses, that control can reach from the first.
+fn reachable(mut unreached: BTreeMap<i64, Instruction>) -> Result<Vec<Instruction>> {
     let mut pending = vec![*unreached.keys().next().context("the kernel is empty")?];
     let mut reached = BTreeMap::new();
     while let Some(address) = pending.pop() {
