@@ -96,19 +96,12 @@ impl Display for Comparison<'_> {
             "|{:-<22}|{0:-<11}:|{0:-<11}:|{0:-<11}:|{0:-<7}:|{0:-<5}:|",
             ""
         )?;
-        for (
-            key,
-            title,
-            Row {
-                totals: [ours, theirs],
-                ratio,
-                helped,
-                hurt,
-            },
-        ) in &rows
-        {
-            let ratio = ratio.map_or(String::new(), |ratio| format!("{ratio:.3}"));
-            let (digits, hurt) = (usize::from(key.ends_with("_ms")), hurt.len());
+        for (key, title, row) in &rows {
+            let ([ours, theirs], helped) = (row.totals, row.helped);
+            let ratio = row
+                .ratio
+                .map_or(String::new(), |ratio| format!("{ratio:.3}"));
+            let (digits, hurt) = (usize::from(key.ends_with("_ms")), row.hurt.len());
             writeln!(
                 f,
                 "| {title:20} | {ours:10.digits$} | {theirs:10.digits$} | {ratio:>10} | {helped:6} | {hurt:4} |"

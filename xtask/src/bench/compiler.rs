@@ -95,7 +95,7 @@ impl Compiler {
             command.args(["run", "--threads", &options.threads.to_string()]);
         } else {
             command
-                .args(["compile", "--target", &options.target])
+                .args(["compile", "--target", options.target.name()])
                 .args(is_lanec.then_some("--unchecked"));
             command.args(options.wave().map(|wave| format!("--wave={wave}")));
         }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use lanec::target::Target;
 
 use self::compare::{Comparison, Pair};
 use self::compiler::Compiler;
@@ -20,7 +21,7 @@ pub(crate) struct Options {
     paths: Vec<PathBuf>,
     /// A GPU target to compile for, or `cpu` to run on
     #[arg(long, default_value = "gfx1100")]
-    target: String,
+    target: Target,
     /// Lanes in an AMD wave [default: 64 on GCN, else 32]
     #[arg(long)]
     wave: Option<u32>,
@@ -46,16 +47,13 @@ pub(crate) struct Options {
 
 impl Options {
     fn runs_jobs(&self) -> bool {
-        self.target == "cpu"
+        self.target == Target::Cpu
     }
 
     /// Both sides are told the wave size, since RADV would choose one for each shader.
     fn wave(&self) -> Option<u32> {
-        let is_gcn = self.target.starts_with("gfx8") || self.target.starts_with("gfx9");
-        let default = if is_gcn { 64 } else { 32 };
-        self.target
-            .starts_with("gfx")
-            .then_some(self.wave.unwrap_or(default))
+        let default = self.target.subgroup_sizes()[0];
+        matches!(self.target, Target::Amd(_)).then_some(self.wave.unwrap_or(default))
     }
 }
 
@@ -107,7 +105,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if let Some(path) = &options.plot {
         std::fs::write(
             path,
-            plot::compile_times(&pairs, &options.target, baseline)?,
+            plot::compile_times(&pairs, options.target.name(), baseline)?,
         )?;
     }
     Ok(())

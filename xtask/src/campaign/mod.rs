@@ -128,14 +128,12 @@ pub(crate) fn kind(message: &str) -> String {
 impl Failure {
     /// Reduces the shader, saves it, and prints the command that fails on it.
     fn report(&self, options: &Options) -> Result<()> {
-        let (
-            Settings {
-                target,
-                force_spill,
-                ..
-            },
-            size,
-        ) = (self.settings, self.settings.subgroup_size());
+        let Settings {
+            target,
+            force_spill,
+            ..
+        } = self.settings;
+        let size = self.settings.subgroup_size();
         let message = |program: &Program| {
             Case::new(program, self.seed, size)
                 .ok()?
@@ -166,6 +164,24 @@ impl Failure {
     }
 }
 
+/// One failure of each shader, for each back end and kind of message.
+fn by_kind<'a>(
+    failures: impl Iterator<Item = &'a Failure>,
+) -> BTreeMap<(&'static str, String), Vec<&'a Failure>> {
+    let mut kinds: BTreeMap<_, Vec<&Failure>> = BTreeMap::new();
+    for failure in failures {
+        let back_end = match failure.settings.target {
+            Target::Amd(_) => "amd",
+            target => target.name(),
+        };
+        let of_kind = kinds.entry((back_end, kind(&failure.message))).or_default();
+        if of_kind.last().is_none_or(|last| last.seed != failure.seed) {
+            of_kind.push(failure);
+        }
+    }
+    kinds
+}
+
 pub(crate) fn run(options: &Options) -> Result<()> {
     let (all, seeds) = (
         all_settings(&options.targets),
@@ -173,9 +189,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     );
     if let Some(size) = options.save_all {
         for seed in seeds.clone() {
-            let case = Case::new(&generate(seed), seed, size)?;
-            case.save(
-                &options.out.join(seed.to_string()),
+            let directory = options.out.join(seed.to_string());
+            Case::new(&generate(seed), seed, size)?.save(
+                &directory,
                 &format!("Seed {seed}."),
                 size,
             )?;
@@ -199,19 +215,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         .iter()
         .filter(|failures| !failures.is_empty())
         .count();
-    let mut kinds: BTreeMap<_, Vec<&Failure>> = BTreeMap::new();
-    for failure in failures.iter().flatten() {
-        let of_kind = kinds
-            .entry((
-                failure.settings.target.name().get(..3),
-                kind(&failure.message),
-            ))
-            .or_default();
-        if of_kind.last().is_none_or(|last| last.seed != failure.seed) {
-            of_kind.push(failure);
-        }
-    }
-    for ((_, kind), failures) in kinds {
+    for ((_, kind), failures) in by_kind(failures.iter().flatten()) {
         println!("{} shaders: {kind}", failures.len());
         failures
             .iter()

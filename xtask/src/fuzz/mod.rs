@@ -10,11 +10,11 @@ mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use lanec::target::Target;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -69,26 +69,91 @@ impl Options {
     }
 }
 
+/// The smallest input that has shown one kind of fault.
 struct Fault {
-    count: u32,
     seed: u64,
     bytes: u64,
     report: String,
 }
 
+/// What the workers have found so far.
+#[derive(Default)]
+struct Tally {
+    accepted: usize,
+    refused: usize,
+    /// Why targets refused shaders that the reader took.
+    reasons: BTreeSet<String>,
+    /// By kind, with how often each came up.
+    faults: BTreeMap<String, (u32, Fault)>,
+}
+
+impl Tally {
+    fn count(&mut self, outcomes: &str) {
+        for line in outcomes.lines() {
+            self.accepted += usize::from(line == worker::ACCEPTED);
+            self.refused += usize::from(line == worker::REFUSED);
+            if line.starts_with(worker::TARGET_REFUSED) {
+                self.reasons.insert(line.to_owned());
+            }
+        }
+    }
+
+    /// Notes how the worker with this seed died. Only the smallest input of each kind is kept.
+    fn add_fault(&mut self, options: &Options, seed: u64, output: &Output) -> Result<()> {
+        let [outcomes, message] =
+            [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+        let message: Vec<_> = message.trim().lines().take(2).collect();
+        let flags = outcomes.lines().last();
+        let flags =
+            flags.with_context(|| format!("the worker cannot start: {}", message.join(" ")))?;
+        // A panic is known by its place.
+        let first = message
+            .first()
+            .and_then(|line| line.rsplit("panicked at ").next());
+        let kind = match first.unwrap_or_default() {
+            place if place.contains(".rs:") => place.to_owned(),
+            first => format!("{} ({})", crate::campaign::kind(first), output.status),
+        };
+        let sizes = options.files(seed).map(|path| Ok(path.metadata()?.len()));
+        let mut fault = Fault {
+            seed,
+            bytes: sizes.sum::<Result<_>>()?,
+            report: format!("{flags}\n    {}", message.last().unwrap_or(&"")),
+        };
+        let Some((count, kept)) = self.faults.get_mut(&kind) else {
+            self.faults.insert(kind, (1, fault));
+            return Ok(());
+        };
+        *count += 1;
+        if fault.bytes < kept.bytes {
+            std::mem::swap(kept, &mut fault);
+        }
+        options.forget(fault.seed)
+    }
+
+    fn print(&self, options: &Options) {
+        self.reasons.iter().for_each(|reason| println!("{reason}"));
+        for (kind, (count, fault)) in &self.faults {
+            let input = options.files(fault.seed).last().unwrap_or_default();
+            println!(
+                "{count} inputs: {kind}\n  {} {}",
+                input.display(),
+                fault.report
+            );
+        }
+        let (accepted, refused, kinds) = (self.accepted, self.refused, self.faults.len());
+        println!("{accepted} inputs accepted, {refused} refused, {kinds} kinds of fault");
+    }
+}
+
 pub(crate) fn run(options: &Options) -> Result<()> {
     if let Some((seed, seconds)) = env::var(WORKER).unwrap_or_default().split_once(' ') {
-        return worker::run(
-            options,
-            seed.parse()?,
-            Duration::from_secs_f64(seconds.parse()?),
-        );
+        let duration = Duration::from_secs_f64(seconds.parse()?);
+        return worker::run(options, seed.parse()?, duration);
     }
     fs::create_dir_all(&options.out)?;
     let end = Instant::now() + Duration::from_secs(options.seconds);
-    let (mut accepted, mut refused) = (0, 0);
-    let mut reasons = BTreeSet::new();
-    let mut faults: BTreeMap<String, Fault> = BTreeMap::new();
+    let mut tally = Tally::default();
     for seed in options.seed.wrapping_mul(1_000_000).. {
         let Some(left) = end.checked_duration_since(Instant::now()) else {
             break;
@@ -98,83 +163,14 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             .env(WORKER, format!("{seed} {}", left.as_secs_f64()))
             .env("RUST_BACKTRACE", "0")
             .output()?;
-        let outcomes = String::from_utf8_lossy(&output.stdout);
-        accepted += outcomes
-            .lines()
-            .filter(|&line| line == worker::ACCEPTED)
-            .count();
-        refused += outcomes
-            .lines()
-            .filter(|&line| line == worker::REFUSED)
-            .count();
-        reasons.extend(
-            outcomes
-                .lines()
-                .filter(|line| line.starts_with(worker::TARGET_REFUSED))
-                .map(str::to_owned),
-        );
+        tally.count(&String::from_utf8_lossy(&output.stdout));
         if output.status.success() {
             options.forget(seed)?;
             break;
         }
-        let message = String::from_utf8_lossy(&output.stderr);
-        let message: Vec<_> = message.trim().lines().take(2).collect();
-        ensure!(
-            !outcomes.is_empty(),
-            "the worker cannot start: {}",
-            message.join(" ")
-        );
-        // A panic is known by its place.
-        let first = message.first().map_or("", |line| {
-            line.rsplit("panicked at ").next().unwrap_or(line)
-        });
-        let kind = match first.contains(".rs:") {
-            true => first.to_owned(),
-            false => format!("{} ({})", crate::campaign::kind(first), output.status),
-        };
-        let bytes = options
-            .files(seed)
-            .map(|path| Ok(path.metadata()?.len()))
-            .sum::<Result<_>>()?;
-        let flags = outcomes.lines().last().unwrap_or_default();
-        let report = format!("{flags}\n    {}", message.last().unwrap_or(&""));
-        let fault = faults.entry(kind).or_insert(Fault {
-            count: 0,
-            seed,
-            bytes,
-            report: report.clone(),
-        });
-        fault.count += 1;
-        if bytes < fault.bytes {
-            options.forget(fault.seed)?;
-            *fault = Fault {
-                seed,
-                bytes,
-                report,
-                ..*fault
-            };
-        } else if fault.seed != seed {
-            options.forget(seed)?;
-        }
+        tally.add_fault(options, seed, &output)?;
     }
-    reasons.iter().for_each(|reason| println!("{reason}"));
-    for (
-        kind,
-        Fault {
-            count,
-            seed,
-            report,
-            ..
-        },
-    ) in &faults
-    {
-        let input = options.files(*seed).last().unwrap_or_default();
-        println!("{count} inputs: {kind}\n  {} {report}", input.display());
-    }
-    println!(
-        "{accepted} inputs accepted, {refused} refused, {} kinds of fault",
-        faults.len()
-    );
-    ensure!(faults.is_empty(), "the fuzzer found faults");
+    tally.print(options);
+    ensure!(tally.faults.is_empty(), "the fuzzer found faults");
     Ok(())
 }

@@ -5,13 +5,14 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{fs, process, thread};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use ir_core::{Function, Pipeline, Tuning};
 use lanec::job::{Job, RunOptions};
 use lanec::target::{Module, Settings};
 
 use super::{Options, Subject, job, spirv, text};
+use crate::tool::find_files;
 
 pub(super) const ACCEPTED: &str = "accepted";
 pub(super) const REFUSED: &str = "refused";
@@ -31,16 +32,6 @@ const POOL: usize = 256;
 struct Input {
     bytes: Vec<u8>,
     job: Option<serde_json::Value>,
-}
-
-fn files(directories: &[PathBuf], extension: &str) -> Vec<PathBuf> {
-    let entries = directories
-        .iter()
-        .flat_map(|path| walkdir::WalkDir::new(path).sort_by_file_name());
-    let paths = entries.flatten().map(walkdir::DirEntry::into_path);
-    paths
-        .filter(|path| path.extension().is_some_and(|end| end == extension))
-        .collect()
 }
 
 fn load(subject: Subject, path: &Path) -> Result<Input> {
@@ -80,7 +71,7 @@ pub(super) fn run(options: &Options, seed: u64, duration: Duration) -> Result<()
     } else {
         "spv"
     };
-    let originals = files(&options.directories, extension).into_iter();
+    let originals = find_files(&options.directories, &[extension])?.into_iter();
     let originals: Vec<_> = (originals.filter_map(|path| load(subject, &path).ok()))
         .filter(|input| input.bytes.len() <= MAX_SEED_BYTES)
         .collect();
@@ -179,28 +170,19 @@ fn compile(bytes: &[u8], settings: Settings) -> Result<bool> {
         spirv: bytes.to_vec(),
         options: spirv_in::Options::default(),
     };
-    match settings.compile(&module, None) {
-        Ok(compiled) => Ok(!compiled.listing().is_empty()),
-        Err(error)
-            if (Settings {
-                validate: false,
-                ..settings
-            })
-            .compile(&module, None)
-            .is_ok() =>
-        {
-            bail!("{error}")
-        }
-        Err(error) => {
-            if spirv_in::translate(bytes, &module.options).is_ok() {
-                println!(
-                    "{TARGET_REFUSED}{}",
-                    crate::campaign::kind(&error.to_string())
-                );
-            }
-            Ok(false)
-        }
+    let error = match settings.compile(&module, None) {
+        Ok(compiled) => return Ok(!compiled.listing().is_empty()),
+        Err(error) => error.to_string(),
+    };
+    let unvalidated = Settings {
+        validate: false,
+        ..settings
+    };
+    ensure!(unvalidated.compile(&module, None).is_err(), error);
+    if spirv_in::translate(bytes, &module.options).is_ok() {
+        println!("{TARGET_REFUSED}{}", crate::campaign::kind(&error));
     }
+    Ok(false)
 }
 
 fn optimize(bytes: &[u8]) -> Result<bool> {

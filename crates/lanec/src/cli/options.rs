@@ -8,7 +8,7 @@ use ir_core::Stage;
 use super::Stop;
 use crate::error::{Result, invalid_job};
 use crate::files;
-use crate::job::Job;
+use crate::job::{Job, named};
 use crate::source::{self, Choices};
 use crate::target::{Module, Settings, Target};
 
@@ -59,9 +59,8 @@ impl CodeOptions {
 }
 
 /// Reads `NAME=VALUE`.
-pub(super) fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("it needs an `=`")?;
-    Ok((name.to_owned(), value.to_owned()))
+pub(super) fn assignment(text: &str) -> Result<(String, String), String> {
+    named(|value| Ok(value.to_owned()))(text)
 }
 
 /// A shader that is ready to compile.

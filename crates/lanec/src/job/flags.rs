@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ir_core::dispatch::{Encoding, Filter, Format, Layout, Sampler};
-use ir_core::{Binding, BindingKind, Interface, Numeric, PortKind, Stage};
+use ir_core::{Binding, BindingKind, Interface, Numeric, PortGroup, Stage};
 
 use super::Job;
 use super::format::{
@@ -47,7 +47,8 @@ pub(crate) struct Flags {
     atol: Option<f64>,
 }
 
-fn named<T>(
+/// Reads `NAME=VALUE`.
+pub(crate) fn named<T>(
     value: fn(&str) -> Result<T, String>,
 ) -> impl Fn(&str) -> Result<(String, T), String> + Clone {
     move |text| {
@@ -291,11 +292,7 @@ fn draw(interface: &Interface, size: [u32; 2], file: &mut JobFile) {
         size,
         ..RectangleEntry::default()
     };
-    for input in ports
-        .inputs
-        .iter()
-        .filter(|port| port.kind == PortKind::Location)
-    {
+    for input in PortGroup::numbered(&ports.inputs) {
         let corners = match input.numeric {
             Numeric::Float => ["0,0,0,1", "1,0,0,1", "0,1,0,1"],
             _ => ["0"; 3],
@@ -306,19 +303,14 @@ fn draw(interface: &Interface, size: [u32; 2], file: &mut JobFile) {
             ..CornersEntry::default()
         });
     }
-    for output in ports
-        .outputs
-        .iter()
-        .filter(|port| port.kind == PortKind::Location)
-    {
+    for output in PortGroup::numbered(&ports.outputs) {
         let image = match output.location {
             0 => "color".to_owned(),
             location => format!("color{location}"),
         };
         let format = match output.numeric {
             Numeric::Float => Format::new(Layout::R8G8B8A8, Encoding::Unorm),
-            Numeric::Signed => Format::new(Layout::R32G32B32A32, Encoding::Sint),
-            Numeric::Unsigned => Format::new(Layout::R32G32B32A32, Encoding::Uint),
+            integer => Format::full_width(integer),
         };
         let entry = ImageEntry {
             format: Some(format),

@@ -20,7 +20,7 @@ use crate::error::{Error, Result, invalid_job};
 use crate::source::Choices;
 use crate::target::Module;
 use crate::{files, source};
-pub(crate) use flags::Flags;
+pub(crate) use flags::{Flags, named};
 use format::{JobFile, Versioned};
 pub(crate) use memory::Memory;
 pub use run::{Finished, RunOptions, Verdict};

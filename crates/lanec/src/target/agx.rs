@@ -1,8 +1,8 @@
 //! Apple's G13G and its simulator.
 
 use backend_agx::{ColorTarget, VertexAttribute};
-use ir_core::dispatch::{Dispatch, Encoding, Format, Layout};
-use ir_core::{Interface, Numeric, PortGroup, PortKind, Trace};
+use ir_core::dispatch::{Dispatch, Format};
+use ir_core::{Interface, PortGroup, Trace};
 use sim::device::StepLimit;
 
 use super::{Compiled, Figures, Module, Occupancy, Ran, Settings, figures};
@@ -41,19 +41,19 @@ impl Compiled for backend_agx::Compiled {
 
     fn files(&self) -> Vec<(&'static str, Vec<u8>)> {
         let ports = &self.launch.interface.ports;
-        let attribute = |(_, location, format)| VertexAttribute {
-            location,
-            format,
-            stride: 16,
+        let attribute = |group: &PortGroup| VertexAttribute {
+            location: group.location,
+            format: Format::full_width(group.numeric),
+            stride: Format::full_width(group.numeric).bytes() as u32,
             per_instance: false,
         };
-        let target = |(kind, location, format)| ColorTarget {
-            kind,
-            location,
-            format,
+        let target = |group: &PortGroup| ColorTarget {
+            kind: group.kind,
+            location: group.location,
+            format: Format::full_width(group.numeric),
         };
-        let attributes: Vec<_> = full_width(&ports.inputs).map(attribute).collect();
-        let targets: Vec<_> = full_width(&ports.outputs).map(target).collect();
+        let attributes: Vec<_> = PortGroup::numbered(&ports.inputs).map(attribute).collect();
+        let targets: Vec<_> = PortGroup::numbered(&ports.outputs).map(target).collect();
         let parts = [
             ("bin", Some(self.main.code.clone())),
             (
@@ -82,23 +82,4 @@ impl Compiled for backend_agx::Compiled {
         let report = sim::agx::run(self, dispatch, StepLimit::default());
         Ok(report.map_err(Error::target)?.into())
     }
-}
-
-/// Each numbered port, with a format of four 32-bit channels of its own type.
-fn full_width(groups: &[PortGroup]) -> impl Iterator<Item = (PortKind, u8, Format)> {
-    let numbered = groups
-        .iter()
-        .filter(|group| group.kind == PortKind::Location);
-    numbered.map(|group| {
-        let encoding = match group.numeric {
-            Numeric::Float => Encoding::Sfloat,
-            Numeric::Signed => Encoding::Sint,
-            Numeric::Unsigned => Encoding::Uint,
-        };
-        (
-            group.kind,
-            group.location,
-            Format::new(Layout::R32G32B32A32, encoding),
-        )
-    })
 }
