@@ -1,16 +1,16 @@
 //! The pipeline, from SPIR-V to a code object.
 
-use ir_core::float::{Denormals, Rounding};
-use ir_core::{Environment, Pipeline, Shader, Space, Trace, Type};
+use ir_core::{Pipeline, Shader, Space, Trace};
 use rayon::prelude::*;
 use regalloc::Allocation;
 
 use crate::arguments::ArgumentLayout;
 use crate::error::Error;
-use crate::finish::{self, Argument, ArgumentKind, FloatMode, Kernel};
+use crate::finish::{self, Argument, ArgumentKind, Kernel};
+use crate::float_modes::FloatModes;
 use crate::graphics::{GraphicsLaunch, Plan};
 use crate::isa::{Isa, Target, Workgroup};
-use crate::lower::{Frame, lower};
+use crate::lower::{Frame, lower, switch_float_modes};
 use crate::machine::{self, SGPR, VGPR};
 use crate::options::Options;
 use crate::output::{Compiled, Launch, Statistics};
@@ -96,7 +96,7 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
             wave: isa.wave,
         });
     }
-    let float_mode = float_mode(&function.env, target)?;
+    let float_modes = FloatModes::new(&function.env.float_controls);
     let arguments = ArgumentLayout::new(target, &interface);
     INVOCATIONS.check(function.env.invocations(), target)?;
     ARGUMENT_BYTES.check(arguments.bytes, target)?;
@@ -106,7 +106,7 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
     let env = &function.env;
     let lds_bytes = SHARED_BYTES.check(env.space_bytes(Space::Shared), target)?;
     let private_bytes = SCRATCH_BYTES.check(env.space_bytes(Space::Private), target)?;
-    let mut graphics = Plan::new(isa, &function, &interface, &arguments, float_mode)?;
+    let mut graphics = Plan::new(isa, &function, &interface, &arguments, float_modes.usual)?;
     let workgroup = match graphics {
         Some(_) => Workgroup::default(),
         None => workgroup(isa, env.invocations(), lds_bytes),
@@ -136,7 +136,8 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         plan.add_scratch(frame.scratch_bytes);
     }
     let insts = pipeline.time("lower-machine", || {
-        lower(&code, &allocation, &frame, graphics.as_ref())
+        let insts = lower(&code, &allocation, &frame, graphics.as_ref());
+        switch_float_modes(insts, &float_modes)
     });
     pipeline.dump(&finish::listing(isa, &insts));
 
@@ -163,7 +164,7 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         scratch_bytes: frame.scratch_bytes,
         start: frame.start,
         local_id_dimensions: needs.local_id_axes.into(),
-        float_mode,
+        float_mode: float_modes.usual,
         spilled_sgprs: allocation.usage(SGPR).slots,
         spilled_vgprs: allocation.usage(VGPR).slots,
     };
@@ -232,22 +233,6 @@ fn workgroup(isa: Isa, invocations: u32, lds_bytes: u32) -> Workgroup {
     } else {
         single
     }
-}
-
-/// f32 flushes denormals unless asked not to, which output modifiers and `v_mad` need.
-fn float_mode(env: &Environment, target: Target) -> Result<FloatMode, Error> {
-    let [half, single, double] = [Type::I16, Type::I32, Type::I64].map(|ty| env.float_controls[ty]);
-    let shared = [half.denormals, double.denormals];
-    if shared.contains(&Denormals::Flush) && shared.contains(&Denormals::Preserve) {
-        let what = "flushing denormals in only one of f16 and f64".into();
-        return Err(Error::Unsupported { what, target });
-    }
-    Ok(FloatMode {
-        keep_denormals_32: single.denormals == Denormals::Preserve,
-        keep_denormals_16_64: !shared.contains(&Denormals::Flush),
-        round_to_zero_32: single.rounding == Rounding::TowardZero,
-        round_to_zero_16_64: [half.rounding, double.rounding].contains(&Rounding::TowardZero),
-    })
 }
 
 fn statistics(code: &finish::Code, kernel: &Kernel) -> Statistics {

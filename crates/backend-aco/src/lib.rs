@@ -29,6 +29,7 @@ mod arguments;
 mod compile;
 mod error;
 pub mod finish;
+mod float_modes;
 pub mod graphics;
 mod inspect;
 pub mod isa;

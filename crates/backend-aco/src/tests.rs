@@ -1,9 +1,10 @@
 //! The public interface.
 
-use ir_core::float::Denormals;
-use ir_core::{Access, Array, Space, Type};
+use ir_core::float::{Denormals, Rounding};
+use ir_core::{Access, Array, Space, Type, build};
 
-use crate::testing::{interface, output, try_compile, varying};
+use crate::isa::Op;
+use crate::testing::{interface, opcodes, output, try_compile, varying};
 use crate::*;
 
 const SCALE: &[u8] = include_bytes!("../examples/scale.spv");
@@ -100,10 +101,38 @@ fn too_much_shared_memory_is_refused() {
 }
 
 #[test]
-fn f16_and_f64_cannot_disagree_about_denormals() {
-    let result = try_compile(Target::Gfx900, |b| {
-        b.env_mut().float_controls[Type::I16].denormals = Denormals::Flush;
-        b.env_mut().float_controls[Type::I64].denormals = Denormals::Preserve;
-    });
-    assert!(matches!(result, Err(Error::Unsupported { .. })));
+fn only_f64_instructions_with_a_mode_of_their_own_switch_to_it() {
+    let switches = |toward_zero: &[Type]| {
+        let code = opcodes(Target::Gfx900, |b| {
+            for &ty in toward_zero {
+                b.env_mut().float_controls[ty].rounding = Rounding::TowardZero;
+            }
+            let [x, y] = [0, 1].map(|index| varying(b, index));
+            let double = b.pack(x, y);
+            let result = build!(b, (high (fmul (ffloor double) double) {Type::I32}));
+            output(b, 0, result);
+        });
+        code.iter()
+            .filter(|&&op| op == Op::s_setreg_imm32_b32)
+            .count()
+    };
+    assert_eq!(switches(&[Type::I64]), 2);
+    assert_eq!(switches(&[Type::I16, Type::I64]), 0);
+    assert_eq!(switches(&[Type::I32]), 0);
+}
+
+#[test]
+fn gfx8_flushes_what_its_minimum_and_maximum_do_not() {
+    let multiplies = |target, denormals| {
+        let code = opcodes(target, |b| {
+            b.env_mut().float_controls[Type::I32].denormals = denormals;
+            let x = varying(b, 0);
+            let clamped = b.fsaturate(x);
+            output(b, 0, clamped);
+        });
+        code.contains(&Op::v_mul_f32)
+    };
+    assert!(multiplies(Target::Gfx803, Denormals::Flush));
+    assert!(!multiplies(Target::Gfx803, Denormals::Any));
+    assert!(!multiplies(Target::Gfx900, Denormals::Flush));
 }

@@ -2,6 +2,7 @@
 
 mod copies;
 mod exec;
+mod float_modes;
 mod frame;
 mod graphics;
 mod subgroup;
@@ -11,6 +12,7 @@ use regalloc::{Allocation, Location, Placed, Step};
 use smallvec::SmallVec;
 
 use self::exec::{Fate, Plan};
+pub(crate) use self::float_modes::switch_float_modes;
 pub(crate) use self::frame::Frame;
 use crate::graphics::Plan as GraphicsPlan;
 use crate::isa::{self, Format, Inst, Isa, Label, Op, Operand};

@@ -5,6 +5,7 @@ use ir_core::{Op as Ir, Strictness, Type, Value};
 
 use super::Selector;
 use super::source::{Field, Source, Word};
+use crate::float_modes;
 use crate::isa::{Generation, Omod, Op, Part, Valu};
 
 /// The vector opcode for an op whose first operand is a `from` and whose result is a `to`.
@@ -178,8 +179,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn flushes(&self, ty: Type) -> bool {
-        let denormals = self.ir.env.float_controls[ty].denormals;
-        denormals == Denormals::Flush || denormals == Denormals::Any && ty == Type::I32
+        float_modes::flushes(&self.ir.env.float_controls, ty)
     }
 
     /// Whether a value's instruction can be made again with `clamp` or `omod`, leaving it dead.
@@ -221,22 +221,18 @@ impl Selector<'_> {
             };
         }
         let [a, b, _] = sources;
+        let clamped = Valu {
+            clamp: true,
+            ..output
+        };
         let combined = match inst.op {
-            Ir::FSaturate if self.takes_output_modifiers(args[0]) => self.vector_float(
-                args[0],
-                Valu {
-                    clamp: true,
-                    ..output
-                },
-            ),
-            Ir::FSaturate => Some(self.valu_with(
-                vector_float_op(Ir::FMax, from, to)?,
-                Valu {
-                    clamp: true,
-                    ..output
-                },
-                &[a, a],
-            )),
+            Ir::FSaturate if self.takes_output_modifiers(args[0]) => {
+                self.vector_float(args[0], clamped)
+            }
+            Ir::FSaturate if self.must_flush_extremes(to) => self.times_one(a, to, clamped),
+            Ir::FSaturate => {
+                Some(self.valu_with(vector_float_op(Ir::FMax, from, to)?, clamped, &[a, a]))
+            }
             Ir::FSub if from == Type::I64 => {
                 Some(self.valu_with(Op::v_add_f64, output, &[a, b.negated()]))
             }
@@ -268,22 +264,22 @@ impl Selector<'_> {
         let op = vector_float_op(inst.op, from, to)?;
         if matches!(inst.op, Ir::FMin | Ir::FMax) && self.must_flush_extremes(to) {
             let extreme = self.valu(op, &sources[..2]);
-            let one = if to == Type::I64 {
-                Source::wide_constant(1f64.to_bits())
-            } else {
-                (float::encode(to, 1.0) as u32).into()
-            };
-            return Some(self.valu_with(
-                vector_float_op(Ir::FMul, to, to)?,
-                output,
-                &[one, extreme],
-            ));
+            return self.times_one(extreme, to, output);
         }
         Some(self.valu_with(op, output, &sources[..args.len()]))
     }
 
+    /// Flushes a denormal, if the mode says so.
+    pub(super) fn times_one(&mut self, source: Source, ty: Type, output: Valu) -> Option<Source> {
+        let one = match float::encode(ty, 1.0) {
+            bits if ty == Type::I64 => Source::wide_constant(bits),
+            bits => (bits as u32).into(),
+        };
+        Some(self.valu_with(vector_float_op(Ir::FMul, ty, ty)?, output, &[one, source]))
+    }
+
     /// On gfx8, minimum and maximum keep denormals whatever the mode says.
-    fn must_flush_extremes(&self, ty: Type) -> bool {
+    pub(super) fn must_flush_extremes(&self, ty: Type) -> bool {
         self.isa.generation() == Generation::Gfx8
             && self.ir.env.float_controls[ty].denormals == Denormals::Flush
     }

@@ -7,7 +7,7 @@ use super::copies::Derived;
 use super::emit::Operands;
 use super::source::{Field, Flag, Inactive, Mask, Selected, Shape, Source, Word};
 use super::{Selector, float, integer};
-use crate::isa::{Dpp, DppPattern, Generation, Memory, Mods, Op, Wave};
+use crate::isa::{Dpp, DppPattern, Generation, Memory, Mods, Op, Valu, Wave};
 use crate::machine::{
     Action, CLOBBERS_SCC, Combined, MaskOp, Opcode, Reduction, S1, V1, VCC, xor_swizzle,
 };
@@ -231,7 +231,11 @@ impl Selector<'_> {
             Ir::IAdd => self.vector_add(),
             op => integer::vector_op(op).or(float::vector_float_op(op, inst.ty, inst.ty))?,
         };
-        let data = self.in_vgpr(self.source(inst.args[0]).word);
+        let mut data = self.source(inst.args[0]);
+        if matches!(reduction.op, Ir::FMin | Ir::FMax) && self.must_flush_extremes(inst.ty) {
+            data = self.times_one(data, inst.ty, Valu::PLAIN)?;
+        }
+        let data = self.in_vgpr(data.word);
         let cluster = reduction.cluster.min(self.isa.wave.lanes() as u8);
         // An op that can be undone gives its exclusive scan from the cheaper inclusive one.
         let undo = match (inst.op, reduction.op) {
