@@ -288,6 +288,9 @@ impl Lowering<'_> {
             2 => self.emit(Op::data_address, &[descriptor], &[]),
             _ => self.emit(Op::s_mov_b64, &[descriptor], &[operand(placed, 2)]),
         }
+        // A pointer's top 16 bits repeat its sign, and would become the stride and the swizzle.
+        let high = descriptor.offset(1);
+        self.emit_with_constant(Op::s_and_b32, &[high], &[high, Operand::LITERAL], 0xffff);
         for (index, operand) in placed.operands[..2].iter().enumerate() {
             self.load_constant(descriptor.offset(2 + index as u16), constant_bits(operand));
         }

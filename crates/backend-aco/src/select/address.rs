@@ -6,7 +6,7 @@ use machine_ir::Operand;
 use super::Selector;
 use super::emit::Operands;
 use super::source::{Source, Word};
-use crate::isa::{Cache, Format, Generation, Kind, Memory, Op};
+use crate::isa::{Cache, Element, Format, Generation, Kind, Memory, Op};
 use crate::machine::{SGPR, VGPR, tag};
 
 /// Everything of a memory instruction but its data.
@@ -70,7 +70,11 @@ impl Selector<'_> {
             return (Word::Const(total & !limit), (total & limit) as i32);
         }
         let is_safe = self.cannot_wrap(offset) || hardware_wraps && offset.constant as i32 >= 0;
-        let field = if is_safe { offset.constant & limit } else { 0 };
+        let field = if is_safe {
+            offset.constant & limit & !ignored_bits(op)
+        } else {
+            0
+        };
         (self.plus(word, offset.constant - field), field as i32)
     }
 
@@ -158,10 +162,9 @@ impl Selector<'_> {
                 let sum = i32::try_from(self.ir.constant(addend)? as i64)
                     .ok()?
                     .checked_add(*field)?;
-                self.isa
-                    .offset_range(op)
-                    .contains(&sum)
-                    .then_some((base, sum))
+                let fits =
+                    self.isa.offset_range(op).contains(&sum) && sum as u32 & ignored_bits(op) == 0;
+                fits.then_some((base, sum))
             });
         let (base, sum) = folded.unwrap_or((pointer, *field));
         *field = sum;
@@ -211,14 +214,26 @@ impl Selector<'_> {
 
     /// The address of a scalar load.
     pub(super) fn scalar_address(&mut self, inst: &Inst, access: Access, op: Op) -> Address {
-        let (mut word, mut field) = self.split_offset(self.offset(inst, access), op, false);
+        let (offset, is_device) = (self.offset(inst, access), access.space == Space::Device);
+        let mut operands = Operands::new();
+        let offset_bits = self.ir.facts(offset.variable).bits | offset.constant;
+        if is_device && offset_bits & ignored_bits(op) != 0 {
+            // Only the sum is known to be aligned.
+            let offset = self.plus(self.source(offset.variable).word, offset.constant);
+            let address = self.add(self.source(inst.args[0]), Source::wide(offset, Word::ZERO));
+            self.push_number(&mut operands, SGPR, address);
+            return Address {
+                operands,
+                memory: Memory::default(),
+            };
+        }
+        let (mut word, mut field) = self.split_offset(offset, op, false);
         // gfx8 takes an offset from a register or from the instruction, but not from both.
         let has_one_offset = self.isa.generation() == Generation::Gfx8 && word != Word::ZERO;
         if has_one_offset {
             word = self.plus(word, std::mem::take(&mut field) as u32);
         }
-        let mut operands = Operands::new();
-        if access.space == Space::Device {
+        if is_device {
             let pointer = if has_one_offset {
                 inst.args[0]
             } else {
@@ -235,6 +250,16 @@ impl Selector<'_> {
             operands,
             memory: Memory::at(field),
         }
+    }
+}
+
+/// The low bits that a scalar load drops from each part of its address, before it adds them.
+fn ignored_bits(op: Op) -> u32 {
+    match (op.format(), op.kind()) {
+        (Format::Smem, Kind::Load(Element::U8 | Element::I8)) => 0,
+        (Format::Smem, Kind::Load(Element::U16 | Element::I16)) => 1,
+        (Format::Smem, _) => 3,
+        _ => 0,
     }
 }
 

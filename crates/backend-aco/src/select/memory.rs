@@ -10,7 +10,7 @@ use super::emit::Operands;
 use super::inputs::scalar_load;
 use super::source::{Selected, Shape, Source, Word};
 use super::{Selector, Words, dwords};
-use crate::isa::{self, Atomic, Element, Fence, Format, Kind, Op, Part};
+use crate::isa::{self, Atomic, Element, Fence, Format, Generation, Kind, Op, Part};
 use crate::machine::{Opcode, SGPR, VGPR};
 
 /// What an access means for the order of instructions.
@@ -122,8 +122,14 @@ impl Selector<'_> {
 
     fn scalar_chunk(&mut self, inst: &Inst, access: Access, left: usize) -> Words {
         let from_buffer = access.space != Space::Device;
-        // Only a descriptor makes it safe to read more than is wanted.
-        let wanted = if from_buffer { left } else { 1 << left.ilog2() };
+        // Only a descriptor makes it safe to read more than is wanted, and on gfx9 not even that: a
+        // load that runs out of its buffer into an unmapped page hangs.
+        let may_read_more = from_buffer && self.isa.generation() != Generation::Gfx9;
+        let wanted = if may_read_more {
+            left
+        } else {
+            1 << left.ilog2()
+        };
         let (op, count) = scalar_load(wanted.min(16) as u32, from_buffer);
         let address = self.scalar_address(inst, access, op);
         self.emit_load(op, access, address, SGPR, count as usize)

@@ -1,10 +1,11 @@
 //! Each combination where it applies, and a near miss where it must not.
 
-use ir_core::{Access, Array, Builder, Hint, Space, Type, Value, build};
+use ir_core::{Access, AccessFlags, Array, Builder, Hint, Space, Type, Value, build};
 
 use crate::Target::{self, Gfx803, Gfx900, Gfx1030, Gfx1100};
+use crate::isa::Format;
 use crate::isa::Op::{self, *};
-use crate::testing::{opcodes, output, uniform, varying, when};
+use crate::testing::{opcodes, output, try_compile, uniform, varying, when};
 
 /// The code that stores a function of three divergent values.
 fn of_three(target: Target, f: impl FnOnce(&mut Builder, [Value; 3]) -> Value) -> Vec<Op> {
@@ -196,8 +197,80 @@ fn one_load_fetches_the_descriptor_and_the_push_constants() {
     });
     assert_eq!(
         code.iter()
-            .filter(|op| op.format() == crate::isa::Format::Smem)
+            .filter(|op| op.format() == Format::Smem)
             .collect::<Vec<_>>(),
         [&s_load_b256]
     );
+}
+
+/// The offset field of the last scalar load.
+fn scalar_offset(space: Space, offset: u32) -> i32 {
+    let compiled = try_compile(Gfx1100, |b| {
+        let (x, y) = (uniform(b, 0), uniform(b, 1));
+        let access = Access {
+            offset,
+            flags: AccessFlags::READ_ONLY,
+            ..Access::new(space, 4)
+        };
+        let loaded = match space {
+            Space::Device => {
+                let pointer = b.pack(x, y);
+                b.load(Type::I32, access, pointer, 0)
+            }
+            _ => {
+                let small = b.and(x, 0xff);
+                b.load(Type::I32, access, 0, small)
+            }
+        };
+        output(b, 0, loaded);
+    });
+    let compiled = compiled.unwrap();
+    let loads = compiled
+        .code()
+        .unwrap()
+        .lines()
+        .filter(|line| line.inst.op.format() == Format::Smem);
+    loads.last().unwrap().inst.mods.memory().offset
+}
+
+#[test]
+fn each_part_of_a_scalar_address_is_aligned() {
+    assert_eq!(
+        [8, 6].map(|offset| scalar_offset(Space::Buffer, offset)),
+        [8, 4]
+    );
+    assert_eq!(
+        [8, 6].map(|offset| scalar_offset(Space::Device, offset)),
+        [8, 0]
+    );
+}
+
+#[test]
+fn gfx9_reads_no_scalar_word_that_is_not_wanted() {
+    let three_words = |target| {
+        opcodes(target, |b| {
+            let access = Access {
+                flags: AccessFlags::READ_ONLY,
+                ..Access::new(Space::Buffer, 4)
+            };
+            for index in 0..3 {
+                let word = b.load(Type::I32, access.advanced(4 * index), 0, 0);
+                output(b, index, word);
+            }
+        })
+    };
+    assert!(three_words(Gfx1030).contains(&s_buffer_load_b128));
+    assert!(!three_words(Gfx900).contains(&s_buffer_load_b128));
+}
+
+#[test]
+fn a_descriptor_takes_only_48_bits_of_a_pointer() {
+    let compiled = try_compile(Gfx1100, |b| {
+        let offset = varying(b, 0);
+        let loaded = b.load(Type::I32, Access::new(Space::Push, 4), 0, offset);
+        output(b, 0, loaded);
+    });
+    let compiled = compiled.unwrap();
+    let mut lines = compiled.code().unwrap().lines();
+    assert!(lines.any(|line| line.inst.op == s_and_b32 && line.inst.literal == 0xffff));
 }
