@@ -9,7 +9,8 @@ use crate::error::Error;
 use crate::finish::{self, Argument, ArgumentKind, Kernel};
 use crate::float_modes::FloatModes;
 use crate::graphics::{GraphicsLaunch, Plan};
-use crate::isa::{Isa, Target, Workgroup};
+use crate::isa::{Isa, Workgroup};
+use crate::limits::{ARGUMENT_BYTES, INVOCATIONS, SCRATCH_BYTES, SHARED_BYTES};
 use crate::lower::{Frame, lower, switch_float_modes};
 use crate::machine::{self, SGPR, VGPR};
 use crate::options::Options;
@@ -17,28 +18,6 @@ use crate::output::{Compiled, Launch, Statistics};
 use crate::registers::Registers;
 use crate::select::{self, Selection};
 use crate::tuning::tuning;
-
-/// How much of something a shader may need.
-struct Limit(&'static str, u32);
-
-const INVOCATIONS: Limit = Limit("invocations in a workgroup", 1024);
-const SHARED_BYTES: Limit = Limit("bytes of shared memory", Isa::MAX_LDS_BYTES);
-/// What the oldest chip's field for the scratch of a wave64 allows.
-const SCRATCH_BYTES: Limit = Limit("bytes of private memory", (128 << 10) - 16);
-/// What a scalar load's offset field reaches.
-const ARGUMENT_BYTES: Limit = Limit("bytes of arguments", 1 << 20);
-
-impl Limit {
-    fn check(self, needed: u32, target: Target) -> Result<u32, Error> {
-        let Self(what, limit) = self;
-        (needed <= limit).then_some(needed).ok_or(Error::TooLarge {
-            what,
-            needed,
-            limit,
-            target,
-        })
-    }
-}
 
 /// Compiles one shader.
 pub fn compile(spirv: &[u8], options: &Options) -> Result<Compiled, Error> {
@@ -106,7 +85,13 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
     let env = &function.env;
     let lds_bytes = SHARED_BYTES.check(env.space_bytes(Space::Shared), target)?;
     let private_bytes = SCRATCH_BYTES.check(env.space_bytes(Space::Private), target)?;
-    let mut graphics = Plan::new(isa, &function, &interface, &arguments, float_modes.usual)?;
+    let mut graphics = Plan::new(
+        options,
+        &function,
+        &interface,
+        &arguments,
+        float_modes.usual,
+    )?;
     let workgroup = match graphics {
         Some(_) => Workgroup::default(),
         None => workgroup(isa, env.invocations(), lds_bytes),

@@ -33,6 +33,7 @@ mod float_modes;
 pub mod graphics;
 mod inspect;
 pub mod isa;
+mod limits;
 mod lower;
 mod machine;
 mod options;

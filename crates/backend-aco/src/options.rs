@@ -14,6 +14,8 @@ pub struct Options {
     pub spirv: spirv_in::Options,
     /// Promises that buffer accesses are in bounds, which saves a few instructions.
     pub unchecked: bool,
+    /// Makes a vertex shader pass on `PrimitiveId`, for a fragment shader that reads it.
+    pub primitive_id: bool,
     /// Checks the IR after each pass, the register allocation, and each instruction.
     pub validate: bool,
     /// Uses the fewest registers, to test spilling.
@@ -28,6 +30,7 @@ impl Options {
             wave: target.default_wave(),
             spirv: spirv_in::Options::default(),
             unchecked: false,
+            primitive_id: false,
             validate: false,
             force_spill: false,
         }

@@ -2,10 +2,10 @@
 
 use ir_core::{
     Access, Binding, BindingKind, Builder, DebugInfo, Environment, Function, Hint, Interface,
-    Shader, Space, Type, Value,
+    Shader, Space, Stage, Type, Value,
 };
 
-use crate::isa::{Isa, Op};
+use crate::isa::{Inst, Isa, Op, Wave};
 use crate::{ArgumentLayout, Compiled, Error, Options, Target, machine, select};
 
 const WORKGROUP: [u32; 3] = [128, 1, 1];
@@ -28,8 +28,8 @@ pub(crate) fn interface() -> Interface {
     }
 }
 
-fn function(target: Target, build: impl FnOnce(&mut Builder)) -> Function {
-    let mut b = Builder::new(Environment::new(WORKGROUP, target.default_wave().lanes()));
+fn function(wave: Wave, build: impl FnOnce(&mut Builder)) -> Function {
+    let mut b = Builder::new(Environment::new(WORKGROUP, wave.lanes()));
     build(&mut b);
     b.finish()
 }
@@ -38,18 +38,35 @@ pub(crate) fn try_compile(
     target: Target,
     build: impl FnOnce(&mut Builder),
 ) -> Result<Compiled, Error> {
+    compile_stage(Stage::Compute, Options::new(target), build)
+}
+
+pub(crate) fn compile_stage(
+    stage: Stage,
+    options: Options,
+    build: impl FnOnce(&mut Builder),
+) -> Result<Compiled, Error> {
     let shader = Shader {
-        interface: interface(),
-        function: function(target, build),
+        interface: Interface {
+            stage,
+            ..interface()
+        },
+        function: function(options.wave, build),
         debug: DebugInfo::default(),
     };
     crate::compile_shader(
         shader,
         &Options {
             validate: true,
-            ..Options::new(target)
+            ..options
         },
     )
+}
+
+/// The finished instructions with one opcode.
+pub(crate) fn instructions(compiled: &Compiled, op: Op) -> Vec<Inst> {
+    let all = compiled.code().unwrap().lines().map(|line| *line.inst);
+    all.filter(|inst| inst.op == op).collect()
 }
 
 /// The opcodes of the finished code, with both halves of a dual-issue pair.
@@ -74,7 +91,7 @@ pub(crate) fn selected(target: Target, build: impl FnOnce(&mut Builder)) -> mach
         unchecked: false,
         graphics: None,
     };
-    select::select(&function(target, build), settings)
+    select::select(&function(target.default_wave(), build), settings)
         .unwrap()
         .function
 }

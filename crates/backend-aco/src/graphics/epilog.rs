@@ -8,6 +8,13 @@ use super::launch::{FragmentLaunch, GraphicsLaunch};
 use super::{LinkError, Part};
 use crate::isa::{Dpp, DppPattern, Export, Generation, Inst, Isa, Op, Operand, Type};
 
+/// What the depth export holds.
+const DEPTH_CHANNELS: [PortKind; 3] = [
+    PortKind::FragDepth,
+    PortKind::StencilRef,
+    PortKind::SampleMask,
+];
+
 /// A colour attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ColorTarget {
@@ -107,17 +114,15 @@ pub struct ColorExport {
 
 /// The exports of a wave that has nothing to export. A wave that discards must have some.
 pub(crate) fn null_exports(isa: Isa, fragment: &FragmentLaunch) -> Vec<Inst> {
-    let is_late = isa.generation() >= Generation::Gfx11;
-    let targets: &[u8] = match is_late {
-        true if fragment
-            .outputs
-            .iter()
-            .any(|port| port.kind == PortKind::SecondSource) =>
-        {
+    let has_depth = DEPTH_CHANNELS.into_iter().any(|kind| fragment.writes(kind));
+    // gfx11 has no null target, so an export that the shader has room for stands in.
+    let targets: &[u8] = match isa.generation() >= Generation::Gfx11 {
+        false => &[Export::NULL],
+        true if fragment.writes(PortKind::SecondSource) => {
             &[Export::DUAL_SOURCE, Export::DUAL_SOURCE + 1]
         }
+        true if has_depth && !fragment.writes(PortKind::Location) => &[Export::DEPTH],
         true => &[Export::COLOR],
-        false => &[Export::NULL],
     };
     let mut exports: Vec<Inst> = targets
         .iter()
@@ -159,80 +164,23 @@ pub(super) fn epilog(
         isa,
         outputs: &fragment.outputs,
         code: Vec::new(),
+        exports: Vec::new(),
         free: fragment.outputs.len() as u16,
     };
-    let mut exports = Vec::new();
-
-    let [depth, stencil, mask] = [
-        PortKind::FragDepth,
-        PortKind::StencilRef,
-        PortKind::SampleMask,
-    ]
-    .map(|kind| writer.channels(kind, 0)[0]);
-    let formats = [
-        (mask, ExportFormat::Abgr32),
-        (stencil, ExportFormat::Gr32),
-        (depth, ExportFormat::R32),
-    ];
-    let depth_format = formats
-        .into_iter()
-        .find(|(value, _)| value.is_some())
-        .map_or(ExportFormat::Zero, |found| found.1);
-    if depth_format != ExportFormat::Zero {
-        exports.push(export(
-            Export::DEPTH,
-            [depth, stencil, mask, Operand::NONE],
-            false,
-        ));
-    }
-
-    let mut targets = targets.to_vec();
-    targets.sort_by_key(|target| target.location);
-    let mut colors = Vec::new();
-    let mut values = Vec::new();
-    for (target, kind) in targets
-        .iter()
-        .flat_map(|target| [PortKind::Location, PortKind::SecondSource].map(|kind| (target, kind)))
-    {
-        let channels = writer.channels(kind, target.location);
-        if channels.iter().any(|channel| channel.is_some()) {
-            let format = ExportFormat::of(target);
-            colors.push(ColorExport {
-                kind,
-                location: target.location,
-                format,
-            });
-            values.push(writer.convert(channels, target.format, format));
-        }
-    }
-    let is_late = isa.generation() >= Generation::Gfx11;
-    let mut first_target = Export::COLOR;
-    if let [first, second] = &mut values[..]
-        && is_late
-        && colors[1].kind == PortKind::SecondSource
-    {
-        writer.interleave(first, second);
-        first_target = Export::DUAL_SOURCE;
-    }
-    for ((target, color), values) in (first_target..).zip(&colors).zip(values) {
-        let is_packed = !matches!(
-            color.format,
-            ExportFormat::R32 | ExportFormat::Gr32 | ExportFormat::Abgr32
-        );
-        exports.push(export(target, values, is_packed && !is_late));
-    }
-
+    let depth_format = writer.export_depth();
+    let colors = writer.export_colors(targets);
+    let Writer {
+        mut code,
+        mut exports,
+        ..
+    } = writer;
     mark_last(isa, &mut exports);
     let is_null = exports.is_empty() && (fragment.discards || !isa.is_rdna());
     if is_null {
         exports = null_exports(isa, fragment);
     }
-    let code = [
-        writer.code,
-        exports,
-        vec![Inst::new(Op::s_endpgm, &[], &[])],
-    ]
-    .concat();
+    code.extend(exports);
+    code.push(Inst::new(Op::s_endpgm, &[], &[]));
     Ok(Epilog {
         part: Part::new(isa, "epilog", code, true)?,
         colors,
@@ -245,11 +193,67 @@ struct Writer<'a> {
     isa: Isa,
     outputs: &'a [Port],
     code: Vec<Inst>,
+    /// These follow all the code.
+    exports: Vec<Inst>,
     /// The first VGPR that holds nothing.
     free: u16,
 }
 
 impl Writer<'_> {
+    fn export_depth(&mut self) -> ExportFormat {
+        let [depth, stencil, mask] = DEPTH_CHANNELS.map(|kind| self.channels(kind, 0)[0]);
+        let format = match [depth, stencil, mask].map(Operand::is_some) {
+            [_, _, true] => ExportFormat::Abgr32,
+            [_, true, _] => ExportFormat::Gr32,
+            [true, ..] => ExportFormat::R32,
+            _ => return ExportFormat::Zero,
+        };
+        self.exports.push(export(
+            Export::DEPTH,
+            [depth, stencil, mask, Operand::NONE],
+            false,
+        ));
+        format
+    }
+
+    fn export_colors(&mut self, targets: &[ColorTarget]) -> Vec<ColorExport> {
+        let mut targets = targets.to_vec();
+        targets.sort_by_key(|target| target.location);
+        let (mut colors, mut values) = (Vec::new(), Vec::new());
+        for target in &targets {
+            for kind in [PortKind::Location, PortKind::SecondSource] {
+                let (location, format) = (target.location, ExportFormat::of(target));
+                let channels = self.channels(kind, location);
+                if channels.iter().any(|channel| channel.is_some()) {
+                    colors.push(ColorExport {
+                        kind,
+                        location,
+                        format,
+                    });
+                    values.push(self.convert(channels, target.format, format));
+                }
+            }
+        }
+        let is_late = self.isa.generation() >= Generation::Gfx11;
+        let mut first_target = Export::COLOR;
+        if let [first, second] = &mut values[..]
+            && is_late
+            && colors[1].kind == PortKind::SecondSource
+        {
+            self.interleave(first, second);
+            first_target = Export::DUAL_SOURCE;
+        }
+        for ((target, color), values) in (first_target..).zip(&colors).zip(values) {
+            let is_packed = matches!(
+                color.format,
+                ExportFormat::Float16 | ExportFormat::Uint16 | ExportFormat::Sint16
+            );
+            self.exports
+                .push(export(target, values, is_packed && !is_late));
+        }
+        colors
+    }
+
     fn channels(&self, kind: PortKind, location: u8) -> [Operand; 4] {
         [0, 1, 2, 3].map(|component| {
             let at = self.outputs.iter().position(|&port| {

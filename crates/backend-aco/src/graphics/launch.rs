@@ -82,6 +82,10 @@ pub struct VertexLaunch {
     pub vertex_id_vgpr: u8,
     /// The VGPR in which it must be told (by `VGPR_COMP_CNT`) to put the instance's.
     pub instance_id_vgpr: u8,
+    /// If it passes on `PrimitiveId`, the VGPR in which the hardware puts that. In a primitive
+    /// shader, each lane has the id of the primitive that it exports.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub primitive_id_vgpr: Option<u8>,
     /// The inputs. If there are any, a prolog must run first.
     pub attributes: Vec<AttributeRegisters>,
     /// Where the argument block has a descriptor for each of them.
@@ -93,6 +97,29 @@ pub struct VertexLaunch {
     pub distances: Vec<Port>,
     /// What each parameter holds. Those of a primitive shader are stored in the attribute ring.
     pub parameters: Vec<Parameter>,
+}
+
+impl VertexLaunch {
+    /// How many VGPRs the hardware fills.
+    pub(super) fn id_vgprs(&self) -> u8 {
+        1 + self
+            .instance_id_vgpr
+            .max(self.primitive_id_vgpr.unwrap_or(0))
+    }
+
+    /// The VGPR with a `PrimitiveId` that each primitive stores, and not each vertex.
+    pub(crate) fn primitive_parameter(&self) -> Option<Operand> {
+        let vgpr = self
+            .primitive_id_vgpr
+            .filter(|_| self.is_primitive_shader)?;
+        Some(Operand::vgpr(vgpr.into()))
+    }
+
+    /// The parameters that each vertex has. They come first.
+    pub(crate) fn vertex_parameters(&self) -> &[Parameter] {
+        let of_primitive = usize::from(self.primitive_parameter().is_some());
+        &self.parameters[..self.parameters.len().saturating_sub(of_primitive)]
+    }
 }
 
 /// Where a prolog leaves an attribute.
@@ -118,6 +145,10 @@ pub struct Parameter {
     pub is_flat: bool,
 }
 
+impl Parameter {
+    pub(crate) const BYTES: u32 = 16;
+}
+
 /// What a fragment shader reads, and where it leaves its outputs for the epilog.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FragmentLaunch {
@@ -135,6 +166,12 @@ pub struct FragmentLaunch {
     pub early_fragment_tests: bool,
     /// Whether it stores to memory, and so must run even where it has no visible output.
     pub writes_memory: bool,
+}
+
+impl FragmentLaunch {
+    pub(super) fn writes(&self, kind: PortKind) -> bool {
+        self.outputs.iter().any(|port| port.kind == kind)
+    }
 }
 
 bitflags::bitflags! {

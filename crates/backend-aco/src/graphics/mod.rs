@@ -6,7 +6,7 @@
 mod epilog;
 mod launch;
 mod plan;
-mod primitive;
+pub(crate) mod primitive;
 mod prolog;
 mod registers;
 #[cfg(test)]
@@ -23,7 +23,7 @@ pub use launch::{
     UserData, VertexLaunch,
 };
 pub(crate) use plan::{Plan, pixel_input, weights};
-pub(crate) use primitive::{enable_primitives, enable_vertices, export_primitive};
+
 pub use prolog::VertexInput;
 pub use registers::Registers;
 
@@ -51,6 +51,11 @@ pub enum LinkError {
     /// The hardware cannot fetch a format.
     #[error("a vertex attribute cannot have the format {0}")]
     Format(Format),
+    /// The fragment shader would read 0 for every primitive.
+    #[error(
+        "the fragment shader reads PrimitiveId, so the vertex shader needs the option `primitive_id`"
+    )]
+    MissingPrimitiveId,
     /// A fault in the compiler.
     #[error(transparent)]
     Internal(#[from] finish::Error),
@@ -170,7 +175,7 @@ impl GraphicsLaunch {
                     &epilog,
                     state.parameters.as_deref(),
                     usage(Some(&epilog.part)),
-                );
+                )?;
                 Linked {
                     prolog: None,
                     epilog: Some(epilog),

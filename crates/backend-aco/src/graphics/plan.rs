@@ -9,12 +9,9 @@ use super::launch::*;
 use crate::arguments::ArgumentLayout;
 use crate::error::Error;
 use crate::finish::FloatMode;
-use crate::isa::{Generation, Isa, Operand};
-
-const MAX_ATTRIBUTES: u32 = 32;
-const MAX_COLORS: u32 = 8;
-const MAX_PARAMETERS: u32 = 32;
-const MAX_DISTANCES: u32 = 8;
+use crate::isa::{Generation, Operand, Target};
+use crate::limits;
+use crate::options::Options;
 
 /// A launch, with what selection must know of the code's start.
 #[derive(Clone, Debug)]
@@ -25,7 +22,11 @@ pub(crate) struct Plan {
     /// The SGPRs in which a fragment shader starts out with the lanes that are no helpers, if that
     /// is not always EXEC.
     pub(crate) live_lanes: Option<Operand>,
+    /// The weights that are moved by an offset.
+    pub(crate) moved_weights: PixelInputs,
     pub(crate) writes_memory: bool,
+    /// Where the argument block has the attribute ring's descriptor.
+    pub(crate) attribute_ring: u32,
 }
 
 /// What the code uses.
@@ -36,7 +37,9 @@ struct Uses {
     varyings: Vec<Port>,
     outputs: Vec<Port>,
     weights: PixelInputs,
-    has_quad_ops: bool,
+    moved_weights: PixelInputs,
+    /// Whether helper lanes can change a result.
+    reads_other_lanes: bool,
     demotes: bool,
     has_sample_positions: bool,
     writes_memory: bool,
@@ -51,7 +54,10 @@ impl Uses {
                 (Op::Output, Imm::Port(port)) => uses.outputs.push(port),
                 (op, Imm::Varying(varying)) => {
                     uses.varyings.push(varying.port);
-                    uses.weights |= weights(varying, op == Op::InterpolateAt);
+                    match op {
+                        Op::InterpolateAt => uses.moved_weights |= weights(varying, true),
+                        _ => uses.weights |= weights(varying, false),
+                    }
                 }
                 (Op::Demote, _) => uses.demotes = true,
                 (Op::SamplePosition, _) => uses.has_sample_positions = true,
@@ -61,8 +67,8 @@ impl Uses {
                 (Op::ImageStore | Op::ImageAtomic, _) => uses.writes_memory = true,
                 _ => {}
             }
-            uses.has_quad_ops |= inst.op.is(Traits::QUADS)
-                || matches!(inst.op, Op::QuadBroadcast | Op::ShuffleXor | Op::Shuffle);
+            uses.reads_other_lanes |= inst.op.is(Traits::LANES)
+                && !matches!(inst.op, Op::Demote | Op::IsHelper | Op::Barrier);
         }
         for ports in [&mut uses.inputs, &mut uses.varyings, &mut uses.outputs] {
             ports.sort_unstable();
@@ -73,6 +79,34 @@ impl Uses {
 
     fn reads(&self, kind: PortKind) -> bool {
         self.inputs.iter().any(|port| port.kind == kind)
+    }
+
+    /// Pairs come first, as they must be aligned.
+    fn user_data(&self, stage: &StageLaunch) -> Vec<UserData> {
+        let has_prolog =
+            matches!(stage, StageLaunch::Vertex(vertex) if !vertex.attributes.is_empty());
+        let reads_base =
+            |kinds: [PortKind; 2]| has_prolog || kinds.into_iter().any(|kind| self.reads(kind));
+        let items = [
+            (UserData::Arguments, true),
+            (
+                UserData::NextPart,
+                has_prolog || matches!(stage, StageLaunch::Fragment(_)),
+            ),
+            (UserData::SamplePositions, self.has_sample_positions),
+            (
+                UserData::BaseVertex,
+                reads_base([PortKind::VertexIndex, PortKind::BaseVertex]),
+            ),
+            (
+                UserData::BaseInstance,
+                reads_base([PortKind::InstanceIndex, PortKind::BaseInstance]),
+            ),
+            (UserData::DrawIndex, self.reads(PortKind::DrawIndex)),
+            (UserData::ViewIndex, self.reads(PortKind::ViewIndex)),
+        ];
+        let used = items.into_iter().filter(|item| item.1);
+        used.map(|item| item.0).collect()
     }
 }
 
@@ -119,10 +153,16 @@ fn parameters(ports: impl Iterator<Item = Port>, is_flat: bool) -> Vec<Parameter
     parameters
 }
 
+/// One more than the last location among sorted ports.
+fn locations(ports: &[Port]) -> u32 {
+    let last = ports.iter().rfind(|port| port.kind == PortKind::Location);
+    last.map_or(0, |port| u32::from(port.location) + 1)
+}
+
 impl Plan {
     /// Gives nothing for a compute shader. Registers and scratch are filled in later.
     pub(crate) fn new(
-        isa: Isa,
+        options: &Options,
         function: &Function,
         interface: &Interface,
         layout: &ArgumentLayout,
@@ -131,98 +171,39 @@ impl Plan {
         if interface.stage == Stage::Compute {
             return Ok(None);
         }
-        let uses = Uses::of(function);
-        let within = |what, needed: usize, limit| match needed as u32 {
-            needed if needed > limit => Err(Error::TooLarge {
-                what,
-                needed,
-                limit,
-                target: isa.target,
-            }),
-            _ => Ok(()),
-        };
-        let locations = |ports: &[Port]| {
-            ports
-                .iter()
-                .filter(|port| port.kind == PortKind::Location)
-                .map(|port| usize::from(port.location) + 1)
-                .max()
-        };
-        match interface.stage {
-            Stage::Vertex => within(
-                "vertex attribute locations",
-                locations(&uses.inputs).unwrap_or(0),
-                MAX_ATTRIBUTES,
-            ),
-            _ => within(
-                "colour output locations",
-                locations(&uses.outputs).unwrap_or(0),
-                MAX_COLORS,
-            ),
-        }?;
-        let stage = match interface.stage {
-            Stage::Vertex => StageLaunch::Vertex(vertex(isa, &uses, layout)),
-            _ => StageLaunch::Fragment(fragment(&uses, interface)),
-        };
-        let (is_fragment, parameters, distances, has_prolog) = match &stage {
-            StageLaunch::Vertex(vertex) => (
-                false,
-                vertex.parameters.len(),
-                vertex.distances.len(),
-                !vertex.attributes.is_empty(),
-            ),
-            StageLaunch::Fragment(fragment) => (true, fragment.parameters.len(), 0, false),
-        };
-        within("varyings", parameters, MAX_PARAMETERS)?;
-        within("clip and cull distances", distances, MAX_DISTANCES)?;
-        // Pairs come first, as they must be aligned.
-        let user_data = [
-            (UserData::Arguments, true),
-            (UserData::NextPart, is_fragment || has_prolog),
-            (UserData::SamplePositions, uses.has_sample_positions),
+        let (uses, target) = (Uses::of(function), options.target);
+        let (stage, has_helpers) = if interface.stage == Stage::Vertex {
+            (StageLaunch::Vertex(vertex(options, &uses, layout)?), false)
+        } else {
+            let fragment = fragment(target, &uses, interface)?;
+            // From gfx11, a parameter is spread over the lanes of a quad.
+            let loads_quads =
+                !fragment.parameters.is_empty() && target.generation() >= Generation::Gfx11;
             (
-                UserData::BaseVertex,
-                has_prolog || uses.reads(PortKind::VertexIndex) || uses.reads(PortKind::BaseVertex),
-            ),
-            (
-                UserData::BaseInstance,
-                has_prolog
-                    || uses.reads(PortKind::InstanceIndex)
-                    || uses.reads(PortKind::BaseInstance),
-            ),
-            (UserData::DrawIndex, uses.reads(PortKind::DrawIndex)),
-            (UserData::ViewIndex, uses.reads(PortKind::ViewIndex)),
-        ];
-        let user_data = user_data
-            .into_iter()
-            .filter(|item| item.1)
-            .map(|item| item.0)
-            .collect();
+                StageLaunch::Fragment(fragment),
+                loads_quads || uses.reads_other_lanes,
+            )
+        };
         let launch = GraphicsLaunch {
-            target: isa.target,
-            wave: isa.wave,
-            user_data,
+            target,
+            wave: options.wave,
+            user_data: uses.user_data(&stage),
             float_mode,
             scratch_bytes: 0,
             vgprs: 0,
             sgprs: 0,
             stage,
         };
-        // From gfx11, a parameter is spread over the lanes of a quad.
-        let has_helpers = is_fragment
-            && (uses.has_quad_ops || parameters > 0 && isa.generation() >= Generation::Gfx11);
         let live_lanes = (has_helpers || uses.demotes)
             .then(|| Operand::sgpr(launch.primitive_mask().code().next_multiple_of(2)));
         Ok(Some(Self {
             launch,
             has_helpers,
             live_lanes,
+            moved_weights: uses.moved_weights,
             writes_memory: uses.writes_memory,
+            attribute_ring: layout.attribute_ring,
         }))
-    }
-
-    pub(crate) fn is_fragment(&self) -> bool {
-        matches!(self.launch.stage, StageLaunch::Fragment(_))
     }
 
     /// Gives the shader scratch. Its descriptor comes last, so the user data that selection has
@@ -243,48 +224,34 @@ impl Plan {
             StageLaunch::Vertex(vertex) => vertex
                 .attributes
                 .last()
-                .map_or(vertex.instance_id_vgpr + 1, |last| {
-                    last.first_vgpr + last.components
-                })
+                .map_or(vertex.id_vgprs(), |last| last.first_vgpr + last.components)
                 .into(),
         }
     }
 }
 
-fn vertex(isa: Isa, uses: &Uses, layout: &ArgumentLayout) -> VertexLaunch {
-    let (vertex_id_vgpr, instance_id_vgpr) = match isa.generation() {
-        Generation::Gfx8 | Generation::Gfx9 => (0, 1),
-        Generation::Gfx10 | Generation::Gfx10_3 => (0, 3),
-        Generation::Gfx11 => (5, 8),
-        Generation::Gfx12 => (3, 4),
+fn vertex(options: &Options, uses: &Uses, layout: &ArgumentLayout) -> Result<VertexLaunch, Error> {
+    use PortKind::*;
+    let target = options.target;
+    limits::ATTRIBUTES.check(locations(&uses.inputs), target)?;
+    let (vertex_id_vgpr, instance_id_vgpr, primitive_id_vgpr) = match target.generation() {
+        Generation::Gfx8 | Generation::Gfx9 => (0, 1, 2),
+        Generation::Gfx10 | Generation::Gfx10_3 => (0, 3, 2),
+        Generation::Gfx11 => (5, 8, 2),
+        Generation::Gfx12 => (3, 4, 1),
     };
-    let locations = uses
-        .inputs
-        .chunk_by(|a, b| (a.kind, a.location) == (b.kind, b.location))
-        .filter_map(<[Port]>::last);
-    let attributes = locations
-        .filter(|last| last.kind == PortKind::Location)
-        .scan(instance_id_vgpr + 1, |next: &mut u8, last| {
-            let attribute = AttributeRegisters {
-                location: last.location,
-                first_vgpr: *next,
-                components: last.component + 1,
-            };
-            *next += attribute.components;
-            Some(attribute)
-        });
     let outputs = |kinds: &'static [PortKind]| {
         uses.outputs
             .iter()
             .copied()
             .filter(move |port| kinds.contains(&port.kind))
     };
-    use PortKind::*;
-    VertexLaunch {
-        is_primitive_shader: isa.generation() >= Generation::Gfx11,
+    let mut vertex = VertexLaunch {
+        is_primitive_shader: target.generation() >= Generation::Gfx11,
         vertex_id_vgpr,
         instance_id_vgpr,
-        attributes: attributes.collect(),
+        primitive_id_vgpr: options.primitive_id.then_some(primitive_id_vgpr),
+        attributes: Vec::new(),
         attribute_descriptors: layout.attributes.offset,
         built_ins: outputs(&[PointSize, Layer, ViewportIndex])
             .map(|port| port.kind)
@@ -294,12 +261,48 @@ fn vertex(isa: Isa, uses: &Uses, layout: &ArgumentLayout) -> VertexLaunch {
             outputs(&[Location, ClipDistance, CullDistance, ViewportIndex]),
             false,
         ),
+    };
+    vertex.attributes = attributes(&uses.inputs, vertex.id_vgprs());
+    if options.primitive_id {
+        let parameter = |kind| Parameter {
+            kind,
+            location: 0,
+            is_flat: false,
+        };
+        // A primitive's parameters follow those of its vertices, which must have at least one.
+        if vertex.is_primitive_shader && vertex.parameters.is_empty() {
+            vertex.parameters.push(parameter(Position));
+        }
+        vertex.parameters.push(parameter(PrimitiveId));
     }
+    limits::PARAMETERS.check(vertex.parameters.len() as u32, target)?;
+    limits::DISTANCES.check(vertex.distances.len() as u32, target)?;
+    Ok(vertex)
 }
 
-fn fragment(uses: &Uses, interface: &Interface) -> FragmentLaunch {
+/// Gives each location among sorted ports a run of VGPRs.
+fn attributes(inputs: &[Port], first_vgpr: u8) -> Vec<AttributeRegisters> {
+    inputs
+        .chunk_by(|a, b| (a.kind, a.location) == (b.kind, b.location))
+        .filter_map(<[Port]>::last)
+        .filter(|last| last.kind == PortKind::Location)
+        .scan(first_vgpr, |next, last| {
+            let attribute = AttributeRegisters {
+                location: last.location,
+                first_vgpr: *next,
+                components: last.component + 1,
+            };
+            *next += attribute.components;
+            Some(attribute)
+        })
+        .collect()
+}
+
+fn fragment(target: Target, uses: &Uses, interface: &Interface) -> Result<FragmentLaunch, Error> {
+    limits::COLORS.check(locations(&uses.outputs), target)?;
     let per_sample = interface.ports.per_sample;
     let mut inputs = uses.weights
+        | uses.moved_weights
         | uses
             .inputs
             .iter()
@@ -329,17 +332,17 @@ fn fragment(uses: &Uses, interface: &Interface) -> FragmentLaunch {
         .iter()
         .copied()
         .chain(uses.inputs.iter().copied().filter(is_sprite));
-    FragmentLaunch {
+    // `PrimitiveId` sorts last, where the hardware wants a primitive's own parameters.
+    let flat = uses.inputs.iter().copied().filter(is_flat);
+    let parameters = [parameters(smooth, false), parameters(flat, true)].concat();
+    limits::PARAMETERS.check(parameters.len() as u32, target)?;
+    Ok(FragmentLaunch {
         pixel_inputs: inputs.bits(),
-        parameters: [
-            parameters(smooth, false),
-            parameters(uses.inputs.iter().copied().filter(is_flat), true),
-        ]
-        .concat(),
+        parameters,
         outputs: uses.outputs.clone(),
         per_sample,
         discards: uses.demotes,
         early_fragment_tests: interface.ports.early_fragment_tests,
         writes_memory: uses.writes_memory,
-    }
+    })
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ir_core::PortKind;
 
+use super::LinkError;
 use super::epilog::Epilog;
 use super::launch::{FragmentLaunch, GraphicsLaunch, Parameter, VertexLaunch};
 use crate::finish::program_fields;
@@ -23,12 +24,14 @@ const SCRATCH_EN: Field = bit(0);
 const USER_SGPR: Field = field(1, 5);
 const ES_VGPR_COMP_CNT: Field = field(16, 2);
 const VS_VGPR_COMP_CNT: Field = field(24, 2);
+const GS_VGPR_COMP_CNT: Field = field(29, 2);
 const VS_MEM_ORDERED: Field = bit(27);
 const MEM_ORDERED: Field = bit(25);
 
 const PRIMGEN_EN: Field = bit(13);
 const ES_EN: Field = field(3, 2);
 const ES_STAGE_REAL: u32 = 2;
+const MAX_PRIMGRP_IN_WAVE: Field = field(15, 4);
 const GS_W32_EN: Field = bit(22);
 const VS_W32_EN: Field = bit(23);
 const PRIMGEN_PASSTHRU_EN: Field = bit(25);
@@ -43,7 +46,11 @@ const VS_OUT_MISC_VEC_ENA: Field = bit(21);
 const VS_OUT_CCDIST_VEC_ENA: Field = field(22, 2);
 const VS_OUT_MISC_SIDE_BUS_ENA: Field = bit(24);
 const POSITION_4COMP: u32 = 4;
+const INDEX_1COMP: u32 = 1;
+const GS_SCENARIO_A: u32 = 1;
 
+const NUM_INTERP: Field = field(0, 6);
+const GFX12_NUM_INTERP: Field = field(11, 6);
 const PS_W32_EN: Field = bit(15);
 const POS_FLOAT_LOCATION: Field = field(16, 2);
 const AT_SAMPLE: u32 = 2;
@@ -52,6 +59,7 @@ const INPUT_OFFSET: Field = field(0, 6);
 /// An offset that gives the input a default value.
 const NO_PARAMETER: u32 = 0x20;
 const FLAT_SHADE: Field = bit(10);
+const PRIM_ATTR: Field = bit(12);
 const PT_SPRITE_TEX: Field = bit(17);
 
 const Z_EXPORT_ENABLE: Field = bit(0);
@@ -105,47 +113,104 @@ fn program(
     ])
 }
 
+fn named(
+    values: impl IntoIterator<Item = (&'static str, u32)>,
+) -> impl Iterator<Item = (String, u32)> {
+    values
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value))
+}
+
 pub(super) fn vertex(launch: &GraphicsLaunch, vertex: &VertexLaunch, usage: Usage) -> Registers {
     let generation = launch.target.generation();
-    let nothing = (Field::ABSENT, 0);
-    let last_id = u32::from(vertex.instance_id_vgpr - vertex.vertex_id_vgpr);
-    let is_wave32 = u32::from(launch.wave == Wave::W32);
-    let before_gfx12 = u32::from(generation < Generation::Gfx12);
-    let (mut registers, stages) = if vertex.is_primitive_shader {
-        let passthrough = [
-            (PRIMGEN_EN, before_gfx12),
-            (PRIMGEN_PASSTHRU_EN, before_gfx12),
-            (PRIMGEN_PASSTHRU_NO_MSG, 1),
-        ];
-        let stages = value(passthrough)
-            | value([
-                (ES_EN, ES_STAGE_REAL * before_gfx12),
-                (GS_W32_EN, is_wave32),
-            ]);
-        (
-            program(launch, usage, "GS", [nothing, (ES_VGPR_COMP_CNT, last_id)]),
-            stages,
+    let last_id = u32::from(vertex.id_vgprs() - 1 - vertex.vertex_id_vgpr);
+    let mut registers = if vertex.is_primitive_shader {
+        let primitive_id = vertex.primitive_id_vgpr.unwrap_or(0).into();
+        program(
+            launch,
+            usage,
+            "GS",
+            [
+                (GS_VGPR_COMP_CNT, primitive_id),
+                (ES_VGPR_COMP_CNT, last_id),
+            ],
         )
     } else {
-        (
-            program(launch, usage, "VS", [(VS_VGPR_COMP_CNT, last_id), nothing]),
-            value([(VS_W32_EN, is_wave32)]),
+        program(
+            launch,
+            usage,
+            "VS",
+            [(VS_VGPR_COMP_CNT, last_id), (Field::ABSENT, 0)],
         )
     };
+    registers.extend(named(positions(generation, vertex)));
+    registers.extend(named([
+        ("VGT_SHADER_STAGES_EN", stages(launch, vertex)),
+        parameter_counts(generation, vertex),
+    ]));
 
-    let distances = |kind| {
-        (0..)
-            .zip(&vertex.distances)
-            .map(|(at, port)| u32::from(port.kind == kind) << at)
-            .sum()
-    };
+    let (is_legacy, has_id) = (
+        !vertex.is_primitive_shader,
+        vertex.primitive_id_vgpr.is_some(),
+    );
+    let sets_viewport = vertex.built_ins.contains(&PortKind::ViewportIndex);
+    let on_some_chips = [
+        (!is_legacy, "SPI_SHADER_IDX_FORMAT", INDEX_1COMP),
+        (is_legacy, "VGT_PRIMITIVEID_EN", has_id.into()),
+        (
+            is_legacy,
+            "VGT_GS_MODE",
+            if has_id { GS_SCENARIO_A } else { 0 },
+        ),
+        // GCN's instance id comes divided by this.
+        (
+            generation <= Generation::Gfx9,
+            "VGT_INSTANCE_STEP_RATE_0",
+            1,
+        ),
+        (
+            generation == Generation::Gfx8,
+            "VGT_REUSE_OFF",
+            sets_viewport.into(),
+        ),
+    ];
+    let present = on_some_chips.into_iter().filter(|register| register.0);
+    registers.extend(named(present.map(|(_, name, value)| (name, value))));
+    registers
+}
+
+fn stages(launch: &GraphicsLaunch, vertex: &VertexLaunch) -> u32 {
+    let is_wave32 = u32::from(launch.wave == Wave::W32);
+    let passthrough = value([(PRIMGEN_PASSTHRU_NO_MSG, 1), (GS_W32_EN, is_wave32)]);
+    let groups = MAX_PRIMGRP_IN_WAVE.place(2);
+    match (launch.target.generation(), vertex.is_primitive_shader) {
+        (Generation::Gfx8, _) => 0,
+        (_, false) => groups | VS_W32_EN.place(is_wave32),
+        (Generation::Gfx12, true) => passthrough,
+        (_, true) => {
+            let enabled = [
+                (PRIMGEN_EN, 1),
+                (PRIMGEN_PASSTHRU_EN, 1),
+                (ES_EN, ES_STAGE_REAL),
+            ];
+            groups | passthrough | value(enabled)
+        }
+    }
+}
+
+/// The registers that say what the position exports hold.
+fn positions(generation: Generation, vertex: &VertexLaunch) -> [(&'static str, u32); 2] {
+    let clips = (0..)
+        .zip(&vertex.distances)
+        .map(|(at, port)| u32::from(port.kind == PortKind::ClipDistance) << at);
     let has = |kind| u32::from(vertex.built_ins.contains(&kind));
     let has_misc = u32::from(!vertex.built_ins.is_empty());
     let distance_exports = vertex.distances.len().div_ceil(4) as u32;
-    let positions = 1 + has_misc + distance_exports;
-    let clipping = [
-        (CLIP_DIST_ENA, distances(PortKind::ClipDistance)),
-        (CULL_DIST_ENA, distances(PortKind::CullDistance)),
+    let exports = 1 + has_misc + distance_exports;
+    let control = [
+        (CLIP_DIST_ENA, clips.sum()),
+        // A point is only ever culled, so clip distances count here too.
+        (CULL_DIST_ENA, (1 << vertex.distances.len()) - 1),
         (USE_VTX_POINT_SIZE, has(PortKind::PointSize)),
         (USE_VTX_RENDER_TARGET_INDX, has(PortKind::Layer)),
         (USE_VTX_VIEWPORT_INDX, has(PortKind::ViewportIndex)),
@@ -153,32 +218,39 @@ pub(super) fn vertex(launch: &GraphicsLaunch, vertex: &VertexLaunch, usage: Usag
         (VS_OUT_CCDIST_VEC_ENA, (1 << distance_exports) - 1),
         (
             VS_OUT_MISC_SIDE_BUS_ENA,
-            has_misc | u32::from(generation >= Generation::Gfx10_3 && positions > 1),
+            has_misc | u32::from(generation >= Generation::Gfx10_3 && exports > 1),
         ),
     ];
-    let (config, count, none) = match generation {
-        Generation::Gfx8 | Generation::Gfx9 => ("SPI_VS_OUT_CONFIG", field(1, 5), Field::ABSENT),
-        Generation::Gfx12 => ("SPI_SHADER_GS_OUT_CONFIG_PS", field(0, 5), bit(10)),
-        _ => ("SPI_VS_OUT_CONFIG", field(1, 5), bit(7)),
+    let formats = (0..exports as u8).map(|index| (index, POSITION_4COMP));
+    [
+        ("PA_CL_VS_OUT_CNTL", value(control)),
+        ("SPI_SHADER_POS_FORMAT", nibbles(formats)),
+    ]
+}
+
+fn parameter_counts(generation: Generation, vertex: &VertexLaunch) -> (&'static str, u32) {
+    // The fields are `VS_EXPORT_COUNT`, `PRIM_EXPORT_COUNT` and `NO_PC_EXPORT`.
+    let (name, fields) = match generation {
+        Generation::Gfx8 | Generation::Gfx9 => (
+            "SPI_VS_OUT_CONFIG",
+            [field(1, 5), Field::ABSENT, Field::ABSENT],
+        ),
+        Generation::Gfx12 => (
+            "SPI_SHADER_GS_OUT_CONFIG_PS",
+            [field(0, 5), field(5, 5), bit(10)],
+        ),
+        _ => ("SPI_VS_OUT_CONFIG", [field(1, 5), field(8, 5), bit(7)]),
     };
-    let parameters = vertex.parameters.len() as u32;
-    let values = [
-        ("VGT_SHADER_STAGES_EN", stages),
-        ("PA_CL_VS_OUT_CNTL", value(clipping)),
-        (
-            "SPI_SHADER_POS_FORMAT",
-            nibbles((0..positions as u8).map(|index| (index, POSITION_4COMP))),
-        ),
-        (
-            config,
-            value([
-                (count, parameters.saturating_sub(1)),
-                (none, (parameters == 0).into()),
-            ]),
-        ),
+    let (all, of_vertex) = (
+        vertex.parameters.len() as u32,
+        vertex.vertex_parameters().len() as u32,
+    );
+    let counts = [
+        of_vertex.saturating_sub(1),
+        all - of_vertex,
+        (all == 0).into(),
     ];
-    registers.extend(values.map(|(name, value)| (name.to_owned(), value)));
-    registers
+    (name, value(fields.into_iter().zip(counts)))
 }
 
 /// `produced` is the parameters of the stage before, if they are known.
@@ -188,95 +260,89 @@ pub(super) fn fragment(
     epilog: &Epilog,
     produced: Option<&[Parameter]>,
     usage: Usage,
-) -> Registers {
+) -> Result<Registers, LinkError> {
+    let generation = launch.target.generation();
     let mut registers = program(launch, usage, "PS", [(Field::ABSENT, 0); 2]);
-    let writes = |kind| u32::from(fragment.outputs.iter().any(|port| port.kind == kind));
-    let depth = [
-        (Z_EXPORT_ENABLE, writes(PortKind::FragDepth)),
-        (STENCIL_TEST_VAL_EXPORT_ENABLE, writes(PortKind::StencilRef)),
-        (MASK_EXPORT_ENABLE, writes(PortKind::SampleMask)),
-        (KILL_ENABLE, fragment.discards.into()),
-        (
-            Z_ORDER,
-            (fragment.early_fragment_tests || !fragment.writes_memory).into(),
-        ),
-        (EXEC_ON_HIER_FAIL, fragment.writes_memory.into()),
-        (EXEC_ON_NOOP, fragment.writes_memory.into()),
-        (DEPTH_BEFORE_SHADER, fragment.early_fragment_tests.into()),
-    ];
     let inputs = fragment.parameters.len() as u32;
-    let is_gfx12 = launch.target.generation() == Generation::Gfx12;
-    let own_count = if is_gfx12 { Field::ABSENT } else { field(0, 6) };
-    let attachment = |kind, location| {
-        if kind == PortKind::SecondSource {
-            location + 1
-        } else {
-            location
-        }
-    };
-    let values = [
+    let mut input_control = PS_W32_EN.place((launch.wave == Wave::W32).into());
+    if generation == Generation::Gfx12 {
+        registers.extend(named([(
+            "SPI_SHADER_GS_OUT_CONFIG_PS",
+            GFX12_NUM_INTERP.place(inputs),
+        )]));
+    } else {
+        input_control |= NUM_INTERP.place(inputs);
+    }
+    let position_at = if fragment.per_sample { AT_SAMPLE } else { 0 };
+    let formats = (0..).zip(epilog.colors.iter().map(|color| color.format as u32));
+    let masks = epilog.colors.iter().map(|color| {
+        let attachment = color.location + u8::from(color.kind == PortKind::SecondSource);
+        (attachment, color.format.channels())
+    });
+    registers.extend(named([
         ("SPI_PS_INPUT_ENA", fragment.pixel_inputs.into()),
         ("SPI_PS_INPUT_ADDR", fragment.pixel_inputs.into()),
-        (
-            "SPI_PS_IN_CONTROL",
-            value([
-                (own_count, inputs),
-                (PS_W32_EN, (launch.wave == Wave::W32).into()),
-            ]),
-        ),
-        (
-            "SPI_BARYC_CNTL",
-            value([(
-                POS_FLOAT_LOCATION,
-                if fragment.per_sample { AT_SAMPLE } else { 0 },
-            )]),
-        ),
-        ("DB_SHADER_CONTROL", value(depth)),
+        ("SPI_PS_IN_CONTROL", input_control),
+        ("SPI_BARYC_CNTL", POS_FLOAT_LOCATION.place(position_at)),
+        ("DB_SHADER_CONTROL", depth_control(fragment)),
         ("SPI_SHADER_Z_FORMAT", epilog.depth_format as u32),
         (
             "SPI_SHADER_COL_FORMAT",
-            nibbles(
-                (0..)
-                    .zip(&epilog.colors)
-                    .map(|(index, color)| (index, color.format as u32)),
-            )
-            .max(epilog.null_format()),
+            nibbles(formats).max(epilog.null_format()),
         ),
-        (
-            "CB_SHADER_MASK",
-            nibbles(epilog.colors.iter().map(|color| {
-                (
-                    attachment(color.kind, color.location),
-                    color.format.channels(),
-                )
-            })),
-        ),
-    ];
-    let shared_count =
-        is_gfx12.then(|| ("SPI_SHADER_GS_OUT_CONFIG_PS", field(11, 6).place(inputs)));
-    registers.extend(
-        values
-            .into_iter()
-            .chain(shared_count)
-            .map(|(name, value)| (name.to_owned(), value)),
-    );
-
+        ("CB_SHADER_MASK", nibbles(masks)),
+    ]));
     for (index, wanted) in fragment.parameters.iter().enumerate() {
-        let is_same =
-            |given: &Parameter| (given.kind, given.location) == (wanted.kind, wanted.location);
-        let offset = produced.map_or(Some(index), |produced| produced.iter().position(is_same));
-        let is_sprite = wanted.kind == PortKind::PointCoord;
-        let control = [
-            (
-                INPUT_OFFSET,
-                offset
-                    .filter(|_| !is_sprite)
-                    .map_or(NO_PARAMETER, |offset| offset as u32),
-            ),
-            (FLAT_SHADE, (wanted.is_flat && offset.is_some()).into()),
-            (PT_SPRITE_TEX, is_sprite.into()),
-        ];
-        registers.insert(format!("SPI_PS_INPUT_CNTL_{index}"), value(control));
+        let control = parameter_control(generation, index, wanted, produced)?;
+        registers.insert(format!("SPI_PS_INPUT_CNTL_{index}"), control);
     }
-    registers
+    Ok(registers)
+}
+
+fn depth_control(fragment: &FragmentLaunch) -> u32 {
+    let tests_early = fragment.early_fragment_tests || !fragment.writes_memory;
+    let flags = [
+        (Z_EXPORT_ENABLE, fragment.writes(PortKind::FragDepth)),
+        (
+            STENCIL_TEST_VAL_EXPORT_ENABLE,
+            fragment.writes(PortKind::StencilRef),
+        ),
+        (MASK_EXPORT_ENABLE, fragment.writes(PortKind::SampleMask)),
+        (KILL_ENABLE, fragment.discards),
+        (Z_ORDER, tests_early),
+        (EXEC_ON_HIER_FAIL, fragment.writes_memory),
+        (EXEC_ON_NOOP, fragment.writes_memory),
+        (DEPTH_BEFORE_SHADER, fragment.early_fragment_tests),
+    ];
+    value(flags.map(|(field, is_set)| (field, is_set.into())))
+}
+
+/// Says where the fragment shader's parameter at `index` comes from.
+fn parameter_control(
+    generation: Generation,
+    index: usize,
+    wanted: &Parameter,
+    produced: Option<&[Parameter]>,
+) -> Result<u32, LinkError> {
+    let is_of_primitive = wanted.kind == PortKind::PrimitiveId && generation >= Generation::Gfx11;
+    let is_same =
+        |given: &Parameter| (given.kind, given.location) == (wanted.kind, wanted.location);
+    let offset = match produced {
+        Some(produced) => produced.iter().position(is_same),
+        // Vertices always have a parameter, which comes first.
+        None => Some(index.max(is_of_primitive.into())),
+    };
+    Ok(match (wanted.kind, offset) {
+        (PortKind::PointCoord, _) => value([(INPUT_OFFSET, NO_PARAMETER), (PT_SPRITE_TEX, 1)]),
+        (PortKind::PrimitiveId, None) => return Err(LinkError::MissingPrimitiveId),
+        (_, None) => INPUT_OFFSET.place(NO_PARAMETER),
+        (_, Some(offset)) => {
+            let flat = if is_of_primitive {
+                PRIM_ATTR
+            } else {
+                FLAT_SHADE
+            };
+            value([(INPUT_OFFSET, offset as u32), (flat, wanted.is_flat.into())])
+        }
+    })
 }

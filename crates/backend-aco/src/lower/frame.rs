@@ -81,6 +81,18 @@ impl Frame {
 }
 
 impl Lowering<'_> {
+    /// Makes the descriptor of this wave's scratch, from that of all waves and the wave's offset.
+    pub(super) fn describe_scratch(&mut self, all: Operand, offset: Operand) {
+        let own = self.frame.scratch_descriptor;
+        self.emit(Op::s_add_u32, &[own], &[all, offset]);
+        self.emit(
+            Op::s_addc_u32,
+            &[own.offset(1)],
+            &[all.offset(1), Operand::ZERO],
+        );
+        (2..4).for_each(|dword| self.move_dword(own.offset(dword), all.offset(dword)));
+    }
+
     pub(super) fn prologue(&mut self) {
         let Frame {
             isa,
@@ -96,18 +108,10 @@ impl Lowering<'_> {
         if !descriptor.is_some() {
             return;
         }
-        let given = start.sgpr(StartState::PRIVATE_SEGMENT_BUFFER, isa);
-        self.emit(
-            Op::s_add_u32,
-            &[descriptor],
-            &[given, start.sgpr(StartState::SCRATCH, isa)],
+        self.describe_scratch(
+            start.sgpr(StartState::PRIVATE_SEGMENT_BUFFER, isa),
+            start.sgpr(StartState::SCRATCH, isa),
         );
-        self.emit(
-            Op::s_addc_u32,
-            &[descriptor.offset(1)],
-            &[given.offset(1), Operand::ZERO],
-        );
-        self.emit(Op::s_mov_b64, &[descriptor.offset(2)], &[given.offset(2)]);
         // The descriptor came first and pushed the rest up, so they move down in order.
         for item in assumed {
             for dword in 0..1 + u16::from(item == StartState::KERNARG_POINTER) {

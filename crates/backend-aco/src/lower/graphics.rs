@@ -3,19 +3,13 @@
 use regalloc::Placed;
 
 use super::{Lowering, operand, result};
-use crate::graphics::{
-    Plan, StageLaunch, UserData, enable_primitives, enable_vertices, export_primitive, null_exports,
-};
-use crate::isa::{Dpp, DppPattern, Inst, Label, Op, Operand};
+use crate::graphics::primitive::{enable_primitives, enable_vertices, export_primitive};
+use crate::graphics::{Plan, StageLaunch, UserData, null_exports};
+use crate::isa::{Dpp, DppPattern, Inst, Op, Operand};
 use crate::machine::{MaskOp, Opcode};
 use crate::select::PARAMETER_VGPRS;
 
 impl Lowering<'_> {
-    fn fresh_label(&mut self) -> Label {
-        self.next_label += 1;
-        Label(self.next_label - 1)
-    }
-
     /// Branches to the early exit.
     pub(super) fn leave(&mut self, branch: Op) {
         let exit = self.early_exit.unwrap_or_else(|| self.fresh_label());
@@ -25,34 +19,22 @@ impl Lowering<'_> {
 
     /// Uses up the system SGPRs that allocation knows nothing of, and sets EXEC.
     pub(super) fn graphics_preamble(&mut self, plan: &Plan) {
-        let (isa, launch, descriptor) = (self.isa, &plan.launch, self.frame.scratch_descriptor);
-        if descriptor.is_some() {
-            let given = launch.sgpr(UserData::ScratchDescriptor);
-            self.emit(
-                Op::s_add_u32,
-                &[descriptor],
-                &[given, launch.scratch_offset()],
+        let (isa, launch) = (self.isa, &plan.launch);
+        if self.frame.scratch_descriptor.is_some() {
+            self.describe_scratch(
+                launch.sgpr(UserData::ScratchDescriptor),
+                launch.scratch_offset(),
             );
-            self.emit(
-                Op::s_addc_u32,
-                &[descriptor.offset(1)],
-                &[given.offset(1), Operand::ZERO],
-            );
-            (2..4).for_each(|dword| self.move_dword(descriptor.offset(dword), given.offset(dword)));
         }
         match &launch.stage {
             // An export with no active lane can hang.
             StageLaunch::Vertex(vertex) if vertex.is_primitive_shader => {
                 let exported = self.fresh_label();
-                enable_primitives(isa)
-                    .into_iter()
-                    .for_each(|inst| self.push(inst));
+                self.push_all(enable_primitives(isa));
                 self.push(Inst::labelled(Op::s_cbranch_execz, exported));
-                self.push(export_primitive());
+                self.push_all(export_primitive(plan, vertex));
                 self.push(Inst::labelled(Op::label, exported));
-                enable_vertices(isa)
-                    .into_iter()
-                    .for_each(|inst| self.push(inst));
+                self.push_all(enable_vertices(isa));
                 self.leave(Op::s_cbranch_execz);
             }
             StageLaunch::Fragment(fragment) if !fragment.parameters.is_empty() => {
@@ -83,9 +65,7 @@ impl Lowering<'_> {
                 &[Operand::EXEC],
                 &[Operand::ZERO],
             );
-            null_exports(self.isa, fragment)
-                .into_iter()
-                .for_each(|inst| self.push(inst));
+            self.push_all(null_exports(self.isa, fragment));
         }
         self.emit(Op::s_endpgm, &[], &[]);
     }

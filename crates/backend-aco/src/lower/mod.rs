@@ -162,6 +162,15 @@ impl Lowering<'_> {
         });
     }
 
+    fn push_all(&mut self, code: Vec<Inst>) {
+        code.into_iter().for_each(|inst| self.push(inst));
+    }
+
+    fn fresh_label(&mut self) -> Label {
+        self.next_label += 1;
+        Label(self.next_label - 1)
+    }
+
     fn emit(&mut self, op: Op, dst: &[Operand], src: &[Operand]) {
         self.push(Inst::new(op, dst, src));
     }

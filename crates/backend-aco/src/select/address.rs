@@ -264,7 +264,7 @@ fn ignored_bits(op: Op) -> u32 {
 }
 
 /// The cache bits of an access that other workgroups must see, or that must see theirs.
-pub(super) fn coherent_policy(generation: Generation, kind: Kind) -> Cache {
+pub(crate) fn coherent_policy(generation: Generation, kind: Kind) -> Cache {
     match (generation, kind) {
         (Generation::Gfx12, _) => Cache::SCOPE_DEVICE,
         (Generation::Gfx10 | Generation::Gfx10_3, Kind::Load(_)) => Cache::GLC | Cache::DLC,

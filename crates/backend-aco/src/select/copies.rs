@@ -21,9 +21,8 @@ pub(super) enum Derived {
     WideConstant(u64),
     MaskConstant(u32),
     Sum(Word, u32),
-    /// A descriptor, by the table's offset and the slot.
-    Descriptor(u32, ir_core::Value),
-
+    /// By its slot.
+    BufferDescriptor(ir_core::Value),
     /// Data, the op and its operand.
     Shuffle(Word, ir_core::Op, ir_core::Value, Epoch),
     LaneId,

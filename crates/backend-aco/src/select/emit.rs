@@ -1,12 +1,12 @@
 //! The operands and results of machine instructions.
 
-use machine_ir::{Class, File, Operand};
+use machine_ir::{Class, Effects, File, Operand};
 use smallvec::SmallVec;
 
 use super::source::{Source, Word};
 use super::{Selector, Words};
-use crate::isa::{self, Type};
-use crate::machine::{self, EXEC, SGPR, VGPR, tag};
+use crate::isa::{self, Mods, Type};
+use crate::machine::{self, EXEC, Opcode, SGPR, VGPR, tag};
 
 pub(super) type Operands = SmallVec<[Operand; 8]>;
 
@@ -47,6 +47,15 @@ impl Selector<'_> {
             Word::Exec => Operand::physical(self.mask_class, EXEC),
             Word::Undefined => Operand::UNDEFINED,
         }
+    }
+
+    /// An instruction with no result, which stays where it is.
+    pub(super) fn pinned(&mut self, op: isa::Op, mods: impl Into<Mods>, operands: &[Operand]) {
+        self.out.push(
+            Opcode::machine(op, Effects::PINNED).with(mods),
+            &[],
+            operands,
+        );
     }
 
     /// Appends dwords as one run of registers in `file`.

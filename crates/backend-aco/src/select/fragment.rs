@@ -6,10 +6,10 @@
 use ir_core::{Block, Imm, Op as Ir, Port, PortKind, Traits, Value, Varying};
 use machine_ir::{Effects, Reg};
 
-use super::Selector;
 use super::emit::Operands;
 use super::source::{Epoch, Inactive, Mask, Selected, Shape, Source, Word};
 use super::subgroup::quad_pattern;
+use super::{Selector, Words};
 use crate::graphics::{FragmentLaunch, PixelInputs, Plan, UserData, pixel_input, weights};
 use crate::isa::{Attribute, Dpp, DppPattern, Generation, Op, Valu};
 use crate::machine::{Action, MaskOp, Opcode, SCC, V1, VGPR};
@@ -42,31 +42,18 @@ impl Selector<'_> {
                 }
             }
             (op, Imm::Varying(varying)) => {
-                let mut given =
-                    self.pixel_input(fragment, weights(varying, op == Ir::InterpolateAt));
+                let kind = weights(varying, op == Ir::InterpolateAt);
+                let mut given = self.pixel_input(fragment, kind);
                 if op == Ir::InterpolateAt {
-                    given = self.weights_at(&given, [0, 1].map(|axis| self.float(inst.args[axis])));
+                    let offset = [0, 1].map(|axis| self.float(inst.args[axis]));
+                    given = self.weights_at(kind, given, offset)?;
                 }
                 self.parameter(fragment, varying.port, Some([given[0], given[1]]))?
                     .into()
             }
             (Ir::SamplePosition, _) => {
-                let positions = plan.launch.sgpr(UserData::SamplePositions);
-                let shift = self.binary(false, Ir::Shl, self.source(inst.args[0]), 2.into());
-                let words = [0, 1].map(|axis| {
-                    let sixteenths = self.valu(
-                        Op::v_bfe_u32,
-                        &[
-                            self.start_sgpr(positions.offset(axis)).into(),
-                            shift,
-                            4.into(),
-                        ],
-                    );
-                    let sixteenths = self.valu(Op::v_cvt_f32_u32, &[sixteenths]);
-                    self.valu(Op::v_mul_f32, &[0.0625f32.to_bits().into(), sixteenths])
-                        .word
-                });
-                self.assemble(inst.ty, &words)
+                let position = self.sample_position(plan, inst.args[0]);
+                self.assemble(inst.ty, &position)
             }
             (Ir::IsHelper, _) => self
                 .live_lanes()
@@ -79,19 +66,32 @@ impl Selector<'_> {
         })
     }
 
-    fn pixel_input(&self, fragment: &FragmentLaunch, input: PixelInputs) -> Vec<Word> {
-        let first = PixelInputs::from_bits_retain(fragment.pixel_inputs).vgpr(input) as usize;
-        self.stage.vgprs[first..][..input.dwords() as usize].to_vec()
+    fn sample_position(&mut self, plan: &Plan, sample: Value) -> [Word; 2] {
+        let positions = plan.launch.sgpr(UserData::SamplePositions);
+        let shift = self.binary(false, Ir::Shl, self.source(sample), 2.into());
+        [0, 1].map(|axis| {
+            let all = self.start_sgpr(positions.offset(axis));
+            let sixteenths = self.valu(Op::v_bfe_u32, &[all.into(), shift, 4.into()]);
+            let sixteenths = self.valu(Op::v_cvt_f32_u32, &[sixteenths]);
+            self.valu(Op::v_mul_f32, &[0.0625f32.to_bits().into(), sixteenths])
+                .word
+        })
     }
 
-    fn sample_id(&mut self, fragment: &FragmentLaunch) -> Source {
-        self.bit_field(
-            false,
-            self.pixel_input(fragment, PixelInputs::ANCILLARY)[0].into(),
-            8,
-            4,
-            false,
-        )
+    fn pixel_input(&self, fragment: &FragmentLaunch, input: PixelInputs) -> Words {
+        let first = PixelInputs::from_bits_retain(fragment.pixel_inputs).vgpr(input) as usize;
+        self.stage.vgprs[first..][..input.dwords() as usize].into()
+    }
+
+    /// The sample or the layer.
+    fn ancillary(&mut self, fragment: &FragmentLaunch, kind: PortKind) -> Source {
+        let (offset, count) = match (kind, self.isa.generation()) {
+            (PortKind::SampleId, _) => (8, 4),
+            (_, Generation::Gfx12) => (16, 14),
+            _ => (16, 13),
+        };
+        let word = self.pixel_input(fragment, PixelInputs::ANCILLARY)[0];
+        self.bit_field(false, word.into(), offset, count, false)
     }
 
     fn fragment_input(&mut self, fragment: &FragmentLaunch, port: Port) -> Option<Source> {
@@ -105,16 +105,9 @@ impl Selector<'_> {
             PortKind::FragCoord if input == PixelInputs::W => self.valu(Op::v_rcp_f32, &[given]),
             // A float is positive exactly if its bits are a positive integer.
             PortKind::FrontFacing => self.valu(Op::v_med3_i32, &[given, 0.into(), 1.into()]),
-            PortKind::SampleId => self.sample_id(fragment),
-            PortKind::Layer => self.bit_field(
-                false,
-                given,
-                16,
-                if self.isa.is_rdna() { 13 } else { 11 },
-                false,
-            ),
+            PortKind::SampleId | PortKind::Layer => self.ancillary(fragment, port.kind),
             PortKind::SampleMask if fragment.per_sample => {
-                let sample = self.sample_id(fragment);
+                let sample = self.ancillary(fragment, PortKind::SampleId);
                 let own = self.binary(false, Ir::Shl, 1.into(), sample);
                 self.binary(false, Ir::And, given, own)
             }
@@ -122,25 +115,44 @@ impl Selector<'_> {
         })
     }
 
+    /// Takes the slopes of the weights that will be moved by an offset. That may happen in divergent
+    /// flow, where it is too late to read the other lanes of a quad.
+    fn take_slopes(&mut self, fragment: &FragmentLaunch, moved: PixelInputs) {
+        for kind in moved {
+            let centre = self.pixel_input(fragment, kind);
+            let slopes = [Ir::DdxCoarse, Ir::DdyCoarse].map(|op| {
+                centre
+                    .iter()
+                    .map(|&weight| self.derivative(op, weight).word)
+                    .collect()
+            });
+            self.stage.slopes.push((kind, slopes));
+        }
+    }
+
     /// Moves weights by an offset in pixels. Those over w are linear on the screen, and the third
     /// of them is 1 over w.
-    fn weights_at(&mut self, centre: &[Word], offset: [Source; 2]) -> Vec<Word> {
-        let mut moved: Vec<Word> = centre.to_vec();
-        for (weight, &centre) in moved.iter_mut().zip(centre) {
-            for (op, distance) in [Ir::DdxCoarse, Ir::DdyCoarse].into_iter().zip(offset) {
-                let slope = self.derivative(op, centre);
+    fn weights_at(
+        &mut self,
+        kind: PixelInputs,
+        mut moved: Words,
+        offset: [Source; 2],
+    ) -> Option<Words> {
+        let (_, slopes) = self.stage.slopes.iter().find(|it| it.0 == kind)?.clone();
+        for (slopes, distance) in slopes.into_iter().zip(offset) {
+            for (weight, slope) in moved.iter_mut().zip(slopes) {
                 *weight = self
-                    .valu(Op::v_fma_f32, &[slope, distance, (*weight).into()])
+                    .valu(Op::v_fma_f32, &[slope.into(), distance, (*weight).into()])
                     .word;
             }
         }
-        if let Some(&inverse) = moved.get(2) {
-            let w = self.valu(Op::v_rcp_f32, &[inverse.into()]);
-            moved = [0, 1]
-                .map(|at| self.valu(Op::v_mul_f32, &[moved[at].into(), w]).word)
-                .to_vec();
+        if kind == PixelInputs::PULL_MODEL {
+            let w = self.valu(Op::v_rcp_f32, &[moved.pop()?.into()]);
+            for weight in &mut moved {
+                *weight = self.valu(Op::v_mul_f32, &[(*weight).into(), w]).word;
+            }
         }
-        moved
+        Some(moved)
     }
 
     /// A parameter at the given weights, or at its first vertex.
@@ -270,8 +282,14 @@ impl Selector<'_> {
             .into()
     }
 
-    /// Selects at the start the inputs that several branches read, most often read first.
-    pub(super) fn select_common_inputs(&mut self) {
+    /// Selects what belongs before a fragment shader's first instruction.
+    pub(super) fn start_fragment(&mut self, plan: &Plan, fragment: &FragmentLaunch) {
+        self.take_slopes(fragment, plan.moved_weights);
+        self.select_common_inputs();
+    }
+
+    /// Selects the inputs that several branches read, most often read first.
+    fn select_common_inputs(&mut self) {
         let mut reads: Vec<(Port, Value)> = Vec::new();
         for &value in self.ir.values() {
             match (self.ir[value].op, self.ir[value].imm) {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::address::coherent_policy;
 use super::emit::Operands;
-use super::inputs::scalar_load;
+
 use super::memory::{atomic_kind, data_type};
 use super::source::{Selected, Word};
 use super::{Selector, Words};
@@ -14,7 +14,7 @@ use crate::arguments::{ArgumentLayout, DescriptorTable};
 use crate::isa::{
     self, Cache, Dim, Element, Flags, Format, Generation, ImageFields, Kind, Memory, Op,
 };
-use crate::machine::{Opcode, VGPR, scalar_class};
+use crate::machine::{Opcode, VGPR};
 
 /// The dwords of an image instruction's address.
 pub(super) type Addresses = SmallVec<[Word; 12]>;
@@ -89,17 +89,8 @@ impl Selector<'_> {
     ) -> Word {
         let offset = self.descriptor_offset(table, slot, self.layout.empty_image);
         let offset = self.plus(offset, 4 * first);
-        let mut operands = Operands::from_elem(self.argument_pointer(), 1);
-        let memory = match offset {
-            Word::Const(offset) => Memory::at(offset as i32),
-            _ => {
-                operands.push(self.operand(offset));
-                Memory::default()
-            }
-        };
         // Descriptors are wide and cheap to load. This keeps each within its block.
-        let opcode = Opcode::machine(scalar_load(count, false).0, Effects::SEES_LANES).with(memory);
-        Word::Temp(self.out.emit(opcode, scalar_class(count), &operands))
+        self.load_argument(offset, count, Effects::SEES_LANES)
     }
 
     pub(super) fn image_dim(&self, image: ImageAccess, is_storage: bool) -> Dim {

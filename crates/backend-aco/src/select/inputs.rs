@@ -292,10 +292,6 @@ impl Selector<'_> {
             .collect()
     }
 
-    pub(super) fn argument_pointer(&self) -> Operand {
-        self.operand(self.inputs.pointer)
-    }
-
     /// Where the descriptor of a uniform slot is, or `empty` if the table lacks it.
     pub(super) fn descriptor_offset(
         &mut self,
@@ -324,48 +320,35 @@ impl Selector<'_> {
     }
 
     /// Loads one value from the argument block, at an offset in an SGPR or a constant.
-    pub(super) fn load_argument(&mut self, offset: Word, dwords: u32) -> Word {
-        let (op, pointer) = (
-            scalar_load(dwords, false).0,
-            self.operand(self.inputs.pointer),
-        );
-        Word::Temp(match offset {
-            Word::Const(offset) => self.out.emit(
-                Opcode::pure(op).with(Memory::at(offset as i32)),
-                scalar_class(dwords),
-                &[pointer],
-            ),
-            _ => self.out.emit(
-                Opcode::pure(op),
-                scalar_class(dwords),
-                &[pointer, self.operand(offset)],
-            ),
-        })
+    pub(super) fn load_argument(&mut self, offset: Word, dwords: u32, effects: Effects) -> Word {
+        let mut opcode = Opcode::machine(scalar_load(dwords, false).0, effects);
+        let mut operands = Operands::from_elem(self.operand(self.inputs.pointer), 1);
+        match offset {
+            Word::Const(offset) => opcode = opcode.with(Memory::at(offset as i32)),
+            _ => operands.push(self.operand(offset)),
+        }
+        Word::Temp(self.out.emit(opcode, scalar_class(dwords), &operands))
+    }
+
+    fn buffer_descriptor_offset(&mut self, slot: Value) -> Word {
+        self.descriptor_offset(&self.layout.buffers, slot, self.layout.empty_buffer)
     }
 
     pub(super) fn buffer_descriptor(&mut self, slot: Value) -> Word {
         match self.constant(slot) {
             Some(slot) => self.argument(self.layout.buffer_at(slot)),
-            None => self.derived(
-                Derived::Descriptor(self.layout.buffers.offset, slot),
-                |this| {
-                    let offset = this.descriptor_offset(
-                        &this.layout.buffers,
-                        slot,
-                        this.layout.empty_buffer,
-                    );
-                    this.load_argument(offset, DESCRIPTOR_DWORDS)
-                },
-            ),
+            None => self.derived(Derived::BufferDescriptor(slot), |this| {
+                let offset = this.buffer_descriptor_offset(slot);
+                this.load_argument(offset, DESCRIPTOR_DWORDS, Effects::empty())
+            }),
         }
     }
 
     /// The third dword of a descriptor.
     pub(super) fn buffer_size(&mut self, slot: Value) -> Word {
-        let descriptor =
-            self.descriptor_offset(&self.layout.buffers, slot, self.layout.empty_buffer);
+        let descriptor = self.buffer_descriptor_offset(slot);
         let offset = self.plus(descriptor, 8);
-        self.load_argument(offset, 1)
+        self.load_argument(offset, 1, Effects::empty())
     }
 
     pub(super) fn system_value(&mut self, value: Value) -> Source {
@@ -423,16 +406,18 @@ impl Selector<'_> {
         {
             return self.inputs.local_ids[0].into();
         }
-        let count = |this: &mut Self| {
-            let low = this.valu(Op::v_mbcnt_lo_u32_b32, &[u32::MAX.into(), 0.into()]);
-            match this.isa.wave {
-                Wave::W32 => low.word,
-                Wave::W64 => {
-                    this.valu(Op::v_mbcnt_hi_u32_b32, &[u32::MAX.into(), low])
-                        .word
-                }
+        self.derived(Derived::LaneId, |this| this.plus_lane_id(0.into()))
+            .into()
+    }
+
+    pub(super) fn plus_lane_id(&mut self, base: Source) -> Word {
+        let low = self.valu(Op::v_mbcnt_lo_u32_b32, &[u32::MAX.into(), base]);
+        match self.isa.wave {
+            Wave::W32 => low.word,
+            Wave::W64 => {
+                self.valu(Op::v_mbcnt_hi_u32_b32, &[u32::MAX.into(), low])
+                    .word
             }
-        };
-        self.derived(Derived::LaneId, count).into()
+        }
     }
 }

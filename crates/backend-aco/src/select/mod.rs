@@ -37,13 +37,14 @@ use ir_core::{Block, Divergence, EntityVec, Function, Imm, Op, Traits, Type, Val
 use machine_ir::Class;
 use smallvec::SmallVec;
 
+pub(crate) use self::address::coherent_policy;
 pub(crate) use self::fragment::PARAMETER_VGPRS;
 use self::source::{Flag, Mask, Selected, Source, Word};
 use self::survey::Survey;
 use crate::arguments::ArgumentLayout;
 use crate::error::Error;
 use crate::finish::StartState;
-use crate::graphics::Plan;
+use crate::graphics::{Plan, StageLaunch};
 use crate::isa::{self, Generation, Isa};
 use crate::machine::{self, Builder, FLOWS};
 
@@ -94,8 +95,10 @@ pub(crate) fn select(function: &Function, settings: Settings) -> Result<Selectio
     let divergence = Divergence::of(function);
     let mut selector = Selector::new(function, &divergence, settings);
     selector.start();
-    if selector.graphics.is_some_and(Plan::is_fragment) {
-        selector.select_common_inputs();
+    if let Some(plan) = settings.graphics
+        && let StageLaunch::Fragment(fragment) = &plan.launch.stage
+    {
+        selector.start_fragment(plan, fragment);
     }
     for event in cfg_emit::walk(function) {
         match event {

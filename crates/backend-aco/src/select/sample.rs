@@ -64,36 +64,43 @@ impl Selector<'_> {
             .collect();
         flags.set(Flags::LEVEL_ZERO, has_level_zero);
         let addresses: Addresses = parts.iter().flat_map(|part| part.1).copied().collect();
-        let (op, channels) = match op {
-            Ir::ImageLod => (Op::image_get_lod, wanted & 0b11),
-            Ir::ImageGather => (
-                Op::sampling(Kind::Gather, flags)?,
-                if reference.is_some() {
-                    1
-                } else {
-                    1 << image.component
-                },
-            ),
-            _ => (
-                Op::sampling(Kind::Sample, flags)?,
-                if reference.is_some() { 1 } else { wanted },
-            ),
+        let (machine_op, channels) = match (op, reference) {
+            (Ir::ImageLod, _) => (Op::image_get_lod, wanted & 0b11),
+            (Ir::ImageGather, None) => (Op::sampling(Kind::Gather, flags)?, 1 << image.component),
+            (Ir::ImageGather, Some(_)) => (Op::sampling(Kind::Gather, flags)?, 1),
+            (_, None) => (Op::sampling(Kind::Sample, flags)?, wanted),
+            (_, Some(_)) => (Op::sampling(Kind::Sample, flags)?, 1),
         };
         let sampler = self.descriptor_dwords(&self.layout.samplers, args.sampler?, 0, 4);
-        let second = Operands::from_elem(self.operand(sampler), 1);
-        let dim = self.image_dim(image, false);
-        Some(self.emit_image(
-            ImageOp {
-                op,
-                dim,
-                channels,
-                access: AccessFlags::READ_ONLY,
-                image: args.image,
-                second,
-            },
-            &addresses,
-            true,
-        ))
+        let instruction = ImageOp {
+            op: machine_op,
+            dim: self.image_dim(image, false),
+            channels,
+            access: AccessFlags::READ_ONLY,
+            image: args.image,
+            second: Operands::from_elem(self.operand(sampler), 1),
+        };
+        let mut result = self.emit_image(instruction, &addresses, true);
+        if op == Ir::ImageLod && result[1] != Word::Undefined {
+            result[1] = self.unclamped_level(result[1], &args.coordinates[..image.dim.axes()]);
+        }
+        Some(result)
+    }
+
+    /// Where no coordinate changes across a quad, the level of detail is the logarithm of zero. The
+    /// hardware does not give that.
+    fn unclamped_level(&mut self, given: Word, coordinates: &[Value]) -> Word {
+        let mut width = float(0.0);
+        for &coordinate in coordinates {
+            for op in [Ir::DdxCoarse, Ir::DdyCoarse] {
+                let slope = self.derivative(op, self.source(coordinate).word);
+                width = self.valu(Op::v_add_f32, &[Source { abs: true, ..slope }, width]);
+            }
+        }
+        let is_still = self.valu(Op::v_cmp_eq_f32, &[float(0.0), width]).word;
+        let is_still = Mask::new(is_still, Inactive::Garbage);
+        self.choose_by_mask(is_still, float(f32::NEG_INFINITY), given.into())
+            .word
     }
 
     /// The coordinates with the layer, and the gradients.

@@ -3,10 +3,10 @@
 use ir_core::{Imm, Op as Ir, Port, PortKind, Value};
 use machine_ir::{Class, Effects, Reg, Variable};
 
-use super::Selector;
 use super::emit::Operands;
 use super::source::{Selected, Source, Word};
-use crate::graphics::{GraphicsLaunch, Plan, StageLaunch, UserData};
+use super::{Selector, Words};
+use crate::graphics::{GraphicsLaunch, PixelInputs, Plan, StageLaunch, UserData};
 use crate::isa;
 use crate::machine::{Action, Opcode, S1, S2, V1, scalar_reg};
 
@@ -19,6 +19,8 @@ pub(super) struct Stage {
     /// The lanes that are no helpers, unless that is all the active ones.
     pub(super) live_lanes: Option<Variable>,
     pub(super) outputs: Vec<(Port, Word)>,
+    /// How weights change along x and along y.
+    pub(super) slopes: Vec<(PixelInputs, [Words; 2])>,
 }
 
 impl<'a> Selector<'a> {

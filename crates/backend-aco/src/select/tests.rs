@@ -5,7 +5,7 @@ use ir_core::{Access, AccessFlags, Array, Builder, Hint, Space, Type, Value, bui
 use crate::Target::{self, Gfx803, Gfx900, Gfx1030, Gfx1100};
 use crate::isa::Format;
 use crate::isa::Op::{self, *};
-use crate::testing::{opcodes, output, try_compile, uniform, varying, when};
+use crate::testing::{instructions, opcodes, output, try_compile, uniform, varying, when};
 
 /// The code that stores a function of three divergent values.
 fn of_three(target: Target, f: impl FnOnce(&mut Builder, [Value; 3]) -> Value) -> Vec<Op> {
@@ -270,7 +270,8 @@ fn a_descriptor_takes_only_48_bits_of_a_pointer() {
         let loaded = b.load(Type::I32, Access::new(Space::Push, 4), 0, offset);
         output(b, 0, loaded);
     });
-    let compiled = compiled.unwrap();
-    let mut lines = compiled.code().unwrap().lines();
-    assert!(lines.any(|line| line.inst.op == s_and_b32 && line.inst.literal == 0xffff));
+    assert_eq!(
+        instructions(&compiled.unwrap(), s_and_b32)[0].literal,
+        0xffff
+    );
 }

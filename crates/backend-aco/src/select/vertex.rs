@@ -4,17 +4,17 @@ use ir_core::{Op as Ir, Port, PortKind};
 use machine_ir::{Effects, Operand};
 
 use super::Selector;
-use super::address::coherent_policy;
 use super::emit::Operands;
 use super::source::{Source, Word};
+use crate::graphics::primitive::{
+    RELEASE, RING_BLOCK, RING_BLOCK_BYTES, WAVE_IN_GROUP, ring_access,
+};
 use crate::graphics::{GraphicsLaunch, Parameter, Plan, UserData, VertexLaunch};
-use crate::isa::{Export, Fence, Generation, Memory, Op, Scope, Wave};
+use crate::isa::{self, Export, Field, Generation, Op};
 use crate::machine::{Opcode, VGPR};
 
 /// The channels of one export.
 type Channels = [Option<Word>; 4];
-
-const PARAMETER_BYTES: i32 = 16;
 
 impl Selector<'_> {
     pub(super) fn vertex_input(
@@ -50,51 +50,45 @@ impl Selector<'_> {
     }
 
     pub(super) fn export_vertex(&mut self, plan: &Plan, vertex: &VertexLaunch) {
-        let positions = self.positions(vertex);
+        if let Some(vgpr) = vertex.primitive_id_vgpr {
+            let port = Port {
+                kind: PortKind::PrimitiveId,
+                location: 0,
+                component: 0,
+            };
+            self.stage
+                .outputs
+                .push((port, self.stage.vgprs[usize::from(vgpr)]));
+        }
+        let (positions, parameters) = (self.positions(vertex), vertex.vertex_parameters());
         // Rasterization may start at the last position. gfx11 does not wait for the ring before that.
         let stores_first = self.isa.generation() == Generation::Gfx11;
         if stores_first {
-            self.store_parameters(&vertex.parameters);
+            self.store_parameters(parameters);
         }
         if stores_first || plan.writes_memory {
-            let release = Fence {
-                release: true,
-                scope: Scope::Device,
-                global: true,
-                ..Fence::default()
-            };
-            self.out.push(
-                Opcode::machine(Op::fence, Effects::PINNED).with(release),
-                &[],
-                &[],
-            );
+            self.pinned(Op::fence, RELEASE, &[]);
         }
         for (index, &channels) in positions.iter().enumerate() {
-            // Without the valid mask, gfx1010 hangs on a first position with no active lane.
-            let valid_mask = index == 0 && self.isa.generation() == Generation::Gfx10;
-            let done = index + 1 == positions.len();
-            self.export(
-                Export {
-                    target: Export::POSITION + index as u8,
-                    done,
-                    valid_mask,
-                    ..Export::default()
-                },
-                channels,
-            );
+            let export = Export {
+                target: Export::POSITION + index as u8,
+                done: index + 1 == positions.len(),
+                // Without this, gfx1010 hangs on a first position with no active lane.
+                valid_mask: index == 0 && self.isa.generation() == Generation::Gfx10,
+                ..Export::default()
+            };
+            self.export(export, channels);
         }
         if !vertex.is_primitive_shader {
-            for (target, parameter) in (Export::PARAMETER..).zip(&vertex.parameters) {
-                self.export(
-                    Export {
-                        target,
-                        ..Export::default()
-                    },
-                    self.channels(parameter.kind, parameter.location),
-                );
+            for (target, parameter) in (Export::PARAMETER..).zip(parameters) {
+                let export = Export {
+                    target,
+                    ..Export::default()
+                };
+                self.export(export, self.channels(parameter.kind, parameter.location));
             }
         } else if !stores_first {
-            self.store_parameters(&vertex.parameters);
+            self.store_parameters(parameters);
         }
     }
 
@@ -149,11 +143,14 @@ impl Selector<'_> {
             export.channels |= 1 << index;
             self.push_run(&mut operands, VGPR, &[word]);
         }
-        self.out.push(
-            Opcode::machine(Op::exp, Effects::PINNED).with(export),
-            &[],
-            &operands,
-        );
+        self.pinned(Op::exp, export, &operands);
+    }
+
+    /// A field of a system SGPR, times a power of two.
+    fn scaled_field(&mut self, register: isa::Operand, field: Field, scale: u32) -> Source {
+        let word = self.start_sgpr(register);
+        let count = self.bit_field(true, word.into(), field.shift(), field.width(), false);
+        self.binary(true, Ir::Shl, count, scale.ilog2().into())
     }
 
     /// A primitive shader leaves parameters in a ring, by the vertex's place in its group.
@@ -161,35 +158,16 @@ impl Selector<'_> {
         if parameters.is_empty() {
             return;
         }
-        let ring = self.load_argument(Word::Const(self.layout.attribute_ring), 4);
-        let blocks = self.bit_field(
-            true,
-            self.start_sgpr(GraphicsLaunch::RING_OFFSET).into(),
-            0,
-            15,
-            false,
+        let ring = self.load_argument(Word::Const(self.layout.attribute_ring), 4, Effects::empty());
+        let offset = self.scaled_field(GraphicsLaunch::RING_OFFSET, RING_BLOCK, RING_BLOCK_BYTES);
+        let first = self.scaled_field(
+            GraphicsLaunch::WAVE_INFO,
+            WAVE_IN_GROUP,
+            self.isa.wave.lanes(),
         );
-        let offset = self.binary(true, Ir::Shl, blocks, 9.into()).word;
-        let wave = self.bit_field(
-            true,
-            self.start_sgpr(GraphicsLaunch::WAVE_INFO).into(),
-            24,
-            4,
-            false,
-        );
-        let first = self.binary(true, Ir::Shl, wave, self.isa.wave.lanes().ilog2().into());
-        let mut index = self.valu(Op::v_mbcnt_lo_u32_b32, &[u32::MAX.into(), first]);
-        if self.isa.wave == Wave::W64 {
-            index = self.valu(Op::v_mbcnt_hi_u32_b32, &[u32::MAX.into(), index]);
-        }
-        let op = Op::buffer_store_b128;
-        let memory = Memory {
-            idxen: true,
-            cache: coherent_policy(self.isa.generation(), op.kind()),
-            ..Memory::default()
-        };
-        for (at, parameter) in (0..).zip(parameters) {
-            let mut operands: Operands = [ring, index.word, offset]
+        let index = self.plus_lane_id(first);
+        for (at, parameter) in parameters.iter().enumerate() {
+            let mut operands: Operands = [ring, index, offset.word]
                 .into_iter()
                 .map(|word| self.operand(word))
                 .collect();
@@ -198,11 +176,9 @@ impl Selector<'_> {
                 .channels(parameter.kind, parameter.location)
                 .map(|channel| channel.unwrap_or(Word::Undefined));
             self.push_run(&mut operands, VGPR, &words);
-            let opcode = Opcode::machine(op, Effects::WRITES_DEVICE).with(Memory {
-                offset: PARAMETER_BYTES * at,
-                ..memory
-            });
-            self.out.push(opcode, &[], &operands);
+            let opcode = Opcode::machine(Op::buffer_store_b128, Effects::WRITES_DEVICE);
+            self.out
+                .push(opcode.with(ring_access(self.isa, at)), &[], &operands);
         }
     }
 }
