@@ -7,7 +7,7 @@
 use regalloc::Placed;
 
 use super::{Lowering, constant_bits, operand, result};
-use crate::isa::{Dpp, DppPattern, Inst, Label, Memory, Mods, Op, Operand, Type, Wave};
+use crate::isa::{Dpp, DppPattern, Inst, Memory, Mods, Op, Operand, Type, Wave};
 use crate::machine::{Combined, MaskOp, Opcode, Reduction, VGPR};
 
 /// Each lane reads itself.
@@ -262,22 +262,24 @@ impl Lowering<'_> {
     pub(super) fn wide_shuffle(&mut self, placed: &Placed<Opcode>) {
         let [output, saved, matching, scalar] = [0, 1, 2, 3].map(|index| result(placed, index));
         let [data, lane] = [0, 1].map(|index| operand(placed, index));
+        let upper_half = matching.offset(1);
+        self.emit(Op::v_lshlrev_b32, &[output], &[Operand::int(2), lane]);
+        // Finds the lanes that read the other half.
+        self.emit(Op::v_cmp_le_u32, &[matching], &[Operand::int(32), lane]);
+        self.emit(Op::s_not_b32, &[upper_half], &[upper_half]);
         if self.isa.has(Op::v_permlane64_b32) {
             let [own, other] = [0, 1].map(|index| self.frame.whole_wave.offset(index));
-            self.emit(Op::v_lshlrev_b32, &[output], &[Operand::int(2), lane]);
             self.emit(Op::s_or_saveexec_b64, &[saved], &[Operand::int(-1)]);
             self.emit(Op::v_permlane64_b32, &[other], &[data]);
             self.emit(Op::ds_bpermute_b32, &[own], &[output, data]);
             self.emit(Op::ds_bpermute_b32, &[other], &[output, other]);
             self.emit(Op::s_mov_b64, &[Operand::EXEC], &[saved]);
-            self.emit(Op::v_cmp_le_u32, &[matching], &[Operand::int(32), lane]);
-            self.emit(Op::s_not_b32, &[matching.offset(1)], &[matching.offset(1)]);
             return self.emit(Op::v_cndmask_b32, &[output], &[own, other, matching]);
         }
-        // Serves the lanes that want one source, until none is left.
-        let again = Label(self.next_label);
-        self.next_label += 1;
-        self.emit(Op::s_mov_b64, &[saved], &[Operand::EXEC]);
+        self.emit(Op::ds_bpermute_b32, &[output], &[output, data]);
+        // Of those lanes, each trip serves the ones that want one source.
+        let again = self.fresh_label();
+        self.emit(Op::s_and_saveexec_b64, &[saved], &[matching]);
         self.push(Inst::labelled(Op::label, again));
         self.emit(Op::v_readfirstlane_b32, &[scalar], &[lane]);
         self.emit(Op::v_cmp_eq_u32, &[matching], &[scalar, lane]);
