@@ -30,7 +30,8 @@ pub(crate) struct Dispatcher<'a> {
 impl<'a> Dispatcher<'a> {
     pub(crate) fn new(device: &'a Device, shader: &'a Shader, job: &'a Dispatch) -> Result<Self> {
         let has_address = job.buffers.iter().any(|buffer| buffer.address.is_some());
-        if has_address || job.draw.is_some() || !job.images.is_empty() {
+        let mut images = job.images.iter().map(|(at, _)| (at.set, at.binding));
+        if has_address || job.draw.is_some() || images.any(|at| shader.bindings.contains_key(&at)) {
             bail!(Skip("only compute jobs on bound buffers are run".into()));
         }
         let mut push = job.push_constants.to_vec();

@@ -5,19 +5,26 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ir_core::dispatch::{BufferRange, Descriptor, Dispatch};
+use ir_core::Space;
+use ir_core::dispatch::{
+    BoundImage, BufferRange, Descriptor, Dispatch, Encoding, Format, Image, Layout, Sampler,
+};
 use lanec::target::{Module, Settings};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::emit::emit;
 use super::program::{
-    ALIAS_START, BUFFER_BYTES, Binding, DEVICE_ADDRESS, GROUPS, INPUT_BYTES, PARTS, PUSH_WORDS,
-    Program, TRACE,
+    ALIAS_START, BUFFER_BYTES, Binding, CANVAS_ROWS, DEVICE_ADDRESS, GROUPS, INPUT_BYTES, PARTS,
+    PICTURE_SIDE, PUSH_WORDS, Program, TRACE,
 };
 
-/// In the order of their bindings. The last has a device address instead.
-const BUFFER_NAMES: [&str; 5] = ["input", "cells", "results", "totals", "device"];
-const DEVICE_BUFFER: usize = BUFFER_NAMES.len() - 1;
+/// The first four are in the order of their bindings.
+const BUFFER_NAMES: [&str; 7] = [
+    "input", "cells", "results", "totals", "device", "picture", "canvas",
+];
+const DEVICE_BUFFER: usize = 4;
+const PICTURE_BUFFER: usize = 5;
+const CANVAS_BUFFER: usize = 6;
 /// A generated shader takes milliseconds, unless it was compiled into an endless loop.
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 
@@ -27,6 +34,9 @@ pub(super) struct Case {
     module: Module,
     push_constants: Vec<u8>,
     bindings: Vec<(Descriptor, BufferRange)>,
+    images: [(Descriptor, BoundImage); 2],
+    /// The device buffer has one only if the shader uses it, so that a driver can run the others.
+    address: Option<u64>,
     before: Buffers,
     after: Buffers,
 }
@@ -42,6 +52,39 @@ fn random_bytes(rng: &mut fastrand::Rng, bytes: u32) -> Vec<u8> {
         .map(word)
         .flat_map(u32::to_le_bytes)
         .collect()
+}
+
+fn descriptor(binding: Binding, index: u32) -> Descriptor {
+    Descriptor {
+        set: 0,
+        binding: binding as u32,
+        index,
+    }
+}
+
+fn images(program: &Program) -> [(Descriptor, BoundImage); 2] {
+    let words = |layout| Format::new(layout, Encoding::Uint);
+    let picture = Image {
+        arrayed: true,
+        layers: PICTURE_SIDE,
+        ..Image::plane(words(Layout::R32G32B32A32), PICTURE_SIDE, PICTURE_SIDE)
+    };
+    let canvas = Image::plane(
+        words(Layout::R32),
+        GROUPS * program.invocations(),
+        CANVAS_ROWS,
+    );
+    let both = [
+        (Binding::Picture, picture, PICTURE_BUFFER),
+        (Binding::Canvas, canvas, CANVAS_BUFFER),
+    ];
+    both.map(|(binding, image, buffer)| {
+        let memory = BufferRange {
+            buffer,
+            range: 0..image.bytes(),
+        };
+        (descriptor(binding, 0), BoundImage { image, memory })
+    })
 }
 
 fn bindings(program: &Program, buffers: &Buffers) -> Vec<(Descriptor, BufferRange)> {
@@ -60,13 +103,8 @@ fn bindings(program: &Program, buffers: &Buffers) -> Vec<(Descriptor, BufferRang
     let parts = (0..PARTS).map(|part| (Parts, part, Input, start(part)..start(part + 1)));
     let all = plain.into_iter().chain(parts);
     all.map(|(binding, index, buffer, range)| {
-        let descriptor = Descriptor {
-            set: 0,
-            binding: binding as u32,
-            index,
-        };
         let (buffer, range) = (buffer as usize, range.start as usize..range.end as usize);
-        (descriptor, BufferRange { buffer, range })
+        (descriptor(binding, index), BufferRange { buffer, range })
     })
     .collect()
 }
@@ -86,6 +124,8 @@ impl Case {
             vec![0; (invocations * program.result_words() * 4) as usize],
             totals,
             random_bytes(rng, invocations * BUFFER_BYTES),
+            random_bytes(rng, PICTURE_SIDE.pow(3) * 16),
+            random_bytes(rng, invocations * CANVAS_ROWS * 4),
         ];
         let module = Module {
             spirv: emit(program, subgroup_size),
@@ -95,6 +135,8 @@ impl Case {
             module,
             push_constants,
             bindings: bindings(program, &before),
+            images: images(program),
+            address: None,
             before,
             after: Buffers::default(),
         };
@@ -106,6 +148,13 @@ impl Case {
         };
         let shader = spirv_in::translate(&case.module.spirv, &options)?;
         ir_core::verify(&shader.function)?;
+        let accesses = shader
+            .function
+            .values()
+            .iter()
+            .filter_map(|&value| shader.function[value].access());
+        let mut addresses = accesses.filter(|access| access.space == Space::Device);
+        case.address = addresses.next().map(|_| DEVICE_ADDRESS);
         case.after = case.outputs(|dispatch| {
             Ok(sim::interp::run(&shader, dispatch, &Default::default()).map(drop)?)
         })?;
@@ -124,7 +173,9 @@ impl Case {
             .iter_mut()
             .map(|bytes| bytes.as_mut_slice().into())
             .collect();
-        dispatch.buffers[DEVICE_BUFFER].address = Some(DEVICE_ADDRESS);
+        dispatch.buffers[DEVICE_BUFFER].address = self.address;
+        dispatch.images = self.images.to_vec();
+        dispatch.samplers = vec![(descriptor(Binding::Picture, 0), Sampler::default())];
         run(&mut dispatch)?;
         drop(dispatch);
         Ok(buffers)
@@ -164,21 +215,8 @@ impl Case {
         })
     }
 
-    /// Writes `job.json` and the files that it names.
-    pub(super) fn save(&self, directory: &Path, about: &str, subgroup_size: u32) -> Result<()> {
-        std::fs::create_dir_all(directory)?;
-        let write = |name: String, bytes: &[u8]| {
-            std::fs::write(directory.join(&name), bytes).map(|()| name)
-        };
-        let mut buffers = json!({});
-        for (binding, name) in BUFFER_NAMES.into_iter().enumerate() {
-            buffers[name] = json!({
-                "file": write(format!("{name}.bin"), &self.before[binding])?,
-                "expect": { "file": write(format!("{name}.expected.bin"), &self.after[binding])? },
-            });
-        }
-        buffers[BUFFER_NAMES[DEVICE_BUFFER]]["address"] = json!(format!("{DEVICE_ADDRESS:#x}"));
-        let binding = |(descriptor, bound): &(Descriptor, BufferRange)| {
+    fn binding_entries(&self) -> Vec<Value> {
+        let buffers = self.bindings.iter().map(|(descriptor, bound)| {
             json!({
                 "set": descriptor.set,
                 "binding": descriptor.binding,
@@ -187,17 +225,51 @@ impl Case {
                 "offset": bound.range.start,
                 "size": bound.range.len(),
             })
+        });
+        let images = self.images.iter().map(|(descriptor, bound)| {
+            json!({
+                "set": descriptor.set,
+                "binding": descriptor.binding,
+                "image": BUFFER_NAMES[bound.memory.buffer],
+                "sampler": "nearest",
+            })
+        });
+        buffers.chain(images).collect()
+    }
+
+    /// Writes `job.json` and the files that it names.
+    pub(super) fn save(&self, directory: &Path, about: &str, subgroup_size: u32) -> Result<()> {
+        std::fs::create_dir_all(directory)?;
+        let write = |name: String, bytes: &[u8]| {
+            std::fs::write(directory.join(&name), bytes).map(|()| name)
         };
-        let bindings: Vec<_> = self.bindings.iter().map(binding).collect();
-        let job = json!({
+        let contents = |buffer: usize| -> Result<Value> {
+            let name = BUFFER_NAMES[buffer];
+            Ok(json!({
+                "file": write(format!("{name}.bin"), &self.before[buffer])?,
+                "expect": { "file": write(format!("{name}.expected.bin"), &self.after[buffer])? },
+            }))
+        };
+        let mut job = json!({
             "about": about,
             "shader": write("shader.spv".to_owned(), &self.module.spirv)?,
             "subgroup_size": subgroup_size,
             "groups": [GROUPS, 1, 1],
             "push": hex::encode(&self.push_constants),
-            "buffers": buffers,
-            "bindings": bindings,
+            "samplers": { "nearest": {} },
+            "bindings": self.binding_entries(),
         });
+        for (buffer, name) in BUFFER_NAMES[..=DEVICE_BUFFER].iter().enumerate() {
+            job["buffers"][name] = contents(buffer)?;
+        }
+        job["buffers"][BUFFER_NAMES[DEVICE_BUFFER]]["address"] = json!(self.address);
+        for (_, BoundImage { image, memory }) in &self.images {
+            let mut entry = contents(memory.buffer)?;
+            entry["format"] = json!(image.format.to_string());
+            entry["size"] = json!(image.extent[..2]);
+            entry["layers"] = json!(image.arrayed.then_some(image.layers));
+            job["images"][BUFFER_NAMES[memory.buffer]] = entry;
+        }
         write("job.json".to_owned(), &serde_json::to_vec_pretty(&job)?)?;
         Ok(())
     }

@@ -114,6 +114,8 @@ pub(super) enum Kind {
     /// Makes a vector of four operands, puts the fifth at the index that the sixth gives, and
     /// takes the component that the seventh picks.
     Component,
+    /// One component of a fetch, sample or gather from the picture, at a column, row and layer.
+    Texel(Op, u32),
 }
 
 impl Expr {
@@ -167,6 +169,13 @@ pub(super) enum Statement {
     Store(Cell, Expr),
     /// Loads a vector from the first cell, and stores it reversed in the second.
     Copy(Element, [Cell; 2]),
+    /// A read, write or atomic on a row of the invocation's own column of the canvas.
+    Paint {
+        op: Op,
+        row: Expr,
+        value: Expr,
+        result: usize,
+    },
     /// Writes a word of the results.
     Output(u32, Expr),
     /// On the invocation's own cell; the old value goes to a variable.
@@ -227,6 +236,7 @@ impl Statement {
             | Self::If(value, _)
             | Self::Switch(value, _) => vec![value],
             Self::Loop { counting, .. } => vec![&mut counting.first, &mut counting.bound],
+            Self::Paint { row, value, .. } => vec![row, value],
             Self::Copy(_, [from, to]) => vec![&mut from.index, &mut to.index],
             Self::Store(cell, value)
             | Self::Atomic { cell, value, .. }
@@ -272,12 +282,19 @@ pub(super) enum Binding {
     Parts,
     Uniform,
     Alias,
+    /// A sampled array of images, with four words a texel.
+    Picture,
+    /// A storage image of words.
+    Canvas,
 }
 
 pub(super) const GROUPS: u32 = 2;
 pub(super) const INPUT_BYTES: u32 = 2048;
 pub(super) const PUSH_WORDS: u32 = 16;
 pub(super) const PARTS: u32 = 4;
+/// The picture's width, height and layers.
+pub(super) const PICTURE_SIDE: u32 = 4;
+pub(super) const CANVAS_ROWS: u32 = 4;
 pub(super) const ALIAS_START: u32 = 32;
 /// Where [`Memory::Device`] is. Its cells lie on both sides of a multiple of 2^32.
 pub(super) const DEVICE_ADDRESS: u64 = 0x12_ffff_ff80;

@@ -59,6 +59,9 @@ impl Emitter<'_> {
                 None => self.module.word(3),
             }),
             Kind::BuiltIn(built_in, component) => plain(self.built_in(built_in, component)),
+            Kind::Texel(op, component) => {
+                plain(self.texel(op, component, [ids[0], ids[1], ids[2]]))
+            }
             Kind::Component => moved(self.component(ty, &ids)),
             Kind::Convert { signed } => self.convert(args[0], ty, signed),
             Kind::Exchange(op) => moved(self.exchange(op, ty, ids[0], ids[1])),

@@ -73,7 +73,7 @@ impl Extent {
 }
 
 impl Emitter<'_> {
-    fn float(&mut self, ty: Ty, value: f64) -> Id {
+    pub(super) fn float(&mut self, ty: Ty, value: f64) -> Id {
         self.module.constant(ty, encode(ir_type(ty), value))
     }
 

@@ -18,6 +18,7 @@ pub(super) enum Global {
     BuiltIn(BuiltIn),
     Push,
     Buffer(Binding, Element),
+    Image(Binding),
     Array(Memory, Ty),
 }
 
@@ -25,6 +26,7 @@ impl Global {
     fn class(self) -> StorageClass {
         match self {
             Self::BuiltIn(_) => StorageClass::Input,
+            Self::Image(_) => StorageClass::UniformConstant,
             Self::Push => StorageClass::PushConstant,
             Self::Buffer(Binding::Uniform, _) => StorageClass::Uniform,
             Self::Buffer(..) => StorageClass::StorageBuffer,
@@ -53,7 +55,7 @@ impl Emitter<'_> {
         if let Global::BuiltIn(built_in) = global {
             module.decorate(id, Decoration::BuiltIn, &[built_in as Word]);
         }
-        if let Global::Buffer(binding, _) = global {
+        if let Global::Buffer(binding, _) | Global::Image(binding) = global {
             module.decorate(id, Decoration::DescriptorSet, &[0]);
             module.decorate(id, Decoration::Binding, &[binding as Word]);
             match binding {
@@ -77,6 +79,8 @@ impl Emitter<'_> {
                 LocalInvocationIndex | SubgroupId | NumSubgroups | SubgroupLocalInvocationId,
             ) => module.ty(WORD),
             Global::BuiltIn(_) => module.vector(WORD, 3),
+            Global::Image(Binding::Picture) => self.picture_type(),
+            Global::Image(binding) => self.image_type(binding),
             Global::Push => module.block(WORD.into(), Some(PUSH_WORDS)),
             Global::Buffer(Binding::Parts, element) => {
                 let block = module.block(element, None);

@@ -2,6 +2,7 @@
 
 mod expression;
 mod float;
+mod image;
 mod memory;
 mod module;
 
@@ -130,6 +131,15 @@ impl Emitter<'_> {
                 self.module.store(value.ty.into(), pointer, value.id);
             }
             Statement::Copy(element, cells) => self.copy(*element, cells),
+            Statement::Paint {
+                op,
+                row,
+                value,
+                result,
+            } => {
+                let value = self.paint(*op, row, value);
+                self.assign(*result, value);
+            }
             Statement::Output(slot, value) => self.output(*slot, value),
             Statement::Atomic {
                 op,

@@ -89,6 +89,10 @@ impl Generator {
                     [self.stray_index(ty.into())],
                 );
             }
+            (5, WORD) if self.uses_images => {
+                let op = self.pick(&[Op::ImageFetch, Op::ImageSampleExplicitLod, Op::ImageGather]);
+                (Kind::Texel(op, self.rng.u32(..4)), vec![WORD; 3])
+            }
             (19, _) if self.one_in(4) => (Kind::Component, vec![ty, ty, ty, ty, ty, WORD, WORD]),
             (0, _) => (Kind::Core(Op::Select), vec![Ty::Bool, ty, ty]),
             (1 | 2, _) => (

@@ -51,6 +51,7 @@ pub(super) fn generate(seed: u64) -> Program {
     let mut generator = Generator {
         uniform_share: [0, 2, 4, 7][rng.usize(..4)],
         uses_lanes: rng.bool(),
+        uses_images: rng.u32(..4) == 0,
         uses_memory: rng.u32(..3) > 0,
         budget: if rng.u32(..16) == 0 {
             rng.i32(70..300)
@@ -101,6 +102,7 @@ struct Generator {
     /// In eighths, of variables and conditions.
     uniform_share: u32,
     uses_lanes: bool,
+    uses_images: bool,
     uses_memory: bool,
     is_wide: bool,
     turn_bytes: u32,
@@ -243,7 +245,8 @@ impl Generator {
             8 if may_loop => Statement::Twice(self.block(nesting, loops + 1)),
             9 if may_nest => Statement::Call(self.block(nesting, loops)),
             10 if may_nest => {
-                let arms = (0..self.rng.u32(1..6)).map(|_| {
+                let most = self.pick(&[5, 5, 5, 12]);
+                let arms = (0..self.rng.u32(1..=most)).map(|_| {
                     let mut arm = self.block(nesting, loops);
                     arm.extend((!self.one_in(4)).then_some(Statement::Jump(Jump::Break)));
                     arm
@@ -260,6 +263,18 @@ impl Generator {
                 };
                 taken.push(Statement::Jump(jump));
                 Statement::If(self.any(Ty::Bool), [taken, Vec::new()])
+            }
+            21..24
+                if self.uses_images
+                    && let Some(result) = self.variable(WORD, false) =>
+            {
+                let atomic = self.pick(&COMMUTING_ATOMICS);
+                Statement::Paint {
+                    op: self.pick(&[Op::ImageRead, Op::ImageWrite, Op::AtomicExchange, atomic]),
+                    row: self.any(WORD),
+                    value: self.any(WORD),
+                    result,
+                }
             }
             15..21 if self.uses_memory => return self.memory_statements(block),
             _ => self.assignment(),
