@@ -27,6 +27,11 @@ pub struct ArgumentLayout {
     /// Also for a fragment shader: a word that is nonzero while drawing a triangle fan whose first
     /// vertex provokes, since the hardware then holds flat inputs differently.
     pub first_vertex_fan: u32,
+    /// Also for a fragment shader: an f32 that one with side effects adds to the primitive's depth.
+    /// It is 0, or NaN in place of a depth test that never passes, for which the hardware would
+    /// not run the shader.
+    #[serde(default)]
+    pub depth_addend: u32,
     /// For either graphics stage.
     pub view_index: u32,
     pub push_constants: u32,
@@ -52,7 +57,8 @@ impl ArgumentLayout {
     /// and the preamble needs room there too.
     pub(crate) const PRELOADED: u32 = 384;
     /// Readable bytes that must follow the block, the constants and each buffer range: a checked
-    /// vector load starts inside its range, or at its start, and may run over the end.
+    /// vector load starts inside its range, or at its start, and may run over the end. What it reads
+    /// there is replaced by zero.
     pub const SLACK: u32 = 16;
 
     pub const ATTRIBUTE_BYTES: u32 = 16;
@@ -76,6 +82,7 @@ impl ArgumentLayout {
             draw_index: 24,
             sample_positions: 16,
             first_vertex_fan: 20,
+            depth_addend: 24,
             view_index: 28,
             attributes,
             colors,

@@ -1,30 +1,17 @@
 //! The pipeline.
 
-use ir_core::float::{Denormals, Rounding};
-use ir_core::{
-    DebugInfo, Environment, Inst, Op, Pipeline, Shader, SourceLoc, Space, Stage, Trace, Traits,
-    Type,
-};
+use ir_core::{Pipeline, Shader, Space, Stage, Trace};
 use rayon::prelude::*;
 
 use crate::arguments::ArgumentLayout;
-use crate::error::{Error, Limit, Unsupported};
-use crate::finish::{
-    Line, Text, assemble, breaks, else_elision, exec_stack, expand, inspect, waits,
-};
+use crate::error::{Error, Limit};
+use crate::finish::{Finished, finish};
 use crate::graphics::{FragmentLayout, VertexLayout};
-use crate::isa::{LANES, UNIFORM_HALVES};
-use crate::limits::{MAX_INVOCATIONS, MAX_THREADGROUP_BYTES, resident_threads};
-use crate::machine::{Function, REGISTERS};
-use crate::output::{Compiled, Launch, Program, Resources, Statistics};
-use crate::registers::Registers;
+use crate::isa::LANES;
+use crate::limits::{MAX_INVOCATIONS, MAX_THREADGROUP_BYTES, THREADGROUP_STEP};
+use crate::output::{Compiled, Launch, Statistics};
 use crate::select::StageLayout;
-use crate::stack::Stack;
-use crate::uniforms::{Literals, weight};
-use crate::{Options, cube_gradients, preamble, select, tuning};
-
-/// The uniform halves that the preamble leaves for literals, if they need them.
-const LITERAL_RESERVE: u32 = 96;
+use crate::{Options, cube_gradients, select, tuning, uniforms};
 
 /// Compiles one entry point of a SPIR-V module.
 pub fn compile(spirv: &[u8], options: &Options) -> Result<Compiled, Error> {
@@ -91,17 +78,11 @@ pub(crate) fn compile_shader(
         MAX_THREADGROUP_BYTES,
     )?;
 
-    let has_side_effects = || {
-        function
-            .values()
-            .iter()
-            .any(|&value| has_side_effect(&function[value]))
-    };
     let vertex = (interface.stage == Stage::Vertex)
         .then(|| VertexLayout::new(&interface.ports))
         .transpose()?;
     let fragment = (interface.stage == Stage::Fragment)
-        .then(|| FragmentLayout::new(&interface.ports, has_side_effects()))
+        .then(|| FragmentLayout::new(&interface.ports, &function))
         .transpose()?;
     let stage = StageLayout {
         vertex: vertex.as_ref(),
@@ -114,7 +95,6 @@ pub(crate) fn compile_shader(
         stage.fragment.map_or(0, |fragment| fragment.colors.len()),
     );
     let selected = pipeline.time("select", || {
-        check_float_modes(&function)?;
         let mut selected = select::select(&function, arguments, stage, !options.unchecked)?;
         selected.function.remove_dead_code();
         Ok(selected)
@@ -124,34 +104,10 @@ pub(crate) fn compile_shader(
     pipeline.dump(&selected.function);
 
     // A prolog or an epilog reads the block's address and the draw's parameters.
-    let for_parts = if interface.stage != Stage::Compute {
-        arguments.push_constants / 2
-    } else {
-        0
-    };
-    let argument_halves = selected.argument_halves.next_multiple_of(2).max(for_parts);
-    let (mut preamble, first_literal, literals) = pipeline.time("uniforms", || {
-        let reserve = Literals::of(&selected.function, |_| 1)
-            .halves()
-            .min(LITERAL_RESERVE);
-        let mut preamble = preamble::hoist(
-            &mut selected,
-            argument_halves,
-            UNIFORM_HALVES as u32 - reserve,
-        );
-        let first = preamble
-            .as_ref()
-            .map_or(argument_halves, |preamble| preamble.end.next_multiple_of(2));
-        let literals = Literals::of(&selected.function, |block| {
-            weight(selected.loop_depths[block])
-        });
-        let users = [
-            Some(&mut selected.function),
-            preamble.as_mut().map(|preamble| &mut preamble.function),
-        ];
-        let literals = literals.place(first, users.into_iter().flatten());
-        (preamble, first, literals)
-    });
+    if interface.stage != Stage::Compute {
+        selected.argument_halves = selected.argument_halves.max(arguments.push_constants / 2);
+    }
+    let uniforms = pipeline.time("uniforms", || uniforms::hand_out(&mut selected));
     pipeline.dump(&selected.function);
 
     let main = finish(
@@ -161,46 +117,30 @@ pub(crate) fn compile_shader(
         options,
         pipeline,
     )?;
-    let soft_faults = preamble
-        .as_ref()
-        .is_some_and(|preamble| preamble.speculates);
-    let preamble = match &mut preamble {
-        Some(preamble) => Some(pipeline.time("preamble", || {
-            finish(
-                &mut preamble.function,
-                None,
-                &debug,
-                options,
-                &mut Pipeline::new(options.validate),
-            )
-        })?),
-        None => None,
-    };
+    let soft_faults = (uniforms.preamble.as_ref()).is_some_and(|preamble| preamble.speculates);
+    let preamble = uniforms.preamble.map(|mut preamble| {
+        let untraced = &mut Pipeline::new(options.validate);
+        pipeline.time("preamble", || {
+            finish(&mut preamble.function, None, &debug, options, untraced)
+        })
+    });
+    let preamble = preamble.transpose()?;
 
-    let in_preamble = |figure: fn(&Finished) -> u32| preamble.as_ref().map_or(0, figure);
     let statistics = Statistics {
-        instructions: main.instructions,
-        code_bytes: main.program.code.len() as u32,
-        preamble_instructions: in_preamble(|preamble| preamble.instructions),
-        preamble_bytes: in_preamble(|preamble| preamble.program.code.len() as u32),
-        gprs: main.registers,
-        uniforms: first_literal + literals.len() as u32,
-        spills: main.spills,
-        scratch_bytes: main.stack.bytes,
+        uniforms: uniforms.first_literal + uniforms.literals.len() as u32,
         lds_bytes: shared_bytes,
-        waves: resident_threads(main.registers) / LANES as u32,
-        wave_size: LANES as u32,
+        ..main.statistics(preamble.as_ref())
     };
     let launch = Launch {
         interface,
         arguments,
-        argument_halves,
-        first_literal,
-        literals,
+        argument_halves: uniforms.argument_halves,
+        first_literal: uniforms.first_literal,
+        literals: uniforms.literals,
         constants: function.env.constant_data(),
         main: main.resources(),
-        preamble: preamble.as_ref().map(Finished::resources),
-        threadgroup_bytes: shared_bytes.next_multiple_of(256),
+        preamble: preamble.as_ref().map(Finished::preamble_resources),
+        threadgroup_bytes: shared_bytes.next_multiple_of(THREADGROUP_STEP),
         soft_faults,
         texture_states: selected.states.textures,
         sampler_states: selected.states.samplers,
@@ -213,119 +153,5 @@ pub(crate) fn compile_shader(
         launch,
         statistics,
         files: debug.files,
-    })
-}
-
-/// Whether an instruction changes memory that outlives the invocation.
-fn has_side_effect(inst: &Inst) -> bool {
-    let is_private = inst
-        .access()
-        .is_some_and(|access| access.space == Space::Private);
-    matches!(
-        inst.op,
-        Op::Store | Op::Atomic | Op::ImageStore | Op::ImageAtomic
-    ) && !is_private
-}
-
-/// The hardware has no float modes: it rounds to nearest, flushes f32 denormals and keeps f16's.
-fn check_float_modes(function: &ir_core::Function) -> Result<(), (Unsupported, SourceLoc)> {
-    let fault = |ty: Type| match (function.env.float_controls[ty], ty) {
-        (mode, _) if mode.rounding == Rounding::TowardZero => Some("rounding toward zero"),
-        (mode, Type::I16) if mode.denormals == Denormals::Flush => Some("flushing f16 denormals"),
-        (mode, Type::I32) if mode.denormals == Denormals::Preserve => {
-            Some("preserving f32 denormals")
-        }
-        _ => None,
-    };
-    for (ty, mode) in [Type::I16, Type::I32]
-        .into_iter()
-        .filter_map(|ty| Some((ty, fault(ty)?)))
-    {
-        let mut insts = function.values().iter().map(|&value| &function[value]);
-        if let Some(inst) = insts.find(|inst| {
-            inst.op.is(Traits::FLOAT) && (inst.ty == ty || function.ty(inst.args[0]) == ty)
-        }) {
-            return Err((Unsupported::FloatMode(mode), inst.loc));
-        }
-    }
-    Ok(())
-}
-
-struct Finished {
-    program: Program,
-    instructions: u32,
-    registers: u32,
-    spills: u32,
-    stack: Stack,
-}
-
-impl Finished {
-    fn resources(&self) -> Resources {
-        Resources {
-            registers: self.registers.max(1).next_multiple_of(8),
-            stack_words: self.stack.words(),
-        }
-    }
-}
-
-/// Takes selected code to bytes. `main` is absent for a preamble, which is one thread with no arrays.
-fn finish(
-    function: &mut Function,
-    main: Option<(Stage, &Environment)>,
-    debug: &DebugInfo,
-    options: &Options,
-    pipeline: &mut Pipeline,
-) -> Result<Finished, Error> {
-    let (stage, env) = main.unzip();
-    let registers = Registers::new(
-        function,
-        env.map_or(1, Environment::invocations),
-        options.force_spill,
-    );
-    let liveness = pipeline.time("schedule", || {
-        function.schedule(|_, pressure| registers.allowance(pressure))
-    });
-    pipeline.dump(function);
-    function.inspect(&liveness, pipeline);
-    let allocation = pipeline.time("regalloc", || {
-        regalloc::allocate_with(function, &liveness, &registers)
-    });
-    let allocation = allocation.map_err(Error::internal)?;
-    pipeline.dump(&allocation.display(function));
-    if options.validate {
-        regalloc::check(function, &registers, &allocation).map_err(Error::internal)?;
-    }
-    let usage = allocation.usage(REGISTERS);
-    let stack = Stack::new(env, 2 * usage.slots)?;
-
-    let mut lines = pipeline.time("expand", || {
-        expand::expand(function, &allocation, &registers, stack, stage)
-    });
-    let runs_on = stage == Some(Stage::Fragment);
-    pipeline.dump(&Text(&lines));
-    for (name, pass) in [
-        ("else-elision", else_elision::elide_elses as fn(&mut _)),
-        ("breaks", breaks::fuse_breaks),
-        ("exec-stack", exec_stack::lower_nesting),
-    ] {
-        pipeline.time(name, || pass(&mut lines));
-        pipeline.dump(&Text(&lines));
-    }
-    lines.extend(runs_on.then(Line::hand_over));
-    pipeline.time("waits", || waits::insert_waits(&mut lines));
-    pipeline.dump(&Text(&lines));
-    let (mut program, mut instructions) =
-        pipeline.time("assemble", || assemble::assemble(&lines, debug))?;
-    if !runs_on {
-        assemble::stop(&mut program.code)?;
-        instructions += 1;
-    }
-    pipeline.inspect_code(|| inspect::code_lines(&lines, &program.code));
-    Ok(Finished {
-        program,
-        instructions,
-        registers: usage.registers.max(registers.reserved),
-        spills: usage.spills,
-        stack,
     })
 }

@@ -36,8 +36,10 @@ pub enum Unsupported {
     F64,
     #[error("{0}-bit atomics")]
     Atomic(u32),
-    #[error("a memory access that is not aligned to the size of its elements")]
+    #[error("an atomic or a vertex attribute that is not aligned to the size of its elements")]
     Misaligned,
+    #[error("a texel offset outside -8 to 7")]
+    TexelOffset,
     #[error("{0}")]
     FloatMode(&'static str),
     #[error("the format {0}")]

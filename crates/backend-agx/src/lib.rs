@@ -33,7 +33,6 @@ mod error;
 mod finish;
 mod graphics;
 pub mod isa;
-
 pub mod limits;
 mod machine;
 mod options;

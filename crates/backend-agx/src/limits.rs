@@ -6,6 +6,12 @@ pub const MAX_INVOCATIONS: u32 = 1024;
 pub const MAX_THREADGROUP_BYTES: u32 = 32 << 10;
 /// The most stack for a lane, in words: `stack_adjust` takes a signed 16-bit count.
 pub const MAX_STACK_WORDS: u32 = i16::MAX as u32;
+/// Words of every stack that hold no data. Apple's compiler adds them, for a reason that is not known.
+pub const RESERVED_STACK_WORDS: u32 = 10;
+/// The units in which a launch declares register halves, a preamble's, and bytes of threadgroup memory.
+pub(crate) const REGISTER_STEP: u32 = 8;
+pub(crate) const PREAMBLE_REGISTER_STEP: u32 = 16;
+pub(crate) const THREADGROUP_STEP: u32 = 256;
 /// The `trap` instructions that follow a program's `stop`, against prefetch.
 pub const TRAILING_TRAPS: usize = 8;
 

@@ -71,8 +71,8 @@ pub(crate) enum Op {
     InQuads(Operation),
     /// Takes registers over from a prolog, or hands them to an epilog. It emits nothing.
     Boundary,
-    /// Names a group of operands as one value. It emits nothing.
-    Collect,
+    /// Gives new names to the registers that its results are tied to. It emits nothing.
+    Rename,
     /// The hardware `if` that opens a construct.
     If(Operation),
     Nesting(Nesting),
@@ -89,7 +89,7 @@ impl machine_ir::Opcode for Op {
         use Opcode::*;
         let opcode = match *self {
             Self::Plain(operation) | Self::Guarded(operation) => operation.opcode,
-            Self::Invariant { .. } | Self::Collect => return Effects::empty(),
+            Self::Invariant { .. } | Self::Rename => return Effects::empty(),
             Self::MaskedShuffle { .. } | Self::InQuads(_) => return Effects::SEES_LANES,
             Self::Boundary => return Effects::PINNED,
             Self::If(_) | Self::Nesting(_) => return Effects::SETS_LANES,
@@ -135,7 +135,7 @@ impl Op {
             | Self::MaskedShuffle {
                 shuffle: operation, ..
             } => Some(operation),
-            Self::Collect | Self::Boundary | Self::Nesting(_) => None,
+            Self::Rename | Self::Boundary | Self::Nesting(_) => None,
         }
     }
 

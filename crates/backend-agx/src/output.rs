@@ -49,7 +49,7 @@ pub struct Launch {
     /// A multiple of 256.
     pub threadgroup_bytes: u32,
     /// Whether the preamble may load from an invalid address, and counts on getting zero rather
-    /// than a fault. Only unchecked code does.
+    /// than a fault. Only unchecked code does, and code that reads through device addresses.
     pub soft_faults: bool,
     /// The descriptor for each texture state register, as an offset in the argument block.
     pub texture_states: Vec<u32>,
@@ -62,7 +62,7 @@ pub struct Launch {
 /// What the launch must declare for one program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Resources {
-    /// 16-bit halves; a multiple of 8.
+    /// 16-bit halves; a multiple of 8, or of 16 for a preamble.
     pub registers: u32,
     /// The stack of each lane, in 32-bit words.
     pub stack_words: u32,

@@ -6,12 +6,10 @@
 use ir_core::{Environment, Space};
 
 use crate::error::Limit;
-use crate::limits::MAX_STACK_WORDS;
+use crate::limits::{MAX_STACK_WORDS, RESERVED_STACK_WORDS};
 
 const IMMEDIATE_REACH: u32 = 1 << 15;
 const FRONT_AREA: u32 = IMMEDIATE_REACH / 2;
-/// Words that Apple's compiler adds to every stack, for a reason that is not known.
-const RESERVED_WORDS: u32 = 10;
 
 fn private_bytes(env: &Environment) -> u32 {
     env.space_bytes(Space::Private).next_multiple_of(16)
@@ -62,7 +60,7 @@ impl Stack {
     pub(crate) fn words(self) -> u32 {
         match self.bytes {
             0 => 0,
-            bytes => (bytes.div_ceil(4) + RESERVED_WORDS).next_multiple_of(4),
+            bytes => (bytes.div_ceil(4) + RESERVED_STACK_WORDS).next_multiple_of(4),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! What the pipeline makes of small functions. The jobs in `lanec`'s tests check that code runs.
 
+use ir_core::float::{Denormals, FloatMode, Rounding};
 use ir_core::{
-    Access, AtomicOp, Binding, BindingKind, Builder, Environment, Hint, Interface, Interpolation,
-    Numeric, Op, Pipeline, Port, PortGroup, PortKind, Shader, Space, Stage, Type, Value, build,
+    Access, AccessFlags, AtomicOp, Barrier, Binding, BindingKind, Builder, Environment, Hint,
+    Interface, Interpolation, Numeric, Op, Ordering, Pipeline, Port, PortGroup, PortKind, Scope,
+    Shader, Space, Stage, Type, Value, build,
 };
 
 use crate::compile::compile_shader;
@@ -203,7 +205,8 @@ fn linking_puts_perspective_varyings_before_flat_ones() {
     };
     interface.ports.outputs = vec![group(0, None), group(1, None)];
     interface.ports.inputs = vec![group(0, None), group(1, Some(Interpolation::Perspective))];
-    let next = FragmentLayout::new(&interface.ports, false).unwrap();
+    let empty = Builder::new(Environment::new([32, 1, 1], 32)).finish();
+    let next = FragmentLayout::new(&interface.ports, &empty).unwrap();
     let vertex = compile_with(interface, false, |b| {
         for location in [0, 1] {
             let value = b.input(port(location));
@@ -225,4 +228,106 @@ fn linking_puts_perspective_varyings_before_flat_ones() {
             .collect::<Vec<_>>(),
         ["st_var   r8, 5", "st_var   r9, 4, last"]
     );
+}
+
+#[test]
+fn a_barrier_that_no_lane_reaches_is_jumped_over() {
+    let code = shape(|b, id| {
+        begin_if_below(b, id, 9);
+        b.barrier(barrier(Scope::Workgroup, Ordering::SHARED));
+        b.end_if();
+    });
+    assert_eq!(code, "ldimm if jmp_none barrier pop_exec");
+}
+
+fn barrier(memory: Scope, spaces: Ordering) -> Barrier {
+    Barrier {
+        execution: Scope::Workgroup,
+        memory,
+        ordering: spaces | Ordering::ACQUIRE | Ordering::RELEASE,
+    }
+}
+
+#[test]
+fn wider_scopes_take_more_fences() {
+    let fences = |memory, spaces| shape(|b, _| b.barrier(barrier(memory, spaces)));
+    assert_eq!(fences(Scope::Device, Ordering::SHARED), "barrier");
+    assert_eq!(
+        fences(Scope::Workgroup, Ordering::GLOBAL),
+        "memory_barrier barrier"
+    );
+    assert_eq!(
+        fences(Scope::Device, Ordering::GLOBAL),
+        "memory_barrier unknown_barrier_1 memory_barrier_2 device_barrier_2 unknown_barrier_2 \
+         memory_barrier_3 device_barrier_1 barrier"
+    );
+}
+
+#[test]
+fn float_modes_that_the_hardware_lacks_are_refused() {
+    let is_refused = |ty, denormals, rounding| {
+        let compiled = compile(|b, id| {
+            b.env_mut().float_controls[ty] = FloatMode {
+                denormals,
+                rounding,
+            };
+            let x = b.resize(id, ty, false);
+            let data = build!(b, (resize (fmul x x) {Type::I32} false));
+            store(b, id, data);
+        });
+        matches!(
+            compiled,
+            Err(Error::Unsupported {
+                feature: Unsupported::FloatMode(_),
+                ..
+            })
+        )
+    };
+    for (ty, own, other) in [
+        (Type::I16, Denormals::Preserve, Denormals::Flush),
+        (Type::I32, Denormals::Flush, Denormals::Preserve),
+    ] {
+        assert!(!is_refused(ty, own, Rounding::Nearest));
+        assert!(is_refused(ty, other, Rounding::Nearest));
+        assert!(is_refused(ty, own, Rounding::TowardZero));
+    }
+}
+
+#[test]
+fn a_preamble_that_spills_declares_every_register() {
+    let preamble = |words: u32| {
+        let compiled = compile(|b, id| {
+            let mut access = Access::new(Space::Buffer, 4);
+            access.flags = AccessFlags::READ_ONLY;
+            let values: Vec<_> = (0..words)
+                .map(|word| b.load(Type::I32, access, 0, 64 * word))
+                .collect();
+            // The second chain needs the first one's result, so every value outlives the first.
+            let mut chain = values[0];
+            for &value in values.iter().chain(&values) {
+                chain = build!(b, (imul (iadd chain value) chain));
+            }
+            store(b, id, chain);
+        });
+        compiled.unwrap().launch.preamble.unwrap()
+    };
+    let [small, large] = [2, 200].map(preamble);
+    assert_eq!((small.registers, small.stack_words), (16, 0));
+    assert!(large.registers == 256 && large.stack_words > 0);
+}
+
+#[test]
+fn derivatives_and_side_effects_keep_triangles_apart() {
+    let may_merge = |body: fn(&mut Builder, Value)| {
+        let mut b = Builder::new(Environment::new([32, 1, 1], 32));
+        let value = b.load(Type::I32, Access::new(Space::Push, 4), 0, 0);
+        body(&mut b, value);
+        let layout = FragmentLayout::new(&Default::default(), &b.finish());
+        layout.unwrap().may_merge_triangles
+    };
+    assert!(may_merge(|_, _| {}));
+    assert!(!may_merge(|b, value| store(b, value, value)));
+    assert!(!may_merge(|b, value| {
+        b.op(Op::DdxFine, Type::I32, &[value]);
+    }));
 }

@@ -3,7 +3,8 @@
 use std::f64::consts::TAU;
 
 use ir_core::{
-    AtomicOp, Builder, Imm, Inst, MemoryShape, Op, Stage, Support, Tuning, Type, Value, float,
+    AtomicOp, Builder, Imm, Inst, MemoryShape, Op, Stage, Support, Tuning, Type, Value, build,
+    float,
 };
 
 const I8: Type = Type::I8;
@@ -135,8 +136,11 @@ fn float_extreme(b: &mut Builder, inst: &Inst, reduction: ir_core::Reduction) ->
         _ => (Op::SMax, f64::NEG_INFINITY),
     };
     let infinity = b.constant(ty, float::encode(ty, infinity));
-    let is_number = b.feq(x, x);
-    let number = b.select(is_number, x, infinity);
+    let mut number = build!(b, (select (feq x x) x infinity));
+    if b.env().float_controls[ty].denormals == float::Denormals::Flush {
+        let is_tiny = build!(b, (ieq (and number {float::exponent_mask(ty)}) 0));
+        number = build!(b, (select is_tiny (and number {ty.sign_bit()}) number));
+    }
     let key = flip_negatives(b, number);
     let mut extreme = b.op_with(
         inst.op,

@@ -8,6 +8,40 @@ use rustc_hash::FxHashMap;
 
 use crate::isa::{Kind, Size, UNIFORM_HALVES};
 use crate::machine::{Function, Place, Source};
+use crate::preamble::{self, Preamble};
+use crate::select::Selected;
+
+/// The halves that the preamble leaves for literals, if they need them.
+const LITERAL_RESERVE: u32 = 96;
+
+/// What fills the uniform file.
+pub(crate) struct Uniforms {
+    pub(crate) argument_halves: u32,
+    pub(crate) preamble: Option<Preamble>,
+    pub(crate) first_literal: u32,
+    pub(crate) literals: Vec<u16>,
+}
+
+pub(crate) fn hand_out(selected: &mut Selected) -> Uniforms {
+    let argument_halves = selected.argument_halves.next_multiple_of(2);
+    let reserve = Literals::of(&selected.function, |_| 1).halves();
+    let end = UNIFORM_HALVES as u32 - reserve.min(LITERAL_RESERVE);
+    let mut preamble = preamble::hoist(selected, argument_halves, end);
+    let first_literal =
+        (preamble.as_ref()).map_or(argument_halves, |preamble| preamble.end.next_multiple_of(2));
+    let literals = Literals::of(&selected.function, |block| {
+        weight(selected.loop_depths[block])
+    });
+    let users = [&mut selected.function]
+        .into_iter()
+        .chain(preamble.as_mut().map(|preamble| &mut preamble.function));
+    Uniforms {
+        literals: literals.place(first_literal, users),
+        argument_halves,
+        preamble,
+        first_literal,
+    }
+}
 
 /// How much more an instruction counts for each loop around it.
 pub(crate) fn weight(loop_depth: u8) -> u32 {
@@ -24,10 +58,10 @@ fn promotable(operand: &machine_ir::Operand) -> Option<(u32, Size)> {
 }
 
 /// The literals that code reads, each with the weight of its uses.
-pub(crate) struct Literals(FxHashMap<(u32, Size), u32>);
+struct Literals(FxHashMap<(u32, Size), u32>);
 
 impl Literals {
-    pub(crate) fn of(function: &Function, weight_of_block: impl Fn(usize) -> u32) -> Self {
+    fn of(function: &Function, weight_of_block: impl Fn(usize) -> u32) -> Self {
         let mut weights = FxHashMap::<_, u32>::default();
         for block in function.blocks() {
             let operands = function
@@ -43,17 +77,13 @@ impl Literals {
     }
 
     /// The halves that they would all fill.
-    pub(crate) fn halves(&self) -> u32 {
+    fn halves(&self) -> u32 {
         self.0.keys().map(|(_, size)| size.halves()).sum()
     }
 
     /// Gives the most used ones uniforms from the even half `first` on, and the rest registers.
     /// Returns the contents of those uniforms.
-    pub(crate) fn place<'a>(
-        self,
-        first: u32,
-        functions: impl Iterator<Item = &'a mut Function>,
-    ) -> Vec<u16> {
+    fn place<'a>(self, first: u32, functions: impl Iterator<Item = &'a mut Function>) -> Vec<u16> {
         let mut ranked: Vec<_> = self.0.into_iter().collect();
         ranked.sort_unstable_by_key(|&((bits, size), weight)| {
             (std::cmp::Reverse(weight / size.halves()), bits, size)

@@ -25,6 +25,8 @@ const LAST_TRIP_COST: u32 = 200;
 fn cost(line: &Line) -> u32 {
     match line.instruction.opcode() {
         _ if line.is(Nesting::Continue) => SKIP_COST / 2,
+        // Masking does not stop a SIMD-group from arriving at a barrier, so only a jump avoids one.
+        Opcode::Barrier => LAST_TRIP_COST + 1,
         opcode if opcode.is_asynchronous() => opcode.latency() / 10,
         _ => 1,
     }
@@ -99,14 +101,17 @@ fn survey(lines: &[Line]) -> Vec<Survey> {
     surveys
 }
 
+/// Whichever of two opcodes takes the kind of condition that the `if` in `line` has.
+fn for_condition(line: &Line, [int, float]: [Opcode; 2]) -> (Opcode, Modifier) {
+    match condition_of(&line.instruction) {
+        Modifier::IntCondition => (int, Modifier::IntCondition),
+        condition => (float, condition),
+    }
+}
+
 /// An instruction that tests the same condition as the `if` in `line`.
-fn with_condition(line: &Line, [int, float]: [Opcode; 2], nest: u32) -> Instruction {
-    let condition = condition_of(&line.instruction);
-    let opcode = if condition == Modifier::IntCondition {
-        int
-    } else {
-        float
-    };
+fn with_condition(line: &Line, opcodes: [Opcode; 2], nest: u32) -> Instruction {
+    let (opcode, condition) = for_condition(line, opcodes);
     let operation = opcode
         .with(condition, line.instruction.get(condition))
         .with(Modifier::Nest, nest);
@@ -114,6 +119,23 @@ fn with_condition(line: &Line, [int, float]: [Opcode; 2], nest: u32) -> Instruct
         operation,
         ..line.instruction
     }
+}
+
+/// A select that sets the counter to `levels` where the condition of the `if` in `line` holds.
+fn set_counter_where(line: &Line, levels: u32) -> Instruction {
+    let (opcode, condition) = for_condition(line, [Opcode::IntSelect, Opcode::FloatSelect]);
+    let (code, [a, b, ..]) = (line.instruction.get(condition), line.instruction.sources);
+    let choices = if code & INVERTED == 0 {
+        [levels, 0]
+    } else {
+        [0, levels]
+    };
+    let [x, y] = choices.map(Operand::immediate);
+    Instruction::new(
+        opcode.with(condition, code & !INVERTED),
+        COUNTER,
+        &[a, b, x, y],
+    )
 }
 
 impl Lowering<'_> {
@@ -266,28 +288,7 @@ impl Lowering<'_> {
                 self.skip_rest_of_loop(index);
             }
             levels @ ..=0xff => {
-                let condition = condition_of(&line.instruction);
-                let opcode = if condition == Modifier::IntCondition {
-                    Opcode::IntSelect
-                } else {
-                    Opcode::FloatSelect
-                };
-                let (code, [a, b, ..]) =
-                    (line.instruction.get(condition), line.instruction.sources);
-                let [x, y] = if code & INVERTED == 0 {
-                    [levels, 0]
-                } else {
-                    [0, levels]
-                }
-                .map(Operand::immediate);
-                self.push(
-                    Role::Plain,
-                    Instruction::new(
-                        opcode.with(condition, code & !INVERTED),
-                        COUNTER,
-                        &[a, b, x, y],
-                    ),
-                );
+                self.push(Role::Plain, set_counter_where(&line, levels));
                 if !self.closes(index + 1) && !self.lines[index + 1].is(Nesting::Else) {
                     self.push(Role::Plain, Instruction::bare(Opcode::UpdateExec));
                 }

@@ -135,6 +135,31 @@ fn resolve(operands: &[machine_ir::Operand], locations: &[Location], out: &mut [
     count
 }
 
+/// Sets what depends on where an instruction's operands turned out to be.
+#[inline]
+fn fit_to_operands(mut instruction: Instruction) -> Instruction {
+    let operation = instruction.operation;
+    match operation.opcode {
+        // An address is loaded as two words.
+        Opcode::Load => instruction.dest.count = operation.get(Modifier::Mask).count_ones() as u8,
+        Opcode::Sample | Opcode::Fetch if instruction.sources[LOD_SOURCE].kind == Kind::Uniform => {
+            let mode = match LodMode::from_bits(operation.get(Modifier::LodMode)) {
+                Some(LodMode::Level) => LodMode::UniformLevel,
+                _ => LodMode::UniformBias,
+            };
+            instruction.operation = operation.with(Modifier::LodMode, mode);
+        }
+        Opcode::UniformStore => {
+            let [data, uniform, ..] = instruction.sources;
+            let halves =
+                Operand::register(data.value, Size::Half).repeated(data.halves().len() as u8);
+            instruction = Instruction::new(operation, uniform, &[halves]);
+        }
+        _ => {}
+    }
+    instruction
+}
+
 impl Expander {
     fn push(&mut self, instruction: Instruction) {
         self.lines.push(Line::plain(instruction, self.loc));
@@ -191,35 +216,8 @@ impl Expander {
                 self.push_exec(Line::nesting(Nesting::EndIf, self.loc));
             }
             Op::MaskedShuffle { low_bits, .. } => self.masked_shuffle(instruction, low_bits),
-            _ => self.push(match operation.opcode {
-                Opcode::Mov if instruction.dest == instruction.sources[0] => return,
-                Opcode::Load => {
-                    // An address is loaded as two words.
-                    instruction.dest.count = operation.get(Modifier::Mask).count_ones() as u8;
-                    instruction
-                }
-                Opcode::Sample | Opcode::Fetch
-                    if instruction.sources[LOD_SOURCE].kind == Kind::Uniform =>
-                {
-                    let is_level = operation.get(Modifier::LodMode) == LodMode::Level as u32;
-                    let mode = if is_level {
-                        LodMode::UniformLevel
-                    } else {
-                        LodMode::UniformBias
-                    };
-                    Instruction {
-                        operation: operation.with(Modifier::LodMode, mode),
-                        ..instruction
-                    }
-                }
-                Opcode::UniformStore => {
-                    let [data, uniform, ..] = instruction.sources;
-                    let halves = Operand::register(data.value, Size::Half)
-                        .repeated(data.halves().len() as u8);
-                    Instruction::new(operation, uniform, &[halves])
-                }
-                _ => instruction,
-            }),
+            _ if operation.opcode == Opcode::Mov && instruction.dest == instruction.sources[0] => {}
+            _ => self.push(fit_to_operands(instruction)),
         }
     }
 

@@ -1,6 +1,8 @@
 //! Which register, slot or coefficient each input and output has.
 
-use ir_core::{Interpolation, Port, PortGroup, PortKind, StageInterface};
+use ir_core::{
+    Function, Inst, Interpolation, Op, Port, PortGroup, PortKind, Space, StageInterface, Traits,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Limit;
@@ -73,6 +75,9 @@ pub struct FragmentLayout {
     pub masks_samples: bool,
     /// Whether it writes memory.
     pub has_side_effects: bool,
+    /// Whether the driver may leave triangle merging on, which mixes triangles within a quad.
+    #[serde(default)]
+    pub may_merge_triangles: bool,
 }
 
 fn port(kind: PortKind, location: u8, component: u8) -> Port {
@@ -116,6 +121,21 @@ fn place_in_registers<'a>(
         REGISTER_HALVES as u32,
     )?;
     Ok(placed)
+}
+
+/// Whether an instruction changes memory that outlives the invocation.
+fn has_side_effect(inst: &Inst) -> bool {
+    let is_private = inst
+        .access()
+        .is_some_and(|access| access.space == Space::Private);
+    matches!(
+        inst.op,
+        Op::Store | Op::Atomic | Op::ImageStore | Op::ImageAtomic
+    ) && !is_private
+}
+
+fn sees_other_lane(op: Op) -> bool {
+    op.is(Traits::LANES | Traits::QUADS) && !matches!(op, Op::Demote | Op::IsHelper)
 }
 
 impl VertexLayout {
@@ -178,8 +198,13 @@ impl FragmentLayout {
         ..Self::INVERSE_W
     };
 
-    pub(crate) fn new(ports: &StageInterface, has_side_effects: bool) -> Result<Self, Limit> {
+    pub(crate) fn new(ports: &StageInterface, function: &Function) -> Result<Self, Limit> {
         use PortKind::*;
+        let (mut has_side_effects, mut sees_other_lanes) = (false, false);
+        for &value in function.values() {
+            has_side_effects |= has_side_effect(&function[value]);
+            sees_other_lanes |= sees_other_lane(function[value].op);
+        }
         let writes = |kind| ports.outputs.iter().any(|group| group.kind == kind);
         let tests_late = !ports.early_fragment_tests;
         let writes_depth = tests_late && (writes(FragDepth) || has_side_effects);
@@ -227,6 +252,7 @@ impl FragmentLayout {
             writes_stencil: tests_late && writes(StencilRef),
             masks_samples: ports.discards || writes(SampleMask),
             has_side_effects,
+            may_merge_triangles: !has_side_effects && !sees_other_lanes,
         })
     }
 

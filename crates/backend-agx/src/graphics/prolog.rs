@@ -8,6 +8,7 @@ use super::{FragmentLayout, INSTANCE, OutputSlot, Part, PortRegisters, VERTEX, V
 use crate::descriptors::channel_order;
 use crate::finish::expand::load_literal;
 use crate::isa::{self, FloatCondition, IntCondition, Modifier, Opcode, Operand, Rounding, Size};
+use crate::limits::REGISTER_STEP;
 use crate::machine::transfer;
 use crate::{ArgumentLayout, Compiled, Error, Unsupported};
 
@@ -23,10 +24,24 @@ const ZERO: Operand = Operand::immediate(0);
 pub struct VertexAttribute {
     pub location: u8,
     pub format: Format,
-    /// Bytes from one value to the next. Like the address, a multiple of a channel's size.
+    /// Bytes from one value to the next. Like the address, a multiple of [`Self::alignment`].
     pub stride: u32,
     /// Whether the instance picks the value, instead of the vertex.
     pub per_instance: bool,
+}
+
+impl VertexAttribute {
+    /// The bytes of a channel, or of the word that holds packed ones.
+    pub fn alignment(&self) -> u32 {
+        match self.is_packed() {
+            true => 4,
+            false => self.format.layout.widths()[0] / 8,
+        }
+    }
+
+    fn is_packed(&self) -> bool {
+        !self.format.layout.widths()[0].is_multiple_of(8)
+    }
 }
 
 /// A whole vertex program.
@@ -123,7 +138,7 @@ impl Compiled {
         Ok(LinkedVertex {
             code,
             registers: registers
-                .next_multiple_of(8)
+                .next_multiple_of(REGISTER_STEP)
                 .max(self.launch.main.registers),
             outputs,
         })
@@ -147,8 +162,7 @@ impl Part {
     ) -> Result<(), Error> {
         let format = attribute.format;
         let widths = format.layout.widths();
-        let is_packed = !widths[0].is_multiple_of(8);
-        let element_bytes = if is_packed { 4 } else { widths[0] / 8 };
+        let (is_packed, element_bytes) = (attribute.is_packed(), attribute.alignment());
         if !format.is_valid() || format.encoding == Encoding::Srgb {
             return Err(Unsupported::Format(format).into());
         } else if !attribute.stride.is_multiple_of(element_bytes) {
@@ -173,28 +187,7 @@ impl Part {
         self.emit(Opcode::Imul, TEMPORARY, &[index, TEMPORARY]);
         self.emit(if_in_range, TEMPORARY, &[index, COUNT, TEMPORARY, ZERO]);
 
-        let stored: Vec<_> = channels(wanted)
-            .filter(|&(channel, _)| channel < widths.len())
-            .collect();
-        let mut load = |dest: Operand, mask: u32| {
-            let load = transfer(Opcode::Load, element_bytes, 1).with(Modifier::Mask, mask);
-            self.emit(
-                load,
-                dest.repeated(mask.count_ones() as u8),
-                &[ADDRESS, TEMPORARY],
-            );
-        };
-        match (format.layout, stored.first()) {
-            (_, None) => {}
-            _ if is_packed => load(PACKED, 1),
-            (Layout::B8G8R8A8, _) => stored.iter().for_each(|&(channel, dest)| {
-                load(dest, 1 << channel_order(format.layout)[channel])
-            }),
-            (_, Some(&(_, dest))) => {
-                load(dest, stored.iter().map(|(channel, _)| 1 << channel).sum())
-            }
-        }
-
+        self.load_channels(attribute, wanted);
         for (channel, dest) in channels(wanted) {
             let Some(&width) = widths.get(channel) else {
                 let one = if format.numeric() == Numeric::Float {
@@ -217,6 +210,32 @@ impl Part {
             self.decode(format.encoding, width, dest);
         }
         Ok(())
+    }
+
+    /// Loads the stored channels that the shader reads, or the word that holds packed ones.
+    fn load_channels(&mut self, attribute: &VertexAttribute, wanted: &PortRegisters) {
+        let layout = attribute.format.layout;
+        let stored: Vec<_> = channels(wanted)
+            .filter(|&(channel, _)| channel < layout.widths().len())
+            .collect();
+        let mut load = |dest: Operand, mask: u32| {
+            let load = transfer(Opcode::Load, attribute.alignment(), 1).with(Modifier::Mask, mask);
+            self.emit(
+                load,
+                dest.repeated(mask.count_ones() as u8),
+                &[ADDRESS, TEMPORARY],
+            );
+        };
+        match (layout, stored.first()) {
+            (_, None) => {}
+            _ if attribute.is_packed() => load(PACKED, 1),
+            (Layout::B8G8R8A8, _) => stored
+                .iter()
+                .for_each(|&(channel, dest)| load(dest, 1 << channel_order(layout)[channel])),
+            (_, Some(&(_, dest))) => {
+                load(dest, stored.iter().map(|(channel, _)| 1 << channel).sum())
+            }
+        }
     }
 
     /// Turns the `width` stored bits in `register` into what the shader sees.

@@ -115,19 +115,19 @@ impl Selector<'_> {
             Space::Push => (
                 self.argument(layout.own_address, Size::Double),
                 layout.push_constants,
-                Some(layout.buffer_addresses),
+                Some(layout.buffer_addresses - layout.push_constants),
             ),
             _ => {
                 let array = &self.ir.env.arrays[self.ir.array_of(inst).expect("a constant array")];
                 (
                     self.argument(layout.constants_address, Size::Double),
                     array.start,
-                    Some(array.start + array.bytes),
+                    Some(array.bytes),
                 )
             }
         };
-        let constant = access.offset.wrapping_add(start);
         if !self.checked {
+            let constant = access.offset.wrapping_add(start);
             let max_shift = if inst.op == Op::Atomic { 0 } else { 2 };
             return self.trusted_address(base, offset, constant, unit, max_shift);
         }
@@ -138,9 +138,10 @@ impl Selector<'_> {
                 s.shift_right(bytes, Source::immediate(unit), false, Size::Word)
             }),
         };
+        // The start joins the base, so that a negative offset cannot reach what lies before it.
         Address {
-            base,
-            index: self.exact_index(offset, constant, unit),
+            base: self.displaced(base, start as i32),
+            index: self.exact_index(offset, access.offset, unit),
             shift: 0,
             limit: Some(limit),
         }
@@ -197,7 +198,9 @@ impl Selector<'_> {
         if self.ir[offset].is_leaf() || !is_divisible {
             return unscaled(base, self.exact_index(offset, constant, unit));
         }
-        let moved = self.displaced(base, constant as i32);
+        let moved = self
+            .is_free_to_displace(base, constant as i32)
+            .then(|| self.displaced(base, constant as i32));
         if scale < unit {
             let Some(base) = moved else {
                 return unscaled(base, self.exact_index(offset, constant, unit));
@@ -228,21 +231,23 @@ impl Selector<'_> {
         }
     }
 
-    /// `base + bytes`, if the preamble can leave that in a uniform.
-    fn displaced(&mut self, base: Source, bytes: i32) -> Option<Source> {
+    /// Whether the preamble can leave `base + bytes` in a uniform.
+    fn is_free_to_displace(&self, base: Source, bytes: i32) -> bool {
+        let arguments = self.arguments.buffer_sizes.min(ArgumentLayout::PRELOADED) / 2;
+        let room = (LOW_UNIFORM_HALVES - arguments) / Size::Double.halves();
+        let is_uniform = matches!(base.place, Place::Encoded(Kind::Uniform, _));
+        bytes == 0
+            || is_uniform
+                && (self.bases.len() < room as usize || self.bases.contains_key(&(base, bytes)))
+    }
+
+    /// `base + bytes`. Unless that is the base itself, the base must be a uniform.
+    fn displaced(&mut self, base: Source, bytes: i32) -> Source {
         if bytes == 0 {
-            return Some(base);
+            return base;
         }
         if let Some(&known) = self.bases.get(&(base, bytes)) {
-            return Some(known);
-        }
-        let room = (LOW_UNIFORM_HALVES
-            - self.arguments.buffer_sizes.min(ArgumentLayout::PRELOADED) / 2)
-            / Size::Double.halves();
-        if !matches!(base.place, Place::Encoded(Kind::Uniform, _))
-            || self.bases.len() >= room as usize
-        {
-            return None;
+            return known;
         }
         let bytes_source = Source::literal(bytes as u32, Size::Word)
             .as_integer()
@@ -255,7 +260,7 @@ impl Selector<'_> {
             )
         });
         self.bases.insert((base, bytes), sum);
-        Some(sum)
+        sum
     }
 
     /// Holds where element `element` of a checked access is in range.

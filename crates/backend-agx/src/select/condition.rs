@@ -138,6 +138,7 @@ impl Selector<'_> {
         then: Source,
         otherwise: Source,
     ) -> Source {
+        debug_assert_eq!(then.size, otherwise.size);
         let operation = condition.operation(
             Opcode::IntSelect,
             Opcode::FloatSelect,

@@ -1,6 +1,6 @@
 //! Float arithmetic, with its source modifiers, saturation and conversions.
 
-use ir_core::{Inst, Op, Type, Value, float};
+use ir_core::{Inst, Op, Strictness, Type, Value, float};
 
 use super::bits::Extension;
 use super::condition::Condition;
@@ -134,7 +134,7 @@ impl Selector<'_> {
         value: Value,
         inst: &Inst,
     ) -> Result<Source, Unsupported> {
-        let ([x, y, _], size) = (inst.args, part_size(inst.ty));
+        let (x, size) = (inst.args[0], part_size(inst.ty));
         if inst.ty == Type::I64 || self.ir.ty(x) == Type::I64 {
             return Err(Unsupported::F64);
         }
@@ -152,7 +152,7 @@ impl Selector<'_> {
                 size,
                 [self.part(x, 0), Source::literal(sign - 1, size)],
             ),
-            Op::FMin | Op::FMax => self.select_float_extreme(inst.op, x, y),
+            Op::FMin | Op::FMax => self.select_float_extreme(inst),
             Op::FToS | Op::FToU => self.select_float_to_integer(inst),
             Op::FSaturate | Op::FConvert => self.select_delivery(inst),
             op if is_arithmetic(op) => self.arithmetic(
@@ -287,19 +287,28 @@ impl Selector<'_> {
         )
     }
 
-    fn select_float_extreme(&mut self, op: Op, x: Value, y: Value) -> Source {
-        let compared = |value: Value| {
-            if self.ir[value].is_leaf() {
-                self.float(value, false)
-            } else {
-                self.part(value, 0)
-            }
+    fn select_float_extreme(&mut self, inst: &Inst) -> Source {
+        let operands = [inst.args[0], inst.args[1]];
+        let choices = operands.map(|value| self.part(value, 0));
+        let compared = operands.map(|value| match self.ir[value].is_leaf() {
+            true => self.float(value, false),
+            false => self.part(value, 0),
+        });
+        let mut chosen = self.float_extreme(inst.op, compared, choices);
+        // The hardware takes the two zeros as equal, but -0 is the lesser, as it is for integers.
+        let may_be_zero = |&value: &Value| {
+            (self.ir.constant(value)).is_none_or(|bits| bits & !inst.ty.sign_bit() == 0)
         };
-        let chosen = self.float_extreme(
-            op,
-            [x, y].map(compared),
-            [x, y].map(|value| self.part(value, 0)),
-        );
+        if inst.strictness.contains(Strictness::SPECIALS) && operands.iter().all(may_be_zero) {
+            let op = if inst.op == Op::FMin {
+                Op::SMin
+            } else {
+                Op::SMax
+            };
+            let by_sign = self.extreme(op, choices[0], choices[1]);
+            let are_equal = Condition::float(FloatCondition::Equal, compared[0], compared[1]);
+            chosen = self.choose(are_equal, by_sign, chosen);
+        }
         // A select passes a denormal on, where arithmetic would flush it.
         let must_flush = self.ir.env.float_controls[Type::I32].denormals == float::Denormals::Flush;
         match must_flush && chosen.size == Size::Word {

@@ -14,6 +14,12 @@ use crate::machine::{self, Source};
 
 /// The texture states, and the sampler states, that a launch can bind.
 const STATE_REGISTERS: usize = 16;
+const TEXEL_CHANNELS: usize = 4;
+/// The bits of a signed texel offset, on each axis.
+const OFFSET_BITS: u32 = 4;
+const OFFSET_MASK: u32 = (1 << OFFSET_BITS) - 1;
+/// Added to an offset that the hardware can hold, this leaves the bits outside the mask clear.
+const OFFSET_BIAS: u32 = 1 << (OFFSET_BITS - 1);
 
 pub(super) type Sources = SmallVec<[Source; 8]>;
 
@@ -70,7 +76,7 @@ impl Selector<'_> {
             Op::ImageLoad => self.select_fetch(value, image, &args),
             Op::ImageStore => self.select_image_store(value, image, &args),
             Op::ImageAtomic => self.select_image_atomic(value, image, &args)?,
-            _ => self.select_sample(value, image, &args),
+            _ => self.select_sample(value, image, &args)?,
         }
         Ok(())
     }
@@ -147,28 +153,24 @@ impl Selector<'_> {
                 Size::Word,
             );
             if let Some(level) = level.filter(|_| axis < axes) {
+                // An empty slot has size 0 at every level.
+                let least = self.extreme(Op::UMin, size, Source::literal(1, Size::Word));
                 size = self.shift_right(size, self.unsigned(level), false, Size::Word);
-                size = self.extreme(Op::UMax, size, Source::literal(1, Size::Word));
+                size = self.extreme(Op::UMax, size, least);
             }
             self.parts.push(size);
         }
     }
 
-    fn select_sample(&mut self, value: Value, image: ImageAccess, args: &ImageArgs) {
+    fn select_sample(
+        &mut self,
+        value: Value,
+        image: ImageAccess,
+        args: &ImageArgs,
+    ) -> Result<(), Unsupported> {
         let (op, sampler) = (self.ir[value].op, args.sampler.unwrap_or(args.image));
-        let (axes, arrayed) = (image.dim.axes(), image.flags.contains(ImageFlags::ARRAYED));
-        let mut coordinates: Sources = args.coordinates[..axes]
-            .iter()
-            .map(|&axis| self.part(axis, 0))
-            .collect();
-        coordinates.extend((axes == 1).then_some(Source::literal(0.5f32.to_bits(), Size::Word)));
-        if arrayed {
-            let layer = args
-                .coordinates
-                .get(axes)
-                .map(|&layer| self.clamped_layer(args.image, layer));
-            coordinates.push(layer.unwrap_or(Source::literal(0, Size::Word)));
-        }
+        let arrayed = image.flags.contains(ImageFlags::ARRAYED);
+        let coordinates = self.sample_coordinates(op, image, args)?;
         let dimension = match (image.dim, arrayed) {
             (Dim::D3, _) => Dimension::D3,
             (Dim::Cube, false) => Dimension::Cube,
@@ -204,17 +206,67 @@ impl Selector<'_> {
                 },
             );
         let sampler = self.sampler(sampler);
-        self.emit_lookup(
-            value,
-            args.image,
-            Lookup {
-                operation,
-                sampler,
-                coordinates,
-                lod,
-                reference_and_offset,
-            },
-        );
+        let lookup = Lookup {
+            operation,
+            sampler,
+            coordinates,
+            lod,
+            reference_and_offset,
+        };
+        self.emit_lookup(value, args.image, lookup);
+        Ok(())
+    }
+
+    fn sample_coordinates(
+        &mut self,
+        op: Op,
+        image: ImageAccess,
+        args: &ImageArgs,
+    ) -> Result<Sources, Unsupported> {
+        let axes = image.dim.axes();
+        let mut coordinates: Sources = args.coordinates[..axes]
+            .iter()
+            .map(|&axis| self.part(axis, 0))
+            .collect();
+        for (axis, &offset) in args.offset.iter().enumerate() {
+            let fits = |bits: u64| (bits as u32).wrapping_add(OFFSET_BIAS) <= OFFSET_MASK;
+            match (op, self.ir.constant(offset).map(fits)) {
+                (_, Some(true)) => {}
+                (Op::ImageGather, _) => {
+                    coordinates[axis] =
+                        self.moved_by_excess(args.image, axis as u32, coordinates[axis], offset);
+                }
+                (_, Some(false)) => return Err(Unsupported::TexelOffset),
+                (_, None) => {}
+            }
+        }
+        coordinates.extend((axes == 1).then_some(Source::literal(0.5f32.to_bits(), Size::Word)));
+        if image.flags.contains(ImageFlags::ARRAYED) {
+            let layer = args
+                .coordinates
+                .get(axes)
+                .map(|&layer| self.clamped_layer(args.image, layer));
+            coordinates.push(layer.unwrap_or(Source::literal(0, Size::Word)));
+        }
+        Ok(coordinates)
+    }
+
+    /// Adds to a gather's coordinate the part of its offset that the hardware cannot hold.
+    fn moved_by_excess(
+        &mut self,
+        slot: Value,
+        axis: u32,
+        coordinate: Source,
+        offset: Value,
+    ) -> Source {
+        let [bias, mask] = [OFFSET_BIAS, OFFSET_MASK].map(Source::immediate);
+        let biased = self.emit(Opcode::Iadd, Size::Word, [self.part(offset, 0), bias]);
+        let excess = self.emit(Opcode::AndNotSecond, Size::Word, [biased, mask]);
+        let size = self.record_field(slot, record::EXTENT + 4 * axis, Size::Word);
+        let to_float = Opcode::S32ToFloat.with(Modifier::Rounding, Rounding::NearestEven);
+        let [excess, size] = [excess, size].map(|texels| self.emit(to_float, Size::Word, [texels]));
+        let texel = self.emit(Opcode::Rcp, Size::Word, [size]);
+        self.emit(Opcode::Ffma, Size::Word, [excess, texel, coordinate])
     }
 
     /// The hardware wants a whole layer that exists.
@@ -304,12 +356,12 @@ impl Selector<'_> {
         (mode, smallvec::smallvec![lod])
     }
 
-    /// Four bits for each axis.
+    /// The low bits of the offset on each axis.
     fn packed_offset(&mut self, offsets: &[Value]) -> Option<Source> {
-        let fields = (0..).step_by(4).zip(offsets);
-        let constants = fields
-            .clone()
-            .filter_map(|(at, &offset)| Some((self.ir.constant(offset)? as u32 & 15) << at));
+        let fields = (0..).step_by(OFFSET_BITS as usize).zip(offsets);
+        let constants = fields.clone().filter_map(|(at, &offset)| {
+            Some((self.ir.constant(offset)? as u32 & OFFSET_MASK) << at)
+        });
         let mut packed = Source::literal(constants.sum(), Size::Word);
         for (at, &offset) in fields {
             if self.ir.constant(offset).is_none() {
@@ -319,7 +371,7 @@ impl Selector<'_> {
                     Source::immediate(at),
                 ];
                 packed = self.emit(
-                    Opcode::Bfi.with(Modifier::FieldWidth, 4u32),
+                    Opcode::Bfi.with(Modifier::FieldWidth, OFFSET_BITS),
                     Size::Word,
                     sources,
                 );
@@ -356,18 +408,32 @@ impl Selector<'_> {
         } else {
             operation.into()
         };
+        let registers = self.emit_vector(op, Size::Word, TEXEL_CHANNELS, &operands);
         let mut channels = self
-            .emit_vector(op, Size::Word, mask.count_ones() as usize, &operands)
+            .first_channels(&registers, mask.count_ones() as usize)
             .into_iter();
-        let channel = |index| {
-            if mask >> index & 1 == 1 {
-                channels.next()
-            } else {
-                None
-            }
-            .unwrap_or(Source::literal(0, Size::Word))
-        };
-        self.parts.extend((0..inst.ty.count()).map(channel));
+        self.parts.extend((0..inst.ty.count()).map(|index| {
+            let channel = (mask >> index & 1 == 1).then(|| channels.next());
+            channel.flatten().unwrap_or(Source::literal(0, Size::Word))
+        }));
+    }
+
+    /// The first `count` of a lookup's registers. It overwrites the others too, whatever its mask,
+    /// so this keeps them from reuse while it runs: reuse would need a wait.
+    fn first_channels(&mut self, registers: &[Source], count: usize) -> Sources {
+        if count == registers.len() {
+            return registers.into();
+        }
+        let channels: Sources = (0..count)
+            .map(|_| self.out.value(machine::class(Size::Word)).into())
+            .collect();
+        let results: SmallVec<[Operand; TEXEL_CHANNELS]> = (0..count)
+            .map(|index| Operand::from(channels[index]).tied(index))
+            .collect();
+        let operands: SmallVec<[Operand; TEXEL_CHANNELS]> =
+            registers.iter().map(|&register| register.into()).collect();
+        self.out.push(machine::Op::Rename, &results, &operands);
+        channels
     }
 
     /// A bit for each element of a tuple that is read.

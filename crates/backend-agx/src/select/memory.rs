@@ -51,6 +51,14 @@ fn atomic_op(op: ir_core::AtomicOp) -> Option<AtomicOp> {
     })
 }
 
+/// The value of [`Modifier::Coherency`] for a load or store.
+pub(super) fn coherency(flags: AccessFlags) -> u32 {
+    match flags.intersects(AccessFlags::COHERENT | AccessFlags::VOLATILE) {
+        true => COHERENT,
+        false => 0,
+    }
+}
+
 fn device_transfer(
     opcode: Opcode,
     element: Type,
@@ -58,12 +66,9 @@ fn device_transfer(
     access: Access,
     address: Address,
 ) -> Operation {
-    let is_coherent = access
-        .flags
-        .intersects(AccessFlags::COHERENT | AccessFlags::VOLATILE);
     transfer(opcode, element.bytes(), count)
         .with(Modifier::Shift, address.shift)
-        .with(Modifier::Coherency, if is_coherent { COHERENT } else { 0 })
+        .with(Modifier::Coherency, coherency(access.flags))
 }
 
 impl Selector<'_> {
@@ -74,9 +79,9 @@ impl Selector<'_> {
             Imm::Access(access) => (access, self.ir.ty(inst.args[2])),
             _ => return Err(Unsupported::Op(inst.op.name())),
         };
-        // The hardware rounds an address down to a multiple of the element's size.
         if u32::from(access.align) < ty.element().bytes() {
-            return Err(Unsupported::Misaligned);
+            self.select_misaligned(inst, access, ty);
+            return Ok(());
         }
         for first in (0..ty.count()).step_by(MAX_ELEMENTS) {
             let count = (ty.count() - first).min(MAX_ELEMENTS);
@@ -92,6 +97,42 @@ impl Selector<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The hardware rounds an address down to a multiple of the element's size, so each element
+    /// moves as a vector of pieces that are aligned.
+    fn select_misaligned(&mut self, inst: &Inst, access: Access, ty: Type) {
+        let (element, piece) = (ty.element(), Type::int(8 * u32::from(access.align)));
+        let starts = (0..element.bits()).step_by(piece.bits() as usize);
+        for index in 0..ty.count() {
+            let access = access.advanced(index as u32 * element.bytes());
+            if inst.op == Op::Load {
+                let pieces = self.load(inst, access, piece, starts.len());
+                let insert = Opcode::Bfi.with(Modifier::FieldWidth, piece.bits());
+                let whole =
+                    starts
+                        .clone()
+                        .zip(&pieces)
+                        .skip(1)
+                        .fold(pieces[0], |low, (start, &piece)| {
+                            self.emit(
+                                insert,
+                                part_size(element),
+                                [low, piece, Source::immediate(start)],
+                            )
+                        });
+                self.parts.push(whole);
+            } else {
+                let whole = self.part(inst.args[2], index);
+                let pieces: Sources = starts
+                    .clone()
+                    .map(|start| {
+                        self.shift_right(whole, Source::immediate(start), false, Size::Half)
+                    })
+                    .collect();
+                self.store(inst, access, piece, &pieces);
+            }
+        }
     }
 
     /// Emits an instruction whose result is a vector.
@@ -284,6 +325,9 @@ impl Selector<'_> {
         op: ir_core::AtomicOp,
         access: Access,
     ) -> Result<(), Unsupported> {
+        if u32::from(access.align) < self.ir.ty(inst.args[2]).element().bytes().min(4) {
+            return Err(Unsupported::Misaligned);
+        }
         if access.space != Space::Shared {
             let address = self.address(inst, access, 2);
             return self.device_atomic(value, op, inst.args[2], address);

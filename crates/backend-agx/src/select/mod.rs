@@ -11,12 +11,14 @@ mod bits;
 mod condition;
 mod control;
 mod float;
+mod float_modes;
 mod image;
 mod memory;
 mod ports;
 mod subgroup;
 mod sum;
 mod texel;
+mod varyings;
 
 use ir_core::{
     AccessFlags, Block, Divergence, EntityVec, Function, Imm, Inst, Op, Traits, Type, Value,
@@ -84,6 +86,7 @@ pub(crate) fn select(
     stage: StageLayout,
     checked: bool,
 ) -> Result<Selected, (Unsupported, ir_core::SourceLoc)> {
+    float_modes::check(function)?;
     let survey = Survey::of(function);
     let mut selector = Selector {
         ir: function,
@@ -96,6 +99,7 @@ pub(crate) fn select(
         survey,
         stage,
         ports: Default::default(),
+        varyings: Default::default(),
         states: States::default(),
         read_elements: None,
         first_part: EntityVec::filled(0, function.value_count()),
@@ -154,6 +158,7 @@ struct Selector<'a> {
     survey: Survey,
     out: machine::Builder,
     ports: ports::Ports,
+    varyings: varyings::Varyings,
     states: States,
     /// A bit for each element of a tuple that is read; worked out for the first image that asks.
     read_elements: Option<EntityVec<Value, u8>>,
@@ -364,7 +369,7 @@ impl Selector<'_> {
         members[0] = members[0].aligned(size.halves());
         let result = Source::from(self.out.value(class(size)));
         self.out.push(
-            machine::Op::Collect,
+            machine::Op::Rename,
             &[Operand::from(result).tied(0)],
             &members,
         );

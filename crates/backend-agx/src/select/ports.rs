@@ -3,28 +3,22 @@
 //! A demote only clears a mask of live samples, which the epilog applies. The hardware allows no
 //! discard once the tests have run, and this way early tests need no other scheme.
 
-use ir_core::{Block, Imm, Inst, Interpolation, Op, Port, PortKind, SampleAt, Value, Varying};
+use ir_core::{Imm, Inst, Interpolation, Op, Port, PortKind, SampleAt, Value, Varying};
 use machine_ir::{Operand, Reg, Variable};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Selector;
 use super::condition::Condition;
 use super::float::number;
-use super::image::state;
 use crate::error::Unsupported;
 use crate::graphics::{
     ALL_SAMPLES, DEPTH, FragmentLayout, INSTANCE, LIVE_SAMPLES, OutputSlot, SHADED_SAMPLES,
     STENCIL, VERTEX, VertexLayout,
 };
-use crate::isa::{
-    self, IntCondition, Kind, Modifier, Opcode, Rounding, Size, SpecialRegister, TILE_SIZE,
-};
+use crate::isa::{self, Modifier, Opcode, Rounding, Size, SpecialRegister};
 use crate::machine::{self, Source, class};
 
 const NO_SAMPLES: Source = Source::literal(0, Size::Half);
-/// The bits of a plane's first coefficient that are 1 if only its constant term is valid.
-const CONSTANT_PLANE_MASK: u32 = 0x7f80_0001;
 
 #[derive(Default)]
 pub(super) struct Ports {
@@ -32,38 +26,13 @@ pub(super) struct Ports {
     entry: SmallVec<[(u32, Source); 8]>,
     outputs: Vec<(Port, Source)>,
     live_samples: Option<Variable>,
-    varyings: FxHashMap<(Block, Varying), Components>,
-}
-
-/// What one block interpolates of one varying.
-#[derive(Clone, Copy, Default)]
-struct Components {
-    wanted: u8,
-    values: [Option<Source>; 4],
-}
-
-/// A varying's first component, which stands for all four.
-fn whole(varying: Varying) -> Varying {
-    Varying {
-        port: Port {
-            component: 0,
-            ..varying.port
-        },
-        ..varying
-    }
 }
 
 fn fixed(source: Source, register: isa::Operand) -> Operand {
     Operand::from(source.without_uniform()).fixed(Reg(register.value as u8))
 }
 
-impl<'a> Selector<'a> {
-    fn fragment(&self) -> Result<&'a FragmentLayout, Unsupported> {
-        self.stage
-            .fragment
-            .ok_or(Unsupported::Op(Op::Interpolate.name()))
-    }
-
+impl Selector<'_> {
     fn entry_register(&self, port: Port) -> Option<isa::Operand> {
         match (port.kind, self.stage.vertex?) {
             (PortKind::VertexIndex, _) => Some(VERTEX),
@@ -88,11 +57,7 @@ impl<'a> Selector<'a> {
                         .filter(|register| !registers.contains(register)),
                 ),
                 (Op::Interpolate, Imm::Varying(varying)) => {
-                    self.ports
-                        .varyings
-                        .entry((self.blocks[value], whole(varying)))
-                        .or_default()
-                        .wanted |= 1 << varying.port.component;
+                    self.varyings.want(self.blocks[value], varying)
                 }
                 _ => {}
             }
@@ -134,7 +99,7 @@ impl<'a> Selector<'a> {
             .map_or(self.shaded_samples(), |live| self.out.read(live).into())
     }
 
-    fn sample_id(&mut self, size: Size) -> Source {
+    pub(super) fn sample_id(&mut self, size: Size) -> Source {
         self.received(SHADED_SAMPLES)
             .map_or(Source::literal(0, size), |bit| {
                 self.emit(Opcode::FindMsb, size, [bit])
@@ -211,7 +176,7 @@ impl<'a> Selector<'a> {
         self.emit(Opcode::Fmul, Size::Word, [sixteenths, number(1.0 / 16.0)])
     }
 
-    fn half_to_float(&mut self, half: Source) -> Source {
+    pub(super) fn half_to_float(&mut self, half: Source) -> Source {
         self.emit(
             Opcode::U16ToFloat.with(Modifier::Rounding, Rounding::NearestEven),
             Size::Word,
@@ -219,7 +184,7 @@ impl<'a> Selector<'a> {
         )
     }
 
-    fn pixel(&mut self, axis: usize) -> Source {
+    pub(super) fn pixel(&mut self, axis: usize) -> Source {
         self.special(
             [SpecialRegister::GlobalX, SpecialRegister::GlobalY][axis],
             Size::Half,
@@ -281,128 +246,6 @@ impl<'a> Selector<'a> {
                 self.choose(Condition::nonzero(is_fan), plane[1], plane[2])
             }
         })
-    }
-
-    fn coefficient(&self, port: Port) -> Result<Source, Unsupported> {
-        let register = self
-            .fragment()?
-            .coefficient(port)
-            .ok_or(Unsupported::Op(Op::Input.name()))?;
-        Ok(state(Kind::Coefficient, register))
-    }
-
-    /// An input's slopes along x and y, and its value at the corner of the tile.
-    fn plane(&mut self, port: Port) -> Result<SmallVec<[Source; 4]>, Unsupported> {
-        let coefficient = self.coefficient(port)?;
-        Ok(self.emit_vector(
-            Opcode::LoadCoefficients.into(),
-            Size::Word,
-            3,
-            &[coefficient.into()],
-        ))
-    }
-
-    /// Interpolates `count` components, from the varying's own on.
-    fn iterate(
-        &mut self,
-        varying: Varying,
-        count: usize,
-    ) -> Result<SmallVec<[Source; 4]>, Unsupported> {
-        let mut operands: SmallVec<[Operand; 3]> =
-            smallvec::smallvec![self.coefficient(varying.port)?.into()];
-        let opcode = match varying.interpolation {
-            Interpolation::Linear => Opcode::Iterate,
-            Interpolation::Perspective => {
-                operands.push(self.coefficient(FragmentLayout::INVERSE_W)?.into());
-                Opcode::IterateProjected
-            }
-        };
-        let (at, sample) = match varying.at {
-            SampleAt::Centroid | SampleAt::Sample if self.stage.per_sample => (
-                isa::Interpolation::SampleRegister,
-                self.sample_id(Size::Half),
-            ),
-            SampleAt::Centroid => (isa::Interpolation::Centroid, Source::NONE),
-            _ => (isa::Interpolation::Center, Source::NONE),
-        };
-        operands.push(sample.without_uniform().into());
-        let iterate = opcode
-            .with(Modifier::Channels, count as u32 % 4)
-            .with(Modifier::Interpolation, at);
-        Ok(self.emit_vector(iterate.into(), Size::Word, count, &operands))
-    }
-
-    /// One instruction serves all the components that this block wants.
-    fn select_varying(&mut self, varying: Varying) -> Result<Source, Unsupported> {
-        let (key, component) = (
-            (self.block, whole(varying)),
-            usize::from(varying.port.component),
-        );
-        let Components { wanted, mut values } = self.ports.varyings[&key];
-        if values[component].is_none() {
-            let (first, end) = (
-                wanted.trailing_zeros() as usize,
-                wanted.ilog2() as usize + 1,
-            );
-            let port = Port {
-                component: first as u8,
-                ..varying.port
-            };
-            for (place, value) in values[first..]
-                .iter_mut()
-                .zip(self.iterate(Varying { port, ..varying }, end - first)?)
-            {
-                *place = Some(value);
-            }
-            self.ports
-                .varyings
-                .insert(key, Components { wanted, values });
-        }
-        values[component].ok_or(Unsupported::Op(Op::Interpolate.name()))
-    }
-
-    fn interpolate_at(
-        &mut self,
-        varying: Varying,
-        offset: [Value; 2],
-    ) -> Result<Source, Unsupported> {
-        let [x, y] = [0, 1].map(|axis| {
-            let pixel = self.pixel(axis);
-            let in_tile = self.emit(
-                Opcode::And,
-                Size::Half,
-                [pixel, Source::immediate(TILE_SIZE - 1)],
-            );
-            let corner = self.half_to_float(in_tile);
-            let within = self.emit(
-                Opcode::Fadd,
-                Size::Word,
-                [self.float(offset[axis], true), number(0.5)],
-            );
-            self.emit(Opcode::Fadd, Size::Word, [corner, within])
-        });
-        let evaluate = |s: &mut Self, plane: &[Source]| {
-            let column = s.emit(Opcode::Ffma, Size::Word, [plane[1], y, plane[2]]);
-            s.emit(Opcode::Ffma, Size::Word, [plane[0], x, column])
-        };
-        let plane = self.plane(varying.port)?;
-        let mut value = evaluate(self, &plane);
-        if varying.interpolation == Interpolation::Perspective {
-            let inverse_w = self.plane(FragmentLayout::INVERSE_W)?;
-            let inverse_w = evaluate(self, &inverse_w);
-            let w = self.emit(Opcode::Rcp, Size::Word, [inverse_w]);
-            value = self.emit(Opcode::Fmul, Size::Word, [value, w]);
-        }
-        let mark = self.emit(
-            Opcode::And,
-            Size::Word,
-            [plane[0], Source::literal(CONSTANT_PLANE_MASK, Size::Word)],
-        );
-        Ok(self.choose(
-            Condition::int(IntCondition::Equal, mark, Source::immediate(1)),
-            plane[2],
-            value,
-        ))
     }
 
     fn output(&self, kind: PortKind, location: u8, component: u8) -> Option<Source> {
@@ -469,9 +312,14 @@ impl<'a> Selector<'a> {
             ));
         }
         if layout.writes_depth {
-            let depth = self
-                .output(PortKind::FragDepth, 0, 0)
-                .map_or_else(|| self.select_input(FragmentLayout::Z), Ok)?;
+            let depth = match self.output(PortKind::FragDepth, 0, 0) {
+                Some(depth) => depth,
+                None => {
+                    let own = self.select_input(FragmentLayout::Z)?;
+                    let addend = self.argument(self.arguments.depth_addend, Size::Word);
+                    self.emit(Opcode::Fadd, Size::Word, [own, addend])
+                }
+            };
             results.push((depth, DEPTH));
         }
         let stencil = self

@@ -8,6 +8,7 @@
 use ir_core::{Imm, Inst, Op, Reduction, Type, Value, identity};
 
 use super::condition::Condition;
+use super::float::number;
 use super::{Derived, Selector, part_count, part_size};
 use crate::error::Unsupported;
 use crate::isa::{
@@ -249,7 +250,14 @@ impl Selector<'_> {
             )
             .with(Modifier::Prefix, inst.op == Op::ExclusiveScan);
         if cluster == width {
-            return Ok(self.emit(reduce, size, [x]));
+            let reduced = self.emit(reduce, size, [x]);
+            // Which zero the hardware gives the first lane is not established. SPIR-V wants +0.
+            return Ok(match (inst.op, op) {
+                (Op::ExclusiveScan, Op::FAdd) => {
+                    self.emit(Opcode::Fadd, size, [reduced, number(0.0)])
+                }
+                _ => reduced,
+            });
         }
         let neutral = Source::literal(identity(op, inst.ty).unwrap_or(0) as u32, size);
         let lane = self.special(SpecialRegister::Lane, Size::Half);

@@ -11,6 +11,7 @@ use super::Selector;
 use super::address::Address;
 use super::condition::Condition;
 use super::image::{Lookup, Sources, state};
+use super::memory::coherency;
 use crate::descriptors::{BUFFER_WIDTH, record};
 use crate::error::Unsupported;
 use crate::isa::{COHERENT, Dimension, IntCondition, Kind, LodMode, Modifier, Opcode, Size};
@@ -40,10 +41,10 @@ struct Texel {
 /// A value, and the field of the record that it must be below.
 type Bounds = SmallVec<[(Source, u32); 4]>;
 
-fn is_coherent(image: ImageAccess) -> bool {
-    image
-        .access
-        .intersects(AccessFlags::COHERENT | AccessFlags::VOLATILE)
+fn present_bounds<const N: usize>(bounds: [(Option<Source>, u32); N]) -> Bounds {
+    (bounds.into_iter())
+        .filter_map(|(value, field)| Some((value?, field)))
+        .collect()
 }
 
 impl Texel {
@@ -63,14 +64,12 @@ impl Texel {
         } else {
             record::LAYERS
         };
-        let mut bounds = smallvec![(self.x, record::EXTENT), (self.y, record::EXTENT + 4)];
-        Bounds::extend(
-            &mut bounds,
-            [(self.plane, planes), (self.sample, record::SAMPLES)]
-                .into_iter()
-                .filter_map(|(value, field)| Some((value?, field))),
-        );
-        bounds
+        present_bounds([
+            (Some(self.x), record::EXTENT),
+            (Some(self.y), record::EXTENT + 4),
+            (self.plane, planes),
+            (self.sample, record::SAMPLES),
+        ])
     }
 }
 
@@ -80,14 +79,11 @@ impl Selector<'_> {
             .coordinates
             .iter()
             .map(|&coordinate| self.part(coordinate, 0));
+        let x = coordinates.next().unwrap_or(ZERO);
+        let y = (image.dim.axes() > 1).then(|| coordinates.next()).flatten();
         Texel {
-            x: coordinates.next().unwrap_or(ZERO),
-            y: if image.dim.axes() > 1 {
-                coordinates.next()
-            } else {
-                None
-            }
-            .unwrap_or(ZERO),
+            x,
+            y: y.unwrap_or(ZERO),
             plane: coordinates.next(),
             sample: image
                 .flags
@@ -96,7 +92,8 @@ impl Selector<'_> {
         }
     }
 
-    /// `inside` if every value is within its bound, and otherwise `outside`.
+    /// `inside` if every value is within its bound, and otherwise `outside`. Column 0 is checked
+    /// too, since an empty slot has no columns.
     fn if_within(
         &mut self,
         slot: Value,
@@ -106,7 +103,7 @@ impl Selector<'_> {
     ) -> Source {
         let unknown = bounds
             .iter()
-            .filter(|(value, _)| value.constant() != Some(0));
+            .filter(|&&(value, field)| value.constant() != Some(0) || field == record::EXTENT);
         unknown.fold(inside, |inside, &(value, field)| {
             let bound = self.record_field(slot, field, Size::Word);
             self.choose(
@@ -186,15 +183,11 @@ impl Selector<'_> {
             texel = self.wrapped_into_rows(args.image, texel.x, &[(texel.x, record::EXTENT)]);
         } else {
             let layer = texel.plane.filter(|_| image.dim != Dim::D3);
-            let bounds = [
+            let bounds = present_bounds([
                 (level, record::LEVELS),
                 (layer, record::LAYERS),
                 (texel.sample, record::SAMPLES),
-            ];
-            let bounds: Bounds = bounds
-                .into_iter()
-                .filter_map(|(value, field)| Some((value?, field)))
-                .collect();
+            ]);
             texel.x = self.if_within(args.image, &bounds, texel.x, OUTSIDE);
         }
         let operation = Opcode::Fetch
@@ -208,7 +201,7 @@ impl Selector<'_> {
                 },
             )
             .with(Modifier::ReadWrite, image.access != AccessFlags::READ_ONLY)
-            .with(Modifier::CoherentImage, is_coherent(image));
+            .with(Modifier::CoherentImage, coherency(image.access) == COHERENT);
         let lookup = Lookup {
             operation,
             sampler: state(Kind::SamplerState, 0),
@@ -254,10 +247,7 @@ impl Selector<'_> {
         operands.push(level.or_immediate().without_uniform().into());
         let write = Opcode::ImageWrite
             .with(Modifier::Dimension, texel.dimension(image.dim))
-            .with(
-                Modifier::Coherency,
-                if is_coherent(image) { COHERENT } else { 0 },
-            );
+            .with(Modifier::Coherency, coherency(image.access));
         self.out.push(write.into(), &[], &operands);
         if self.may_precede_image_read(value) {
             self.fence(&IMAGE_FENCES);
@@ -300,7 +290,9 @@ impl Selector<'_> {
     /// Whether a load from a writable image may run after `write`, and so need to see it.
     fn may_precede_image_read(&self, write: Value) -> bool {
         self.survey.last_image_read.is_some_and(|read| {
-            self.scope.is_in_loop() || (self.blocks[read], read) > (self.block, write)
+            self.scope.is_in_loop()
+                || self.stage.per_sample
+                || (self.blocks[read], read) > (self.block, write)
         })
     }
 }
