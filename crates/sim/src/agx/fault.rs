@@ -18,6 +18,8 @@ pub enum Error {
     WorkgroupTooLarge { threads: u32, registers: u32 },
     #[error("{0} bytes of threadgroup memory are more than a workgroup can have")]
     ThreadgroupTooLarge(u32),
+    #[error("a preamble with a stack must declare every register")]
+    PreambleStack,
     #[error("{0} halves are more than the uniform file holds")]
     TooManyUniforms(usize),
     #[error("at {offset:#x}, `{instruction}`: {fault}")]
@@ -56,6 +58,8 @@ pub enum Fault {
     UndeclaredRegister { half: usize, declared: u32 },
     #[error("a 64-bit register must start at a multiple of four halves")]
     MisalignedRegister,
+    #[error("this instruction cannot read a uniform there")]
+    UniformSource,
     #[error("the jump does not land on an instruction")]
     BadJump,
     #[error("half {half} is used before the wait on slot {slot} that its load needs")]
@@ -82,7 +86,7 @@ pub enum Fault {
     },
     #[error("the stack grows past the {0} words that the launch declares")]
     StackOverflow(u32),
-    #[error("another SIMD-group wrote {0:#x} before a barrier, with no memory barrier to order it")]
+    #[error("{0:#x} is read after a write to it, with no memory barrier that orders the two")]
     Unordered(u64),
     #[error("a descriptor is missing or invalid, or has another dimension than the instruction")]
     BadDescriptor,

@@ -29,6 +29,17 @@ fn flush(value: f32) -> f32 {
     f32::from_bits(float::flush(Type::I32, value.to_bits().into()) as u32)
 }
 
+/// `a * b + c` in f32. A denormal result is flushed before rounding could make it normal.
+fn fused(a: f32, b: f32, c: f32) -> f64 {
+    let rounded = f64::from(a.mul_add(b, c));
+    let is_least = rounded.abs() == f32::MIN_POSITIVE.into();
+    let rounded_up = || (f64::from(a) * f64::from(b) + (f64::from(c) - rounded)) * rounded < 0.0;
+    match is_least && rounded_up() {
+        true => 0f64.copysign(rounded),
+        false => rounded,
+    }
+}
+
 fn function(opcode: Opcode, x: f64) -> f64 {
     match opcode {
         Opcode::Floor => x.floor(),
@@ -80,9 +91,9 @@ impl Step<'_, '_> {
         let [a, b, c] = [0, 1, 2].map(|index| self.read_float(self.instruction.sources[index]));
         let wide = f64::from;
         match self.instruction.opcode() {
-            Opcode::Ffma => self.write_float(|i| wide(a[i].mul_add(b[i], c[i]))),
+            Opcode::Ffma => self.write_float(|i| fused(a[i], b[i], c[i])),
             Opcode::Fadd => self.write_float(|i| wide(a[i] + b[i])),
-            Opcode::Fmul => self.write_float(|i| wide(a[i].mul_add(b[i], 0.0))),
+            Opcode::Fmul => self.write_float(|i| fused(a[i], b[i], 0.0)),
             Opcode::Hfma => self.write_float(|i| wide(a[i]) * wide(b[i]) + wide(c[i])),
             Opcode::Hadd => self.write_float(|i| wide(a[i]) + wide(b[i])),
             _ => self.write_float(|i| wide(a[i]) * wide(b[i]) + 0.0),

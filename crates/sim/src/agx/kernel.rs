@@ -1,6 +1,6 @@
 //! Launches compute code over a grid, as the GPU's firmware would.
 
-use backend_agx::isa::{LANES, UNIFORM_HALVES};
+use backend_agx::isa::{LANES, REGISTER_HALVES, UNIFORM_HALVES};
 use backend_agx::limits;
 use ir_core::dispatch::Dispatch;
 
@@ -54,6 +54,23 @@ impl Kernel<'_> {
         Ok(machine.report)
     }
 
+    fn check_limits(&self) -> Result<(), Error> {
+        let threads = self.workgroup_size.into_iter().fold(1, u32::saturating_mul);
+        let registers = self.main.registers;
+        if threads > limits::resident_threads(registers) {
+            return Err(Error::WorkgroupTooLarge { threads, registers });
+        }
+        if self.threadgroup_bytes > limits::MAX_THREADGROUP_BYTES {
+            return Err(Error::ThreadgroupTooLarge(self.threadgroup_bytes));
+        }
+        match self.preamble {
+            Some(code) if code.stack_words > 0 && code.registers < REGISTER_HALVES as u32 => {
+                Err(Error::PreambleStack)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Checks the launch, and runs the preamble.
     pub(super) fn start<'a>(
         &self,
@@ -63,17 +80,7 @@ impl Kernel<'_> {
         memory: &'a mut DeviceMemory,
         limit: StepLimit,
     ) -> Result<Machine<'a>, Error> {
-        let threads = self
-            .workgroup_size
-            .iter()
-            .fold(1u32, |product, &size| product.saturating_mul(size));
-        let registers = self.main.registers;
-        if threads > limits::resident_threads(registers) {
-            return Err(Error::WorkgroupTooLarge { threads, registers });
-        }
-        if self.threadgroup_bytes > limits::MAX_THREADGROUP_BYTES {
-            return Err(Error::ThreadgroupTooLarge(self.threadgroup_bytes));
-        }
+        self.check_limits()?;
         let mut file: [u16; UNIFORM_HALVES] =
             std::array::from_fn(|half| garbage(half as u32) as u16);
         let loaded = file
@@ -104,8 +111,10 @@ impl Kernel<'_> {
             )?;
         }
         workgroup.soft_faults = false;
+        let main = Program::new(self.main, Role::Main)?;
+        workgroup.visibility = Visibility::new(&main);
         Ok(Machine {
-            main: Program::new(self.main, Role::Main)?,
+            main,
             workgroup,
             dispatch,
             limit,
@@ -167,7 +176,6 @@ impl Workgroup<'_> {
         limit: StepLimit,
     ) -> Result<Report, Error> {
         self.stack_words = program.stack_words;
-        self.visibility = Visibility::new(program.has_barrier);
         loop {
             let mut report = Report::default();
             for group in &mut *groups {
@@ -177,6 +185,7 @@ impl Workgroup<'_> {
             dispatch.check_deadline()?;
             limit.check(report.instructions)?;
             if groups.iter().all(|group| group.status == Status::Stopped) {
+                self.visibility.end_workgroup();
                 return Ok(report);
             }
             if groups.iter().all(|group| group.status != Status::Running) {

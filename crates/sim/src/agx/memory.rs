@@ -1,6 +1,7 @@
 //! Loads, stores and atomics on device memory, threadgroup memory and the stack.
 
-use backend_agx::isa::{AtomicOp, Format, Kind, LANES, Modifier, Opcode, Operand, Size};
+use backend_agx::isa::{AtomicOp, COHERENT, Format, Kind, LANES, Modifier, Opcode, Operand, Size};
+use backend_agx::limits::RESERVED_STACK_WORDS;
 
 use super::Fault;
 use super::registers::{Lanes, lanes_in};
@@ -85,7 +86,8 @@ impl Step<'_, '_> {
             ),
             _ => {
                 let size = self.group.stacks.len() / LANES;
-                ("the stack", &mut self.group.stacks[lane * size..][..size])
+                let usable = size.saturating_sub(4 * RESERVED_STACK_WORDS as usize);
+                ("the stack", &mut self.group.stacks[lane * size..][..usable])
             }
         };
         let size = bytes.len();
@@ -122,28 +124,36 @@ impl Step<'_, '_> {
             .map(move |(index, element)| (data.element(index), element * stride))
     }
 
+    fn read_device(&self, address: u64, size: usize) -> Result<u32, MemoryFault> {
+        match self.workgroup.memory.read(address, size) {
+            Err(MemoryFault::PastEnd { offset, length, .. })
+                if offset + size as u64 <= length as u64 + self.workgroup.slack =>
+            {
+                Ok(little_endian(&[0xa5; 4][..size]))
+            }
+            Err(_) if self.workgroup.soft_faults => Ok(0),
+            bytes => bytes.map(little_endian),
+        }
+    }
+
     pub(super) fn load(&mut self) -> Result<(), Fault> {
         let target = self.target(self.instruction.used_sources())?;
         for (register, distance) in self.elements(self.instruction.dest, &target) {
             let mut values = [0; LANES];
             for lane in lanes_in(self.group.active) {
                 let address = target.addresses[lane].wrapping_add(distance);
-                values[lane] = little_endian(if target.space == Space::Device {
-                    self.workgroup
+                values[lane] = match target.space {
+                    Space::Device => self.read_device(address, target.element_bytes)?,
+                    _ => little_endian(self.local_bytes(&target, lane, address)?),
+                };
+                if target.space == Space::Device
+                    && self
+                        .workgroup
                         .visibility
-                        .check_load(address, self.group.index)?;
-                    match self.workgroup.memory.read(address, target.element_bytes) {
-                        Err(MemoryFault::PastEnd { offset, length, .. })
-                            if offset < length as u64 + self.workgroup.slack =>
-                        {
-                            &[0xa5; 4][..target.element_bytes]
-                        }
-                        Err(_) if self.workgroup.soft_faults => &[],
-                        bytes => bytes?,
-                    }
-                } else {
-                    self.local_bytes(&target, lane, address)?
-                });
+                        .is_stale(address, self.group.index)
+                {
+                    self.mark_stale(register, lane, address);
+                }
             }
             self.write_to(register, &values);
         }
@@ -152,6 +162,7 @@ impl Step<'_, '_> {
 
     pub(super) fn store(&mut self) -> Result<(), Fault> {
         let target = self.target(&self.instruction.sources[1..])?;
+        let is_coherent = self.get(Modifier::Coherency) == COHERENT;
         for (register, distance) in self.elements(self.instruction.sources[0], &target) {
             let values = self.read(register);
             for lane in lanes_in(self.group.active) {
@@ -160,7 +171,9 @@ impl Step<'_, '_> {
                 self.writable(&target, lane, address)?
                     .copy_from_slice(bytes);
                 if target.space == Space::Device {
-                    self.workgroup.visibility.store(address, self.group.index);
+                    self.workgroup
+                        .visibility
+                        .store(address, self.group.index, is_coherent);
                 }
             }
         }
@@ -194,6 +207,12 @@ impl Step<'_, '_> {
             };
             bytes.copy_from_slice(&new.to_le_bytes());
             results[lane] = old;
+            if target.space == Space::Device {
+                let thread = self.thread(lane);
+                self.workgroup
+                    .visibility
+                    .atomic(target.addresses[lane], thread);
+            }
         }
         if self.instruction.dest.kind == Kind::Register {
             self.write(&results);

@@ -3,6 +3,7 @@
 //! Registers, uniforms, threadgroup memory and the stack start as garbage. Breaking a rule, or
 //! relying on behaviour that no reference establishes, is a [`Fault`].
 
+mod descriptors;
 mod driver;
 mod exec_stack;
 mod fault;

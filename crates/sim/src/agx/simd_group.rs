@@ -9,7 +9,7 @@ use super::program::Program;
 use super::registers::{Lanes, Registers};
 use super::stage::Stage;
 use super::texture::TextureUnit;
-use super::visibility::Visibility;
+use super::visibility::{StaleHalf, Visibility};
 use super::{Error, Fault};
 use crate::device::DeviceMemory;
 
@@ -45,6 +45,7 @@ pub(super) struct SimdGroup {
     pub(super) registers: Registers,
     /// Each lane's stack, one after another.
     pub(super) stacks: Vec<u8>,
+    pub(super) stale: Vec<StaleHalf>,
     pub(super) stage: Stage,
 }
 
@@ -66,6 +67,7 @@ impl SimdGroup {
             active: launched,
             registers: Registers::new(program.registers),
             stacks: Vec::new(),
+            stale: Vec::new(),
             stage: Stage::Compute,
         }
     }
@@ -107,6 +109,9 @@ impl SimdGroup {
 impl Step<'_, '_> {
     fn execute(&mut self) -> Result<(), Fault> {
         use Opcode::*;
+        if !self.group.stale.is_empty() {
+            self.check_sources_are_fresh()?;
+        }
         match self.instruction.opcode() {
             JumpAny | JumpNone => {}
             Stop => {
@@ -176,8 +181,7 @@ impl Step<'_, '_> {
         self.group.registers.check_idle()?;
         match self.instruction.opcode() {
             Opcode::Barrier => self.group.status = Status::AtBarrier,
-            Opcode::MemoryBarrier => self.workgroup.visibility.fence(self.group.index),
-            _ => {}
+            fence => self.workgroup.visibility.fence(fence, self.group.index),
         }
         Ok(())
     }

@@ -12,7 +12,11 @@ use super::registers::{Lanes, lanes_in};
 use super::simd_group::Step;
 
 /// The bytes of tile buffer that a sample can have.
-const SAMPLE_BYTES: usize = 64;
+fn sample_bytes(samples: usize) -> usize {
+    const TILE_BYTES: usize = (32 << 10) - 1;
+    const LEAST_TILE_PIXELS: usize = 16 * 16;
+    (TILE_BYTES / LEAST_TILE_PIXELS / samples / 8 * 8).min(64)
+}
 
 #[derive(Default)]
 pub(super) enum Stage {
@@ -311,15 +315,16 @@ impl Step<'_, '_> {
                     .collect(),
                 false => encoded.to_vec(),
             };
+            let size = sample_bytes(fragments.pixels[lane].samples.len());
             for sample in fragments.samples(lane, masks[lane]) {
                 if runs_tests && !sample.is_tested {
                     return Err(Fault::Untested);
                 }
-                sample.tile.resize(SAMPLE_BYTES, None);
+                sample.tile.resize(size, None);
                 let fault = Fault::OutOfRange {
                     space: "a sample's tile buffer",
                     offset: offset as u64,
-                    size: SAMPLE_BYTES,
+                    size,
                 };
                 let place = sample
                     .tile

@@ -1,20 +1,19 @@
-//! The texture unit and the pixel back end: decodes descriptors, and reads and writes texels.
+//! The texture unit and the pixel back end, which read and write texels.
 
 use std::rc::Rc;
 
-use backend_agx::descriptors::{self, Surface, Tiling, sampler, surface, texture, writer};
+use backend_agx::descriptors::{Surface, surface};
 use backend_agx::isa::{Dimension, Kind, LANES, LodMode, Modifier, Opcode, Operand, Size};
 use fixed_function::{Lod, Lookup, Texel, Texture, texel};
 use ir_core::Dim;
-use ir_core::dispatch::{
-    AddressMode, Border, Encoding, Filter, Format, Image, Sampler, TexelAddress,
-};
+use ir_core::dispatch::{AddressMode, Border, Sampler, TexelAddress};
 use rustc_hash::FxHashMap;
 
+use super::descriptors::{decode_sampler, decode_surface, is_null, untile};
 use super::registers::{Lanes, lanes_in};
 use super::simd_group::Step;
 use super::{Fault, float};
-use crate::device::{DeviceMemory, MemoryFault};
+use crate::device::garbage;
 
 /// The descriptors that a launch binds.
 #[derive(Default)]
@@ -24,147 +23,6 @@ pub(super) struct TextureUnit {
     pub(super) sampler_heap: Vec<u64>,
     /// The texels behind each descriptor that has been sampled, in the order that filtering wants.
     untiled: FxHashMap<u128, Rc<[u8]>>,
-}
-
-/// Every sample of an image, in the order of its untiled memory.
-pub(super) fn texels(image: Image) -> impl Iterator<Item = TexelAddress> {
-    (0..image.levels).flat_map(move |level| {
-        let [width, height, depth] = image.extent_at(level).map(u64::from);
-        let samples = u64::from(image.samples);
-        (0..width * height * depth * u64::from(image.layers) * samples).map(move |mut index| {
-            let [sample, x, y, z] = [samples, width, height, depth].map(|base| {
-                let digit = index % base;
-                index /= base;
-                digit as u32
-            });
-            TexelAddress {
-                position: [x, y, z],
-                layer: index as u32,
-                level,
-                sample,
-            }
-        })
-    })
-}
-
-/// A surface's texels, untiled.
-pub(super) fn untile(surface: &Surface, memory: &DeviceMemory) -> Result<Vec<u8>, MemoryFault> {
-    let mut bytes = Vec::with_capacity(surface.image.bytes());
-    for offset in texels(surface.image).filter_map(|texel| surface.locate(texel)) {
-        bytes.extend(memory.read(surface.address + offset, surface.image.format.bytes())?);
-    }
-    Ok(bytes)
-}
-
-fn decode_surface(descriptor: u128, is_writer: bool) -> Option<Surface> {
-    let get = |read: descriptors::Field, write: descriptors::Field| {
-        if is_writer { write } else { read }.get(descriptor)
-    };
-    let first_channel = get(texture::SWIZZLE, writer::SWIZZLE) & 3;
-    let is_srgb = get(texture::SRGB, writer::SRGB) == 1;
-    let layouts = descriptors::CHANNELS
-        .into_iter()
-        .filter(|&(layout, number)| {
-            number == surface::CHANNELS.get(descriptor)
-                && descriptors::channel_order(layout)[0] == first_channel
-        });
-    let encodings = descriptors::TYPES
-        .into_iter()
-        .filter(|&(encoding, number)| {
-            number == surface::TYPE.get(descriptor) && (encoding == Encoding::Srgb) == is_srgb
-        });
-    let mut formats = layouts.flat_map(|(layout, _)| {
-        encodings
-            .clone()
-            .map(move |(encoding, _)| Format::new(layout, encoding))
-    });
-    let [width, height, depth, levels] = [
-        get(texture::WIDTH, writer::WIDTH),
-        get(texture::HEIGHT, writer::HEIGHT),
-        get(texture::DEPTH, writer::DEPTH),
-        get(texture::LAST_LEVEL, writer::LAST_LEVEL),
-    ]
-    .map(|less_one| less_one as u32 + 1);
-    let plane = Image::plane(formats.find(|format| format.is_valid())?, width, height);
-    let address = 16 * get(texture::ADDRESS, writer::ADDRESS);
-    if surface::TILING.get(descriptor) == Tiling::Linear as u64 {
-        let row_bytes = if is_writer {
-            writer::ROW.get(descriptor) + 4
-        } else {
-            16 * (texture::ROW.get(descriptor) + 1)
-        };
-        let is_unpadded = row_bytes == u64::from(width) * plane.format.bytes() as u64;
-        return is_unpadded.then_some(Surface {
-            image: plane,
-            tiling: Tiling::Linear,
-            address,
-        });
-    }
-    let (plane, samples) = (
-        Image { levels, ..plane },
-        2 << texture::FOUR_SAMPLES.get(descriptor),
-    );
-    let layers = Image {
-        arrayed: true,
-        layers: depth,
-        ..plane
-    };
-    let image = match Dimension::from_bits(surface::DIMENSION.get(descriptor) as u32)? {
-        Dimension::D2 => plane,
-        Dimension::D2Array => layers,
-        Dimension::D3 => Image {
-            dim: Dim::D3,
-            extent: [width, height, depth],
-            ..plane
-        },
-        Dimension::Cube => Image {
-            dim: Dim::Cube,
-            layers: 6,
-            ..plane
-        },
-        Dimension::CubeArray => Image {
-            dim: Dim::Cube,
-            layers: 6 * depth,
-            ..layers
-        },
-        Dimension::D2Multisampled if !is_writer => Image { samples, ..plane },
-        Dimension::D2MultisampledArray if !is_writer => Image { samples, ..layers },
-        _ => return None,
-    };
-    (surface::TILING.get(descriptor) == Tiling::Twiddled as u64).then_some(Surface {
-        image,
-        tiling: Tiling::Twiddled,
-        address,
-    })
-}
-
-fn decode_sampler(descriptor: u64) -> Option<Sampler> {
-    let get = |field: descriptors::Field| field.get(descriptor.into());
-    let filter = |is_linear| {
-        if is_linear {
-            Filter::Linear
-        } else {
-            Filter::Nearest
-        }
-    };
-    let wrap = |axis: u64| {
-        descriptors::WRAPS
-            .iter()
-            .find(|wrap| wrap.1 == get(sampler::WRAP) >> (3 * axis) & 7)
-            .map(|wrap| wrap.0)
-    };
-    Some(Sampler {
-        mag_filter: filter(get(sampler::MAGNIFY_LINEAR) == 1),
-        min_filter: filter(get(sampler::MINIFY_LINEAR) == 1),
-        mip_filter: filter(get(sampler::MIP_FILTER) == 2),
-        address: [wrap(0)?, wrap(1)?, wrap(2)?],
-        border: *descriptors::BORDERS.get(get(sampler::BORDER) as usize)?,
-        compare: descriptors::COMPARISONS[get(sampler::COMPARISON) as usize],
-        lod_bias: 0.0,
-        min_lod: get(sampler::MIN_LOD) as f32 / 64.0,
-        max_lod: get(sampler::MAX_LOD) as f32 / 64.0,
-        unnormalized: get(sampler::UNNORMALIZED) == 1,
-    })
 }
 
 /// The coordinates on axes, and whether a word with the layer or the sample follows.
@@ -237,8 +95,12 @@ impl Step<'_, '_> {
         self.elements_from(first, Size::Word, axes + usize::from(has_more))
     }
 
-    /// A lane's descriptor, and the surface that it describes.
-    fn surface(&self, [heap, index]: [Operand; 2], lane: usize) -> Result<(u128, Surface), Fault> {
+    /// A lane's descriptor, and the surface that it describes, unless it is null.
+    fn surface(
+        &self,
+        [heap, index]: [Operand; 2],
+        lane: usize,
+    ) -> Result<Option<(u128, Surface)>, Fault> {
         let descriptor = match (heap.kind, index.kind) {
             (Kind::None, Kind::TextureState) => *self
                 .workgroup
@@ -253,15 +115,14 @@ impl Step<'_, '_> {
             }
             _ => return Err(Fault::Unestablished),
         };
-        let surface = decode_surface(descriptor, self.instruction.opcode() == Opcode::ImageWrite);
+        let is_writer = self.instruction.opcode() == Opcode::ImageWrite;
+        if is_null(descriptor, is_writer) {
+            return Ok(None);
+        }
         let is_expected =
             surface::DIMENSION.get(descriptor) == self.get(Modifier::Dimension).into();
-        Ok((
-            descriptor,
-            surface
-                .filter(|_| is_expected)
-                .ok_or(Fault::BadDescriptor)?,
-        ))
+        let surface = decode_surface(descriptor, is_writer).filter(|_| is_expected);
+        Ok(Some((descriptor, surface.ok_or(Fault::BadDescriptor)?)))
     }
 
     fn sampler(&self, lane: usize) -> Result<Sampler, Fault> {
@@ -278,7 +139,7 @@ impl Step<'_, '_> {
             .ok_or(Fault::BadDescriptor)
     }
 
-    /// Writes the channels that the mask picks, or all four of a gather.
+    /// Writes the channels that the mask picks, and garbage to the rest of the four registers.
     fn write_texels(&mut self, texels: &Lanes<Texel>) -> Result<(), Fault> {
         let (dest, mask) = (self.instruction.dest, self.get(Modifier::Mask));
         if dest.size != Size::Word
@@ -287,8 +148,13 @@ impl Step<'_, '_> {
         {
             return Err(Fault::Unestablished);
         }
-        for (index, channel) in (0..).zip((0..4).filter(|channel| mask >> channel & 1 == 1)) {
-            self.write_to(dest.element(index), &texels.map(|texel| texel[channel]));
+        let mut channels = (0..4).filter(|channel| mask >> channel & 1 == 1);
+        for index in 0..4 {
+            let values = match channels.next() {
+                Some(channel) => texels.map(|texel| texel[channel]),
+                None => [garbage(index); LANES],
+            };
+            self.write_to(dest.element(index), &values);
         }
         Ok(())
     }
@@ -300,7 +166,10 @@ impl Step<'_, '_> {
             (self.coordinates(first)?, self.read(lod), self.dimension()?);
         let mut texels = [[0; 4]; LANES];
         for lane in lanes_in(self.group.active) {
-            let ((_, surface), sampler) = (self.surface([heap, index], lane)?, self.sampler(lane)?);
+            let Some((_, surface)) = self.surface([heap, index], lane)? else {
+                continue;
+            };
+            let sampler = self.sampler(lane)?;
             if (sampler.address, sampler.border)
                 != ([AddressMode::ClampToBorder; 3], Border::TransparentBlack)
             {
@@ -317,12 +186,14 @@ impl Step<'_, '_> {
                 layer: address.layer.min(image.layers - 1),
                 ..address
             }) {
-                texels[lane] = texel::decode(
-                    image.format,
+                let address = surface.address + offset;
+                if self.get(Modifier::ReadWrite) == 1 {
                     self.workgroup
-                        .memory
-                        .read(surface.address + offset, image.format.bytes())?,
-                );
+                        .visibility
+                        .check_fetch(address, self.thread(lane))?;
+                }
+                let bytes = self.workgroup.memory.read(address, image.format.bytes())?;
+                texels[lane] = texel::decode(image.format, bytes);
             }
         }
         self.write_texels(&texels)
@@ -334,15 +205,15 @@ impl Step<'_, '_> {
             (self.coordinates(first)?, self.read(lod), self.dimension()?);
         let channels = [0, 1, 2, 3].map(|channel| self.read(data.element(channel)));
         for lane in lanes_in(self.group.active) {
-            let (_, surface) = self.surface([heap, index], lane)?;
-            if let Some(offset) =
-                surface.locate(texel_address(dimension, &coordinates, lane, levels[lane]))
+            let texel = texel_address(dimension, &coordinates, lane, levels[lane]);
+            if let Some((_, surface)) = self.surface([heap, index], lane)?
+                && let Some(offset) = surface.locate(texel)
             {
+                let (address, thread) = (surface.address + offset, self.thread(lane));
                 let bytes =
                     texel::encode(surface.image.format, channels.map(|channel| channel[lane]));
-                self.workgroup
-                    .memory
-                    .write(surface.address + offset, &bytes)?;
+                self.workgroup.memory.write(address, &bytes)?;
+                self.workgroup.visibility.write_texel(address, thread);
             }
         }
         Ok(())
@@ -369,8 +240,10 @@ impl Step<'_, '_> {
         let detail = self.detail(axes, position)?;
         let mut texels = [[0; 4]; LANES];
         for lane in lanes_in(self.group.active) {
-            let ((descriptor, surface), sampler) =
-                (self.surface([heap, index], lane)?, self.sampler(lane)?);
+            let Some((descriptor, surface)) = self.surface([heap, index], lane)? else {
+                continue;
+            };
+            let sampler = self.sampler(lane)?;
             let layer = if is_arrayed {
                 coordinates[axes][lane]
             } else {

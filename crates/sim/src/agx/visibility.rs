@@ -1,48 +1,191 @@
-//! Finds device memory that one SIMD-group writes and another reads with only a threadgroup
-//! barrier between, which does not order it.
+//! Finds reads of device memory that lack the fence which would let them see an earlier write.
+//!
+//! The simulator has no caches, so it tracks the writes that no fence has published yet.
 
-use rustc_hash::FxHashMap;
+use backend_agx::isa::{MAX_SOURCES, Opcode, Operand};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Fault;
+use super::program::Program;
+use super::simd_group::Step;
 
+/// One lane of the workgroup.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Thread {
+    pub(super) group: u32,
+    pub(super) lane: usize,
+}
+
+/// Each part is absent for code that cannot make its mistake, which skips the bookkeeping.
 #[derive(Default)]
 pub(super) struct Visibility {
-    /// Code without a barrier cannot make the mistake, and skips the bookkeeping.
-    enabled: bool,
+    in_workgroup: Option<InWorkgroup>,
+    in_device: Option<InDevice>,
+    /// Writes that the texture unit cannot see, each with its thread and the fence that it needs.
+    texels: Option<FxHashMap<u64, (Thread, Opcode)>>,
+}
+
+/// A threadgroup barrier does not order device memory: that takes a memory barrier.
+#[derive(Default)]
+struct InWorkgroup {
     /// The unfenced stores since the last barrier, each with the SIMD-group that made it.
     recent: Vec<(u64, u32)>,
     /// The unfenced stores from before it.
     stale: FxHashMap<u64, u32>,
 }
 
+/// A memory barrier and an atomic do not hand stores to another workgroup: that takes the device
+/// fences too. Coherent stores are left out, since they may be atomic ones.
+#[derive(Default)]
+struct InDevice {
+    /// This workgroup's stores since its last device fences.
+    unpublished: Vec<u64>,
+    /// How many of them came before a memory barrier, and how many before an atomic after that.
+    fenced: usize,
+    handed_over: usize,
+    /// What earlier workgroups handed over without publishing it.
+    stale: FxHashSet<u64>,
+}
+
 impl Visibility {
-    pub(super) fn new(enabled: bool) -> Self {
+    pub(super) fn new(program: &Program) -> Self {
+        let hands_over = program.has(Opcode::MemoryBarrier) && program.has(Opcode::Atomic);
         Self {
-            enabled,
-            ..Self::default()
+            in_workgroup: program.has(Opcode::Barrier).then(Default::default),
+            in_device: hands_over.then(Default::default),
+            texels: program.has(Opcode::Fetch).then(Default::default),
         }
     }
 
-    pub(super) fn store(&mut self, address: u64, group: u32) {
-        if self.enabled {
-            self.recent.push((address, group));
+    pub(super) fn end_workgroup(&mut self) {
+        self.in_workgroup = self.in_workgroup.take().map(|_| Default::default());
+        self.texels.iter_mut().for_each(FxHashMap::clear);
+        if let Some(device) = &mut self.in_device {
+            device
+                .stale
+                .extend(&device.unpublished[..device.handed_over]);
+            device.forget_stores();
         }
     }
 
-    pub(super) fn check_load(&self, address: u64, group: u32) -> Result<(), Fault> {
-        match self.stale.get(&address) {
-            Some(&writer) if writer != group => Err(Fault::Unordered(address)),
+    pub(super) fn store(&mut self, address: u64, group: u32, is_coherent: bool) {
+        if let Some(workgroup) = &mut self.in_workgroup {
+            workgroup.recent.push((address, group));
+        }
+        if let Some(device) = &mut self.in_device {
+            device.stale.remove(&address);
+            device.unpublished.extend((!is_coherent).then_some(address));
+        }
+    }
+
+    pub(super) fn atomic(&mut self, address: u64, thread: Thread) {
+        if let Some(device) = &mut self.in_device {
+            device.handed_over = device.fenced;
+        }
+        if let Some(texels) = &mut self.texels {
+            texels.insert(address, (thread, Opcode::FlushToTexture));
+        }
+    }
+
+    pub(super) fn write_texel(&mut self, address: u64, thread: Thread) {
+        if let Some(texels) = &mut self.texels {
+            texels.insert(address, (thread, Opcode::ImageBarrier3));
+        }
+    }
+
+    pub(super) fn is_stale(&self, address: u64, group: u32) -> bool {
+        let writer = (self.in_workgroup.as_ref()).and_then(|known| known.stale.get(&address));
+        writer.is_some_and(|&writer| writer != group)
+            || (self.in_device.as_ref()).is_some_and(|known| known.stale.contains(&address))
+    }
+
+    /// A thread must see its own writes to an image.
+    pub(super) fn check_fetch(&self, address: u64, thread: Thread) -> Result<(), Fault> {
+        match self.texels.as_ref().and_then(|texels| texels.get(&address)) {
+            Some(&(writer, _)) if writer == thread => Err(Fault::Unordered(address)),
             _ => Ok(()),
         }
     }
 
-    /// A memory barrier publishes one SIMD-group's stores.
-    pub(super) fn fence(&mut self, group: u32) {
-        self.recent.retain(|&(_, writer)| writer != group);
-        self.stale.retain(|_, writer| *writer != group);
+    pub(super) fn fence(&mut self, opcode: Opcode, group: u32) {
+        if let (Opcode::MemoryBarrier, Some(workgroup)) = (opcode, &mut self.in_workgroup) {
+            workgroup.recent.retain(|&(_, writer)| writer != group);
+            workgroup.stale.retain(|_, writer| *writer != group);
+        }
+        match (opcode, &mut self.in_device) {
+            (Opcode::MemoryBarrier, Some(device)) => device.fenced = device.unpublished.len(),
+            (Opcode::DeviceBarrier1, Some(device)) => device.forget_stores(),
+            _ => {}
+        }
+        if let (Opcode::ImageBarrier3 | Opcode::FlushToTexture, Some(texels)) =
+            (opcode, &mut self.texels)
+        {
+            texels.retain(|_, &mut (writer, needed)| (writer.group, needed) != (group, opcode));
+        }
     }
 
     pub(super) fn pass_barrier(&mut self) {
-        self.stale.extend(self.recent.drain(..));
+        if let Some(workgroup) = &mut self.in_workgroup {
+            workgroup.stale.extend(workgroup.recent.drain(..));
+        }
+    }
+}
+
+impl InDevice {
+    fn forget_stores(&mut self) {
+        self.unpublished.clear();
+        (self.fenced, self.handed_over) = (0, 0);
+    }
+}
+
+/// A register half that holds what a stale load gave. Only using that is a fault, since a bounds
+/// check loads from some other address and then selects zero.
+pub(super) struct StaleHalf {
+    half: usize,
+    lane: usize,
+    address: u64,
+}
+
+impl Step<'_, '_> {
+    pub(super) fn thread(&self, lane: usize) -> Thread {
+        let group = self.group.index;
+        Thread { group, lane }
+    }
+
+    pub(super) fn mark_stale(&mut self, register: Operand, lane: usize, address: u64) {
+        let halves = register.halves();
+        (self.group.stale).extend(halves.map(|half| StaleHalf {
+            half,
+            lane,
+            address,
+        }));
+    }
+
+    /// Checks that the instruction uses nothing stale, and forgets what it overwrites.
+    pub(super) fn check_sources_are_fresh(&mut self) -> Result<(), Fault> {
+        let (active, instruction) = (self.group.active, self.instruction);
+        let mut readers = [active; MAX_SOURCES];
+        if matches!(
+            instruction.opcode(),
+            Opcode::IntSelect | Opcode::FloatSelect
+        ) {
+            let holds = self.condition();
+            (readers[2], readers[3]) = (active & holds, active & !holds);
+        }
+        let covers = |operand: Operand, lanes: u32, stale: &StaleHalf| {
+            operand.halves().contains(&stale.half) && lanes >> stale.lane & 1 == 1
+        };
+        for (&source, lanes) in instruction.used_sources().iter().zip(readers) {
+            if let Some(used) = self
+                .group
+                .stale
+                .iter()
+                .find(|stale| covers(source, lanes, stale))
+            {
+                return Err(Fault::Unordered(used.address));
+            }
+        }
+        (self.group.stale).retain(|stale| !covers(instruction.dest, active, stale));
+        Ok(())
     }
 }

@@ -2,7 +2,8 @@
 
 use backend_agx::isa::{LANES, Operand, Size};
 use backend_agx::{
-    ArgumentLayout, ColorTarget, FragmentLayout, OutputSlot, Resources, TilePlace, VertexAttribute,
+    ArgumentLayout, ColorTarget, FragmentLayout, LinkedFragment, OutputSlot, Resources, TilePlace,
+    Unsupported, VertexAttribute,
 };
 use fixed_function::{Fetch, Fragment, Place, Raster, sample_position, texel};
 use ir_core::dispatch::{BufferRange, Rectangle, Vertices};
@@ -44,12 +45,9 @@ fn store(
 }
 
 impl Driver<'_> {
-    pub(super) fn draw_vertices(&mut self, draw: &Vertices) -> Result<Report, Error> {
-        let (launch, resident) = (self.launch(), self.resident);
-        let arguments = launch.arguments;
-        self.put(arguments.base_vertex, &draw.first_vertex.to_le_bytes());
-        self.put(arguments.base_instance, &draw.first_instance.to_le_bytes());
-        let mut attributes = Vec::new();
+    /// Fills in the entry of each attribute that the shader reads and the draw has.
+    fn bind_attributes(&mut self, draw: &Vertices) -> Result<Vec<VertexAttribute>, Error> {
+        let (launch, mut attributes) = (self.launch(), Vec::new());
         for (index, wanted) in (0..).zip(launch.vertex.iter().flat_map(|layout| &layout.attributes))
         {
             let Some(source) = draw
@@ -65,16 +63,30 @@ impl Driver<'_> {
                     .checked_div(source.stride)
                     .map_or(u32::MAX, |more| more + 1)
             });
-            let entry = arguments.attributes + index * ArgumentLayout::ATTRIBUTE_BYTES;
-            self.put(entry, &resident.address(&source.memory).to_le_bytes());
+            let entry = launch.arguments.attributes + index * ArgumentLayout::ATTRIBUTE_BYTES;
+            let address = self.resident.address(&source.memory);
+            self.put(entry, &address.to_le_bytes());
             self.put(entry + 8, &count.to_le_bytes());
-            attributes.push(VertexAttribute {
+            let attribute = VertexAttribute {
                 location: source.location,
                 format: source.format,
                 stride: source.stride,
                 per_instance: source.per_instance,
-            });
+            };
+            if !address.is_multiple_of(attribute.alignment().into()) {
+                return Err(Error::link(Unsupported::Misaligned.into()));
+            }
+            attributes.push(attribute);
         }
+        Ok(attributes)
+    }
+
+    pub(super) fn draw_vertices(&mut self, draw: &Vertices) -> Result<Report, Error> {
+        let (launch, resident) = (self.launch(), self.resident);
+        let arguments = launch.arguments;
+        self.put(arguments.base_vertex, &draw.first_vertex.to_le_bytes());
+        self.put(arguments.base_instance, &draw.first_instance.to_le_bytes());
+        let attributes = self.bind_attributes(draw)?;
         let linked = self
             .compiled
             .link_vertex(&attributes, None)
@@ -119,8 +131,11 @@ impl Driver<'_> {
         Ok(machine.report)
     }
 
-    pub(super) fn draw_rectangle(&mut self, rectangle: &Rectangle) -> Result<Report, Error> {
-        let (launch, resident) = (self.launch(), self.resident);
+    /// Links the shader for a rectangle's colour targets, and binds those that do not fit the tile buffer.
+    fn bind_targets(
+        &mut self,
+        rectangle: &Rectangle,
+    ) -> Result<(Vec<ColorTarget>, LinkedFragment), Error> {
         let colors = rectangle
             .attachments
             .iter()
@@ -143,6 +158,12 @@ impl Driver<'_> {
         {
             self.bind_spilled_target(color)?;
         }
+        Ok((targets, linked))
+    }
+
+    pub(super) fn draw_rectangle(&mut self, rectangle: &Rectangle) -> Result<Report, Error> {
+        let (launch, resident) = (self.launch(), self.resident);
+        let (targets, linked) = self.bind_targets(rectangle)?;
         let raster = Raster {
             rectangle: rectangle.clone(),
             per_sample: false,

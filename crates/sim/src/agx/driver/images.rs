@@ -8,11 +8,14 @@ use ir_core::{BindingKind, Dim};
 
 use super::Driver;
 use crate::agx::Error;
-use crate::agx::texture::{TextureUnit, texels, untile};
+use crate::agx::descriptors::{texels, untile};
+use crate::agx::texture::TextureUnit;
 use crate::device::Protection;
 
 /// Descriptors hold 40 bits of an address.
 const FIRST_ADDRESS: u64 = 1 << 39;
+/// The simulator drops what is written to an empty slot, so nothing is mapped here.
+const SINK_ADDRESS: u64 = FIRST_ADDRESS;
 const SPACING: u64 = 1 << 24;
 
 #[derive(Default)]
@@ -25,20 +28,15 @@ pub(super) struct Images {
 impl Driver<'_> {
     pub(super) fn bind_images(&mut self) -> Result<(), Error> {
         let launch = self.launch();
-        for (slot, bound) in (0..).zip(self.dispatch.image_slots(&launch.interface)?) {
-            let Some(binding) = launch
-                .interface
-                .binding_at(slot)
-                .filter(|binding| !binding.kind.is_buffer())
-            else {
-                continue;
-            };
-            let mut record = Record::default();
-            if let Some(image) = bound.image {
-                record.set_image(
-                    &self.copy_of(image)?,
-                    binding.kind != BindingKind::StorageImage,
-                )?;
+        if launch.arguments.images == launch.arguments.bytes {
+            return Ok(());
+        }
+        let slots = self.dispatch.image_slots(&launch.interface)?;
+        for (slot, bound) in (0..).zip(slots.into_iter().chain([Default::default()])) {
+            let mut record = Record::empty(SINK_ADDRESS)?;
+            if let Some((image, binding)) = bound.image.zip(launch.interface.binding_at(slot)) {
+                let is_sampled = binding.kind != BindingKind::StorageImage;
+                record.set_image(&self.copy_of(image)?, is_sampled)?;
             }
             if let Some(sampler) = bound.sampler {
                 record.set_sampler(&sampler, self.images.sampler_heap.len() as u16);

@@ -1,119 +1,10 @@
-//! Each rule, with code that breaks it and the nearest code that does not.
+//! The rules of compute code.
 
 use backend_agx::isa::{
-    Flags, Format, Instruction, IntCondition, Kind, Modifier, Opcode, Operand, Size,
-    SpecialRegister,
+    AtomicOp, COHERENT, Flags, Instruction, IntCondition, Kind, Modifier, Opcode, Operand, Size,
 };
 
-use crate::agx::{Code, Error, Fault, Kernel};
-use crate::device::{DeviceMemory, Protection, StepLimit};
-
-const BUFFER: Operand = Operand::uniform(0, Size::Double);
-const COUNTER: Operand = Operand::register(0, Size::Half);
-const INDEX: Operand = word(1);
-const THREADS: u32 = 64;
-
-const fn word(index: u32) -> Operand {
-    Operand::register(2 * index, Size::Word)
-}
-
-fn op(opcode: Opcode, dest: Operand, sources: &[Operand]) -> Instruction {
-    Instruction::new(opcode, dest, sources)
-}
-
-fn access(opcode: Opcode, dest: Operand, sources: &[Operand]) -> Instruction {
-    let operation = opcode
-        .with(Modifier::Format, Format::I32)
-        .with(Modifier::Mask, 1u32);
-    Instruction::new(operation, dest, sources)
-}
-
-fn load(dest: Operand, index: Operand) -> Instruction {
-    access(Opcode::Load, dest, &[BUFFER, index])
-}
-
-fn store(data: Operand) -> Instruction {
-    access(Opcode::Store, Operand::NONE, &[data, BUFFER, INDEX])
-}
-
-fn wait(slot: u32) -> Instruction {
-    Instruction::bare(Opcode::Wait.with(Modifier::Slot, slot))
-}
-
-fn literal(dest: Operand, value: u32) -> Instruction {
-    let opcode = if dest.size == Size::Half {
-        Opcode::Ldimm16
-    } else {
-        Opcode::Ldimm32
-    };
-    Instruction::new(opcode.with(Modifier::Literal, value), dest, &[])
-}
-
-fn if_index_below(bound: u32) -> Instruction {
-    let operation = Opcode::IfInt
-        .with(Modifier::Nest, 1u32)
-        .with(Modifier::IntCondition, IntCondition::UnsignedLess);
-    Instruction::new(
-        operation,
-        Operand::NONE,
-        &[INDEX, Operand::immediate(bound)],
-    )
-}
-
-fn pop() -> Instruction {
-    Instruction::bare(Opcode::PopExec.with(Modifier::Nest, 1u32))
-}
-
-/// Runs `body` in two SIMD-groups, with the thread's number in r1, on a buffer of 100, 101...
-fn run(body: &[Instruction]) -> Result<Vec<u32>, Fault> {
-    let index = Opcode::GetSpecial.with(Modifier::SpecialRegister, SpecialRegister::LocalIndex);
-    let ending = [Opcode::Stop]
-        .into_iter()
-        .chain([Opcode::Trap; 8])
-        .map(Instruction::bare);
-    let mut bytes = Vec::new();
-    for instruction in [Instruction::new(index, INDEX, &[])]
-        .into_iter()
-        .chain(body.to_vec())
-        .chain(ending)
-    {
-        instruction.encode(&mut bytes).unwrap();
-    }
-    let mut memory = DeviceMemory::new();
-    let words = (100..100 + THREADS).flat_map(u32::to_le_bytes);
-    let address = memory.allocate("data", words.collect(), Protection::ReadWrite);
-    let kernel = Kernel {
-        main: Code {
-            bytes: &bytes,
-            registers: 32,
-            stack_words: 4,
-        },
-        preamble: None,
-        workgroup_size: [THREADS, 1, 1],
-        threadgroup_bytes: 0,
-        slack: 0,
-        soft_faults: false,
-    };
-    let uniforms = [0, 16, 32, 48].map(|shift| (address >> shift) as u16);
-    match kernel.launch(
-        &ir_core::dispatch::Dispatch::new([1; 3]),
-        &uniforms,
-        &mut memory,
-        StepLimit::default(),
-    ) {
-        Ok(_) => {
-            let bytes = memory.release(address).unwrap();
-            Ok(bytes
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&word| u32::from_le_bytes(word))
-                .collect())
-        }
-        Err(Error::Fault { fault, .. }) => Err(fault),
-        Err(error) => panic!("{error}"),
-    }
-}
+use super::*;
 
 #[test]
 fn a_load_needs_a_wait_on_its_own_slot() {
@@ -138,12 +29,125 @@ fn a_slot_holds_eight_and_drains_before_a_barrier() {
 #[test]
 fn a_barrier_alone_does_not_order_device_memory() {
     let [fence, barrier] = [Opcode::MemoryBarrier, Opcode::Barrier].map(Instruction::bare);
-    let first = load(word(2), Operand::immediate(0));
-    assert!(run(&[store(INDEX), wait(0), fence, barrier, first]).is_ok());
+    let read = [load(word(2), Operand::immediate(0)), wait(0)];
+    let after = |fences: &[Instruction], user| {
+        run(&[&[store(INDEX), wait(0)], fences, &read, &[user]].concat())
+    };
+    assert!(after(&[fence, barrier], store(word(2))).is_ok());
     assert!(matches!(
-        run(&[store(INDEX), wait(0), barrier, first]),
+        after(&[barrier], store(word(2))),
         Err(Fault::Unordered(_))
     ));
+
+    // Only the first SIMD-group wrote the word, so only it may choose what it loaded.
+    let choose_below = |bound| {
+        let select = Opcode::IntSelect.with(Modifier::IntCondition, IntCondition::UnsignedLess);
+        Instruction::new(
+            select,
+            word(2),
+            &[INDEX, Operand::immediate(bound), word(2), INDEX],
+        )
+    };
+    assert!(after(&[barrier], choose_below(32)).is_ok());
+    assert!(matches!(
+        after(&[barrier], choose_below(33)),
+        Err(Fault::Unordered(_))
+    ));
+}
+
+#[test]
+fn another_workgroup_sees_a_store_only_after_every_device_fence() {
+    use Opcode::*;
+    let flag = Atomic.with(Modifier::AtomicOp, AtomicOp::Add);
+    let flag = Instruction::new(
+        flag,
+        Operand::NONE,
+        &[INDEX, BUFFER, Operand::immediate(63)],
+    );
+    let hand_over = |fences: &[Opcode], coherency: u32| {
+        let mut write = store(word(2));
+        write.operation = write.operation.with(Modifier::Coherency, coherency);
+        let mut body = vec![
+            literal(INDEX, 0),
+            load(word(2), INDEX),
+            wait(0),
+            write,
+            wait(0),
+        ];
+        body.extend(
+            fences
+                .iter()
+                .map(|&fence| Instruction::bare(fence))
+                .chain([flag]),
+        );
+        launch(kernel(&assemble(&body)), 2).map(drop).map_err(fault)
+    };
+    let all = [
+        MemoryBarrier,
+        UnknownBarrier1,
+        MemoryBarrier2,
+        DeviceBarrier2,
+        UnknownBarrier2,
+        MemoryBarrier3,
+        DeviceBarrier1,
+    ];
+    assert_eq!(hand_over(&all, 0), Ok(()));
+    assert!(matches!(hand_over(&all[..6], 0), Err(Fault::Unordered(_))));
+    assert_eq!(hand_over(&all[..1], COHERENT), Ok(()));
+    assert_eq!(
+        hand_over(&[MemoryBarrier, DeviceBarrier1], 0),
+        Err(Fault::Unestablished)
+    );
+}
+
+#[test]
+fn a_misaligned_address_is_rounded_down() {
+    let base = Operand::register(8, Size::Double);
+    let [low, high] = [0, 2].map(|half| Operand::uniform(half, Size::Word));
+    let words = run(&[
+        op(Opcode::Iadd, word(4), &[low, Operand::immediate(7)]),
+        op(Opcode::Mov, word(5), &[high]),
+        access(Opcode::Load, word(2), &[base, Operand::immediate(2)]),
+        wait(0),
+        store(word(2)),
+    ]);
+    assert_eq!(words.unwrap()[0], 103);
+}
+
+#[test]
+fn only_some_sources_may_be_uniforms() {
+    let uniform = Operand::uniform(0, Size::Half);
+    let ballot = |source| run(&[op(Opcode::IntBallot, word(2), &[source, INDEX])]);
+    assert!(ballot(INDEX).is_ok());
+    assert_eq!(ballot(uniform), Err(Fault::UniformSource));
+    let index = Operand::new(Kind::SignedImmediate, 0, Size::Half);
+    let atomic = op(Opcode::LocalAtomic, Operand::NONE, &[INDEX, uniform, index]);
+    assert_eq!(run(&[atomic]), Err(Fault::UniformSource));
+}
+
+#[test]
+fn the_table_has_no_form_for_operands_that_the_hardware_lacks() {
+    let add = |source| op(Opcode::Iadd, word(2), &[source, INDEX]);
+    let uniform = Operand::uniform(0, Size::Word);
+    for instruction in [
+        add(INDEX.with(Flags::CACHE | Flags::DISCARD)),
+        add(Operand::register(3, Size::Word)),
+        add(Operand::immediate(256)),
+        add(BUFFER),
+        op(Opcode::Fadd, word(2), &[INDEX, Operand::immediate(1)]),
+        load(word(2), uniform),
+        access(
+            Opcode::Load,
+            word(2),
+            &[Operand::uniform(256, Size::Double), INDEX],
+        ),
+        access(Opcode::StackLoad, word(2), &[uniform]),
+    ] {
+        assert!(
+            instruction.encode(&mut Vec::new()).is_err(),
+            "{instruction}"
+        );
+    }
 }
 
 #[test]
@@ -191,6 +195,25 @@ fn f32_flushes_denormals_and_f16_does_not() {
     let body = |add| run(&[literal(word(2), 1), add, store(word(2))]).unwrap()[0];
     assert_eq!(body(op(Opcode::Fadd, word(2), &[word(2), zero])), 0);
     assert_eq!(body(op(Opcode::Hadd, high, &[low, zero])), 0x1_0001);
+    assert_eq!(
+        body(op(
+            Opcode::FloatSelect,
+            word(2),
+            &[word(2), zero, word(2), INDEX]
+        )),
+        1
+    );
+}
+
+#[test]
+fn a_denormal_is_flushed_before_it_can_round_up() {
+    let times = |factor| {
+        let sources = [word(2), word(3), Operand::minifloat(-0.0).unwrap()];
+        let least = literal(word(2), f32::MIN_POSITIVE.to_bits());
+        let product = op(Opcode::Ffma, word(2), &sources);
+        run(&[least, literal(word(3), factor), product, store(word(2))]).unwrap()[0]
+    };
+    assert_eq!([0x3f80_0000, 0x3f7f_ffff].map(times), [0x80_0000, 0]);
 }
 
 #[test]
@@ -210,10 +233,10 @@ fn registers_and_stack_stay_within_the_launch() {
     let offset = |value| Operand::new(Kind::SignedImmediate, value, Size::Half);
     let grow = |words| op(Opcode::StackAdjust, Operand::NONE, &[offset(words)]);
     let spill = |at| access(Opcode::StackStore, Operand::NONE, &[INDEX, offset(at)]);
-    assert!(run(&[grow(4), spill(12)]).is_ok());
+    assert!(run(&[grow(16), spill(20)]).is_ok());
     assert!(matches!(
-        run(&[grow(4), spill(16)]),
+        run(&[grow(16), spill(24)]),
         Err(Fault::OutOfRange { .. })
     ));
-    assert_eq!(run(&[grow(8)]), Err(Fault::StackOverflow(4)));
+    assert_eq!(run(&[grow(20)]), Err(Fault::StackOverflow(16)));
 }
