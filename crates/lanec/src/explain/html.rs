@@ -8,6 +8,13 @@ use std::fmt::{self, Display, Write};
 use super::Explanation;
 use crate::place::Place;
 
+const PREFACE: &str = r#"<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">"#;
+const ARROW_TIP: &str = r#"<marker id="tip" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="6"
+markerHeight="6" orient="auto"><polygon points="0,0 6,3 0,6"/></marker>"#;
+
 /// The plot's height, in the units of its view box.
 const PLOT_HEIGHT: f64 = 100.0;
 /// The graph's geometry, in pixels.
@@ -44,18 +51,15 @@ impl Display for Link {
     }
 }
 
+fn divergence_class(is_divergent: bool) -> &'static str {
+    if is_divergent { "divergent" } else { "uniform" }
+}
+
 impl Explanation<'_> {
     pub(crate) fn write_html(&self, out: &mut String) -> fmt::Result {
         let (title, summary) = (Text(&self.title), Text(&self.summary));
         let (style, script) = (include_str!("page.css"), include_str!("page.js"));
-        writeln!(
-            out,
-            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">"
-        )?;
-        writeln!(
-            out,
-            "<meta name=\"viewport\" content=\"width=device-width\">"
-        )?;
+        writeln!(out, "{PREFACE}")?;
         writeln!(out, "<title>{title}</title>\n<style>\n{style}</style>")?;
         writeln!(out, "<header><h1>{title}</h1><p>{summary}</p>")?;
         self.write_plot(out)?;
@@ -64,7 +68,11 @@ impl Explanation<'_> {
         writeln!(out, "</section>\n<section id=\"code\">")?;
         self.write_rows(out)?;
         writeln!(out, "</section>\n<section id=\"notes\">")?;
-        self.write_notes(out)?;
+        if !self.occupancy.is_empty() {
+            writeln!(out, "<h2>Occupancy</h2><p>{}</p>", self.occupancy.join(" "))?;
+        }
+        self.write_peaks(out)?;
+        self.write_branch_list(out)?;
         self.write_graph(out)?;
         writeln!(
             out,
@@ -167,135 +175,91 @@ impl Explanation<'_> {
         Ok(())
     }
 
-    fn write_notes(&self, out: &mut String) -> fmt::Result {
-        let quote = |place: Option<Place>| {
-            Text(place.map_or(String::new(), |place| self.sources.quote(place)))
-        };
-        if !self.occupancy.is_empty() {
-            writeln!(out, "<h2>Occupancy</h2><p>{}</p>", self.occupancy.join(" "))?;
-        }
+    fn write_peaks(&self, out: &mut String) -> fmt::Result {
         for (index, file) in self.pressures.iter().enumerate().rev() {
             let link = Link(file.row.and_then(|row| self.rows[row].place), file.row);
-            let open = if index + 1 == self.pressures.len() {
-                " open"
-            } else {
-                ""
-            };
-            writeln!(
+            let is_first = index + 1 == self.pressures.len();
+            let (open, name, peak) = (if is_first { " open" } else { "" }, file.name, file.peak);
+            write!(
                 out,
-                "<details{open}><summary>Live {}: {} at the peak</summary><ul>",
-                file.name, file.peak
+                "<details{open}><summary>Live {name}: {peak} at the peak</summary>"
             )?;
-            writeln!(out, "<li{link}>Show the peak</li>")?;
+            writeln!(out, "<ul>\n<li{link}>Show the peak</li>")?;
             for origin in &file.origins {
-                let (link, values) = (
-                    Link(origin.place, origin.row),
-                    Text(origin.describe(&self.rows)),
-                );
-                let (units, line) = (origin.units, quote(origin.place));
-                writeln!(
-                    out,
-                    "<li{link}><b class=\"file{index}\">{units}</b> <code>{line}</code><small>{values}</small></li>"
-                )?;
+                let (link, units) = (Link(origin.place, origin.row), origin.units);
+                let line = Text(self.quote(origin.place));
+                let values = Text(origin.describe(&self.rows));
+                write!(out, "<li{link}><b class=\"file{index}\">{units}</b> ")?;
+                writeln!(out, "<code>{line}</code><small>{values}</small></li>")?;
             }
             writeln!(out, "</ul></details>")?;
         }
+        Ok(())
+    }
+
+    fn write_branch_list(&self, out: &mut String) -> fmt::Result {
+        let totals = self.branch_totals();
         writeln!(
             out,
-            "<details open><summary>Branches: {}</summary><ul>",
-            self.branch_totals()
+            "<details open><summary>Branches: {totals}</summary><ul>"
         )?;
         for branch in &self.branches {
+            let (link, title) = (Link(branch.place, None), branch.title());
+            let class = divergence_class(branch.reason.is_some());
+            let line = Text(self.quote(branch.place));
             let because = Text(branch.because(&self.sources).unwrap_or_default());
-            let class = if branch.reason.is_some() {
-                "divergent"
-            } else {
-                "uniform"
-            };
-            let (link, title, line) = (
-                Link(branch.place, None),
-                branch.title(),
-                quote(branch.place),
-            );
-            writeln!(
-                out,
-                "<li{link}><b class=\"{class}\">{title}</b> <code>{line}</code><small>{because}</small></li>"
-            )?;
+            write!(out, "<li{link}><b class=\"{class}\">{title}</b> ")?;
+            writeln!(out, "<code>{line}</code><small>{because}</small></li>")?;
         }
         writeln!(out, "</ul></details>")
     }
 
-    /// Blocks go down the page in their order, indented by their nesting, with edges on the left.
+    /// The top left of a block's box. Blocks go down the page in order, indented by their nesting.
+    fn corner(&self, node: usize) -> (usize, usize) {
+        let depth = self.nodes[node].depth.min(DEEPEST);
+        (MARGIN + INDENT * depth, NODE_PITCH * node + 2)
+    }
+
     fn write_graph(&self, out: &mut String) -> fmt::Result {
-        let corner = |index: usize| {
-            (
-                MARGIN + INDENT * self.nodes[index].depth.min(DEEPEST),
-                NODE_PITCH * index + 2,
-            )
-        };
-        let width = (0..self.nodes.len())
-            .map(|index| corner(index).0)
-            .max()
-            .unwrap_or(0)
-            + NODE_WIDTH
-            + 2;
+        let lefts = (0..self.nodes.len()).map(|node| self.corner(node).0);
+        let width = lefts.max().unwrap_or(0) + NODE_WIDTH + 2;
         let height = NODE_PITCH * self.nodes.len();
-        writeln!(
-            out,
-            "<details open><summary>Control flow of the optimised IR</summary>"
-        )?;
-        writeln!(
-            out,
-            "<svg id=\"graph\" width=\"{width}\" height=\"{height}\">"
-        )?;
-        writeln!(
-            out,
-            "<marker id=\"tip\" viewBox=\"0 0 6 6\" refX=\"6\" refY=\"3\" markerWidth=\"6\" markerHeight=\"6\" orient=\"auto\"><polygon points=\"0,0 6,3 0,6\"/></marker>"
-        )?;
+        let title = "Control flow of the optimised IR";
+        writeln!(out, "<details open><summary>{title}</summary>")?;
+        writeln!(out, r#"<svg id="graph" width="{width}" height="{height}">"#)?;
+        writeln!(out, "{ARROW_TIP}")?;
         for (index, node) in self.nodes.iter().enumerate() {
-            let (x, y) = corner(index);
             for &to in &node.successors {
-                let (to_x, to_y) = corner(to);
-                if to == index + 1 {
-                    writeln!(
-                        out,
-                        "<path d=\"M{} {}V{to_y}\"/>",
-                        x.max(to_x) + INDENT,
-                        y + NODE_HEIGHT
-                    )?;
-                    continue;
-                }
-                let bulge = x.min(to_x) - (MARGIN - 2).min(12 + 4 * to.abs_diff(index));
-                let (from_y, to_y) = (y + NODE_HEIGHT * 2 / 3, to_y + NODE_HEIGHT / 3);
-                let class = if to <= index { "back" } else { "forward" };
-                writeln!(
-                    out,
-                    "<path class=\"{class}\" d=\"M{x} {from_y}C{bulge} {from_y} {bulge} {to_y} {to_x} {to_y}\"/>"
-                )?;
+                self.write_edge(out, index, to)?;
             }
-            let line = node
-                .place
-                .map_or(String::new(), |place| format!(", line {}", place.line));
-            let class = if node.divergent {
-                "divergent"
-            } else {
-                "uniform"
-            };
+            let ((x, y), link) = (self.corner(index), Link(node.place, None));
+            let (class, label) = (divergence_class(node.divergent), &node.label);
+            let line = node.place.map(|place| format!(", line {}", place.line));
+            let line = line.unwrap_or_default();
             write!(
                 out,
-                "<g class=\"{class}\"{} transform=\"translate({x} {y})\">",
-                Link(node.place, None)
+                r#"<g class="{class}"{link} transform="translate({x} {y})">"#
             )?;
             write!(
                 out,
-                "<rect width=\"{NODE_WIDTH}\" height=\"{NODE_HEIGHT}\" rx=\"4\"/>"
+                r#"<rect width="{NODE_WIDTH}" height="{NODE_HEIGHT}" rx="4"/>"#
             )?;
-            writeln!(
-                out,
-                "<text x=\"6\" y=\"14\">{}{line}</text></g>",
-                node.label
-            )?;
+            writeln!(out, r#"<text x="6" y="14">{label}{line}</text></g>"#)?;
         }
         writeln!(out, "</svg></details>")
+    }
+
+    /// An edge to the next block goes straight down. Any other bulges to the left.
+    fn write_edge(&self, out: &mut String, from: usize, to: usize) -> fmt::Result {
+        let ((x, y), (to_x, to_y)) = (self.corner(from), self.corner(to));
+        if to == from + 1 {
+            let (x, y) = (x.max(to_x) + INDENT, y + NODE_HEIGHT);
+            return writeln!(out, r#"<path d="M{x} {y}V{to_y}"/>"#);
+        }
+        let bulge = x.min(to_x) - (MARGIN - 2).min(12 + 4 * to.abs_diff(from));
+        let (y, to_y) = (y + NODE_HEIGHT * 2 / 3, to_y + NODE_HEIGHT / 3);
+        let class = if to <= from { "back" } else { "forward" };
+        let curve = format!("M{x} {y}C{bulge} {y} {bulge} {to_y} {to_x} {to_y}");
+        writeln!(out, r#"<path class="{class}" d="{curve}"/>"#)
     }
 }

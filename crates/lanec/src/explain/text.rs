@@ -25,7 +25,7 @@ impl Explanation<'_> {
         Ok(())
     }
 
-    fn quote(&self, place: Option<Place>) -> String {
+    pub(super) fn quote(&self, place: Option<Place>) -> String {
         place.map_or(String::new(), |place| self.sources.quote(place))
     }
 
