@@ -88,7 +88,7 @@ pub(crate) enum Action {
     Inputs,
     /// `pair <- low, high`: a 64-bit scalar constant.
     WideConstant,
-    /// `descriptor, SCC <- size, format, [pointer]`. Without a pointer, it is for the constant tables.
+    /// `descriptor, SCC <- size, format, [pointer, offset]`. Without a pointer, it is for the constant tables.
     Describe,
     /// `[saved], SCC <- masks`: keeps the lanes that are in every mask. Only one mask can come with
     /// a save.

@@ -293,12 +293,20 @@ impl Lowering<'_> {
 
     fn describe(&mut self, placed: &Placed<Opcode>) {
         let descriptor = result(placed, 0);
-        match placed.operands.len() {
-            2 => self.emit(Op::data_address, &[descriptor], &[]),
-            _ => self.emit(Op::s_mov_b64, &[descriptor], &[operand(placed, 2)]),
+        let high = descriptor.offset(1);
+        if let Some(offset) = placed.operands.get(3) {
+            let pointer = operand(placed, 2);
+            self.emit_with_constant(
+                Op::s_add_u32,
+                &[descriptor],
+                &[pointer, Operand::LITERAL],
+                constant_bits(offset),
+            );
+            self.emit(Op::s_addc_u32, &[high], &[pointer.offset(1), Operand::ZERO]);
+        } else {
+            self.emit(Op::data_address, &[descriptor], &[]);
         }
         // A pointer's top 16 bits repeat its sign, and would become the stride and the swizzle.
-        let high = descriptor.offset(1);
         self.emit_with_constant(Op::s_and_b32, &[high], &[high, Operand::LITERAL], 0xffff);
         for (index, operand) in placed.operands[..2].iter().enumerate() {
             self.load_constant(descriptor.offset(2 + index as u16), constant_bits(operand));

@@ -25,11 +25,10 @@ pub(super) struct Offset {
 impl Selector<'_> {
     /// An access's offset from the start of its buffer, its pointer or its whole space.
     pub(super) fn offset(&self, inst: &Inst, access: Access) -> Offset {
-        let start = match self.ir.array_of(inst) {
-            Some(array) => self.ir.env.arrays[array].start,
-            None if access.space == Space::Push => self.layout.push_constants.start,
-            None => 0,
-        };
+        let start = self
+            .ir
+            .array_of(inst)
+            .map_or(0, |array| self.ir.env.arrays[array].start);
         Offset {
             variable: inst.args[1],
             constant: access.offset.wrapping_add(start),

@@ -107,14 +107,14 @@ impl Selector<'_> {
             None => self.define_start_state(),
         }
         if indexes_push {
-            let pointer = self.operand(self.inputs.pointer);
-            self.inputs.push_constants = self.describe(self.layout.workgroup_counts, Some(pointer));
+            let start = self.layout.push_constants.start;
+            let place = [self.operand(self.inputs.pointer), Operand::constant(start)];
+            self.inputs.push_constants =
+                self.describe(self.layout.workgroup_counts - start, &place);
         }
         if reads_constants {
-            self.inputs.constant_data = self.describe(
-                ir.env.space_bytes(Space::Constant).next_multiple_of(4),
-                None,
-            );
+            self.inputs.constant_data =
+                self.describe(ir.env.space_bytes(Space::Constant).next_multiple_of(4), &[]);
         }
         self.inputs.is_preloaded = wanted <= PRELOAD_DWORDS;
         if !self.inputs.is_preloaded {
@@ -161,13 +161,13 @@ impl Selector<'_> {
             .push(Opcode::new(Action::Inputs, Effects::PINNED), &results, &[]);
     }
 
-    /// A descriptor for the bytes at a pointer, or else for the constant tables.
-    fn describe(&mut self, bytes: u32, pointer: Option<Operand>) -> Word {
+    /// A descriptor for the bytes at a pointer and an offset, or else for the constant tables.
+    fn describe(&mut self, bytes: u32, place: &[Operand]) -> Word {
         let [.., size, format] = BufferDescriptor::raw(self.isa.generation(), 0, bytes)
             .0
             .map(Operand::constant);
         let result = self.out.value(scalar_class(DESCRIPTOR_DWORDS));
-        let operands: Operands = [size, format].into_iter().chain(pointer).collect();
+        let operands: Operands = [size, format].iter().chain(place).copied().collect();
         self.out.push(
             Opcode::new(Action::Describe, Effects::empty()),
             &[result.operand(), CLOBBERS_SCC],
