@@ -5,6 +5,7 @@ use std::ops::Range;
 use ir_core::{Binding, BindingKind, Interface, PortKind, Stage};
 use serde::{Deserialize, Serialize};
 
+use crate::finish::{Argument, ArgumentKind};
 use crate::isa::{BufferDescriptor, Generation, ImageDescriptor, SamplerDescriptor, Target};
 
 /// Bytes of device memory.
@@ -139,6 +140,15 @@ impl ArgumentLayout {
             attributes,
             attribute_ring,
             bytes,
+        }
+    }
+
+    pub(crate) fn as_kernel_argument(&self) -> Argument {
+        Argument {
+            name: "arguments".into(),
+            offset: 0,
+            size: self.bytes,
+            kind: ArgumentKind::ByValue,
         }
     }
 

@@ -1,22 +1,22 @@
 //! The pipeline, from SPIR-V to a code object.
 
-use ir_core::{Pipeline, Shader, Space, Trace};
+use ir_core::{Environment, Pipeline, Shader, Space, Stage, Trace};
 use rayon::prelude::*;
 use regalloc::Allocation;
 
 use crate::arguments::ArgumentLayout;
 use crate::error::Error;
-use crate::finish::{self, Argument, ArgumentKind, Kernel};
+use crate::finish::{self, Kernel};
 use crate::float_modes::FloatModes;
-use crate::graphics::{GraphicsLaunch, Plan};
+use crate::graphics::Plan;
 use crate::isa::{Isa, Workgroup};
 use crate::limits::{ARGUMENT_BYTES, INVOCATIONS, SCRATCH_BYTES, SHARED_BYTES};
 use crate::lower::{Frame, lower, switch_float_modes};
 use crate::machine::{self, SGPR, VGPR};
 use crate::options::Options;
-use crate::output::{Compiled, Launch, Statistics};
+use crate::output::Compiled;
 use crate::registers::Registers;
-use crate::select::{self, Selection};
+use crate::select;
 use crate::tuning::tuning;
 
 /// Compiles one shader.
@@ -62,52 +62,34 @@ pub fn compile_shader(shader: Shader, options: &Options) -> Result<Compiled, Err
     run(shader, options, &mut Pipeline::new(options.validate))
 }
 
-fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Compiled, Error> {
-    let Shader {
-        interface,
-        mut function,
-        debug,
-    } = shader;
+fn run(mut shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Compiled, Error> {
     let (isa, target) = (options.isa(), options.target);
+    let (interface, function) = (&shader.interface, &mut shader.function);
     if !target.supports(isa.wave) || function.env.subgroup_size != isa.wave.lanes() {
         return Err(Error::Wave {
             target,
             wave: isa.wave,
         });
     }
-    let float_modes = FloatModes::new(&function.env.float_controls);
-    let arguments = ArgumentLayout::new(target, &interface);
+    let arguments = ArgumentLayout::new(target, interface);
     INVOCATIONS.check(function.env.invocations(), target)?;
     ARGUMENT_BYTES.check(arguments.bytes, target)?;
 
     let tuning = tuning(isa, options.unchecked, interface.stage);
-    ir_core::optimize(&mut function, &tuning, pipeline).map_err(Error::internal)?;
-    let env = &function.env;
-    let lds_bytes = SHARED_BYTES.check(env.space_bytes(Space::Shared), target)?;
-    let private_bytes = SCRATCH_BYTES.check(env.space_bytes(Space::Private), target)?;
-    let mut graphics = Plan::new(
-        options,
-        &function,
-        &interface,
-        &arguments,
-        float_modes.usual,
-    )?;
-    let workgroup = match graphics {
-        Some(_) => Workgroup::default(),
-        None => workgroup(isa, env.invocations(), lds_bytes),
-    };
-
+    ir_core::optimize(function, &tuning, pipeline).map_err(Error::internal)?;
+    let float_modes = FloatModes::new(&function.env.float_controls);
+    let mut graphics = Plan::new(options, function, interface, &arguments, float_modes.usual)?;
     let settings = select::Settings {
         isa,
         arguments: &arguments,
         unchecked: options.unchecked,
         graphics: graphics.as_ref(),
     };
-    let Selection {
-        function: mut code,
-        needs,
-    } = pipeline.time("select", || select::select(&function, settings))?;
+    let workgroup = workgroup(isa, &function.env, interface.stage)?;
+    let private_bytes = SCRATCH_BYTES.check(function.env.space_bytes(Space::Private), target)?;
+    let (mut code, needs) = pipeline.time("select", || select::select(function, settings))?;
     pipeline.dump(&code);
+
     let registers = Registers {
         isa,
         workgroup,
@@ -115,7 +97,13 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         force_spill: options.force_spill,
     };
     let allocation = allocate(&mut code, registers, pipeline)?;
-    let frame = Frame::new(isa, &needs, &allocation, private_bytes, lds_bytes > 0);
+    let frame = Frame::new(
+        isa,
+        &needs,
+        &allocation,
+        private_bytes,
+        workgroup.lds_bytes > 0,
+    );
     SCRATCH_BYTES.check(frame.scratch_bytes, target)?;
     if let Some(plan) = &mut graphics {
         plan.add_scratch(frame.scratch_bytes);
@@ -127,7 +115,7 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
     pipeline.dump(&finish::listing(isa, &insts));
 
     let settings = finish::Settings {
-        constant_data: &env.constant_data(),
+        constant_data: &function.env.constant_data(),
         workgroup,
         min_vgprs: needs.start_vgprs(isa),
         min_sgprs: frame.start.sgprs(isa).max(needs.stage_sgprs),
@@ -138,13 +126,8 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
     pipeline.inspect_code(|| crate::inspect::code_lines(&finished));
     let kernel = Kernel {
         name: interface.entry.clone(),
-        workgroup_size: env.workgroup_size,
-        arguments: vec![Argument {
-            name: "arguments".into(),
-            offset: 0,
-            size: arguments.bytes,
-            kind: ArgumentKind::ByValue,
-        }],
+        workgroup_size: function.env.workgroup_size,
+        arguments: vec![arguments.as_kernel_argument()],
         kernarg_bytes: arguments.bytes,
         scratch_bytes: frame.scratch_bytes,
         start: frame.start,
@@ -153,30 +136,10 @@ fn run(shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result<Com
         spilled_sgprs: allocation.usage(SGPR).slots,
         spilled_vgprs: allocation.usage(VGPR).slots,
     };
-    let code_object = pipeline.time("code-object", || match graphics {
-        Some(_) => finish::graphics_object(&finished, &kernel.name),
-        None => finish::code_object(&finished, &kernel),
-    });
-    let statistics = statistics(&finished, &kernel);
-    let launch = Launch {
-        target,
-        wave: isa.wave,
-        kernel: kernel.name,
-        workgroup_size: kernel.workgroup_size,
-        arguments,
-        graphics: graphics.map(|plan| GraphicsLaunch {
-            vgprs: statistics.used_vgprs,
-            sgprs: statistics.used_sgprs,
-            ..plan.launch
-        }),
-    };
-    Ok(Compiled {
-        code_object,
-        interface,
-        launch,
-        statistics,
-        source: Some((finished, debug)),
-    })
+    let graphics = graphics.map(|plan| plan.launch);
+    Ok(pipeline.time("code-object", || {
+        Compiled::new(shader, finished, kernel, arguments, graphics)
+    }))
 }
 
 /// Tidies and schedules selected code, and gives it registers.
@@ -205,42 +168,18 @@ fn allocate(
 
 /// A workgroup stays on one compute unit, where barriers need no cache operations, unless spreading
 /// over two lets more waves run or gives each more registers.
-fn workgroup(isa: Isa, invocations: u32, lds_bytes: u32) -> Workgroup {
+fn workgroup(isa: Isa, env: &Environment, stage: Stage) -> Result<Workgroup, Error> {
+    if stage != Stage::Compute {
+        return Ok(Workgroup::default());
+    }
+    let lds_bytes = SHARED_BYTES.check(env.space_bytes(Space::Shared), isa.target)?;
     let [single, double] = [false, true].map(|wgp_mode| Workgroup {
-        invocations,
+        invocations: env.invocations(),
         lds_bytes,
         wgp_mode,
     });
     let occupancy = |workgroup| isa.occupancy(isa.max_waves(), workgroup);
     let registers = |workgroup| isa.vgprs_for_waves(isa.min_waves(workgroup));
-    if occupancy(double) > occupancy(single) || registers(double) > registers(single) {
-        double
-    } else {
-        single
-    }
-}
-
-fn statistics(code: &finish::Code, kernel: &Kernel) -> Statistics {
-    let finish::Statistics {
-        instructions,
-        code_bytes,
-        vgprs,
-        sgprs,
-        used_vgprs,
-        used_sgprs,
-        waves,
-    } = code.statistics;
-    Statistics {
-        instructions,
-        code_bytes,
-        vgprs,
-        sgprs,
-        used_vgprs,
-        used_sgprs,
-        spills: kernel.spilled_sgprs + kernel.spilled_vgprs,
-        scratch_bytes: kernel.scratch_bytes,
-        lds_bytes: code.workgroup.lds_bytes,
-        waves,
-        wave_size: code.isa.wave.lanes(),
-    }
+    let gains = occupancy(double) > occupancy(single) || registers(double) > registers(single);
+    Ok(if gains { double } else { single })
 }

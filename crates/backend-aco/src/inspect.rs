@@ -1,11 +1,10 @@
-//! Reveals the final code, and what limits its occupancy, to tools that explain them.
+//! Reveals the final code to tools that explain it.
 
 use ir_core::SourceLoc;
 use ir_core::inspection::CodeLine;
 
-use crate::Compiled;
 use crate::finish::Code;
-use crate::isa::{Op, Workgroup};
+use crate::isa::Op;
 
 pub(crate) fn code_lines(code: &Code) -> Vec<CodeLine> {
     let lines = code.lines().map(|line| CodeLine {
@@ -14,11 +13,4 @@ pub(crate) fn code_lines(code: &Code) -> Vec<CodeLine> {
         loc: SourceLoc::new(line.inst.origin as usize),
     });
     lines.collect()
-}
-
-impl Compiled {
-    /// What a workgroup asks of a compute unit. Like the listing, it is not serialized.
-    pub fn workgroup(&self) -> Option<Workgroup> {
-        self.source.as_ref().map(|(code, _)| code.workgroup)
-    }
 }

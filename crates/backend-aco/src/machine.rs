@@ -187,7 +187,6 @@ pub(crate) enum MaskOp {
     /// `a & !b`
     AndNot,
     Or,
-
     Xor,
     Select,
     /// Sets SCC if the operands differ.
@@ -208,7 +207,6 @@ impl MaskOp {
             Self::And => [Op::s_and_b32, Op::s_and_b64],
             Self::AndNot => [Op::s_and_not1_b32, Op::s_and_not1_b64],
             Self::Or => [Op::s_or_b32, Op::s_or_b64],
-
             Self::Xor => [Op::s_xor_b32, Op::s_xor_b64],
             Self::Select => [Op::s_cselect_b32, Op::s_cselect_b64],
             Self::Differs => [Op::s_cmp_lg_u32, Op::s_cmp_lg_u64],

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use ir_core::{DebugInfo, Interface, Position, SourceLoc};
+use ir_core::{DebugInfo, Interface, Position, Shader, SourceLoc};
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::ArgumentLayout;
-use crate::finish::Code;
+use crate::finish::{self, Code, Kernel};
 use crate::graphics::GraphicsLaunch;
-use crate::isa::{Op, Target, Wave};
+use crate::isa::{Op, Target, Wave, Workgroup};
 
 /// A compiled shader.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,6 +73,25 @@ pub struct Statistics {
     pub wave_size: u32,
 }
 
+impl Statistics {
+    fn new(code: &Code, kernel: &Kernel) -> Self {
+        let finished = code.statistics;
+        Self {
+            instructions: finished.instructions,
+            code_bytes: finished.code_bytes,
+            vgprs: finished.vgprs,
+            sgprs: finished.sgprs,
+            used_vgprs: finished.used_vgprs,
+            used_sgprs: finished.used_sgprs,
+            spills: kernel.spilled_sgprs + kernel.spilled_vgprs,
+            scratch_bytes: kernel.scratch_bytes,
+            lds_bytes: code.workgroup.lds_bytes,
+            waves: finished.waves,
+            wave_size: code.isa.wave.lanes(),
+        }
+    }
+}
+
 /// An instruction or a label of a [`Listing`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
@@ -96,6 +115,44 @@ pub struct Listing {
 }
 
 impl Compiled {
+    pub(crate) fn new(
+        shader: Shader,
+        code: Code,
+        kernel: Kernel,
+        arguments: ArgumentLayout,
+        graphics: Option<GraphicsLaunch>,
+    ) -> Self {
+        let code_object = match graphics {
+            Some(_) => finish::graphics_object(&code, &kernel.name),
+            None => finish::code_object(&code, &kernel),
+        };
+        let statistics = Statistics::new(&code, &kernel);
+        let launch = Launch {
+            target: code.isa.target,
+            wave: code.isa.wave,
+            kernel: kernel.name,
+            workgroup_size: kernel.workgroup_size,
+            arguments,
+            graphics: graphics.map(|launch| GraphicsLaunch {
+                vgprs: statistics.used_vgprs,
+                sgprs: statistics.used_sgprs,
+                ..launch
+            }),
+        };
+        Self {
+            code_object,
+            interface: shader.interface,
+            launch,
+            statistics,
+            source: Some((code, shader.debug)),
+        }
+    }
+
+    /// What a workgroup asks of a compute unit. Like the listing, it is not serialized.
+    pub fn workgroup(&self) -> Option<Workgroup> {
+        self.code().map(|code| code.workgroup)
+    }
+
     /// The finished instructions. They are not serialized, so a deserialized shader has none.
     pub fn code(&self) -> Option<&Code> {
         self.source.as_ref().map(|(code, _)| code)

@@ -93,7 +93,7 @@ pub(crate) fn selected(target: Target, build: impl FnOnce(&mut Builder)) -> mach
     };
     select::select(&function(target.default_wave(), build), settings)
         .unwrap()
-        .function
+        .0
 }
 
 fn element(b: &mut Builder, index: u32) -> (Access, Value) {

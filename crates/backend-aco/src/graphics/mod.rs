@@ -12,8 +12,8 @@ mod registers;
 #[cfg(test)]
 mod tests;
 
-use ir_core::dispatch::{Encoding, Format, Layout};
-use ir_core::{Numeric, Pipeline, PortGroup, PortKind, StageInterface};
+use ir_core::dispatch::Format;
+use ir_core::{Pipeline, PortGroup, StageInterface};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use epilog::null_exports;
@@ -28,7 +28,6 @@ pub use prolog::VertexInput;
 pub use registers::Registers;
 
 use self::registers::Usage;
-
 use crate::finish::{self, Settings, Statistics};
 use crate::isa::{Inst, Isa};
 
@@ -96,40 +95,19 @@ pub struct PipelineState {
 impl PipelineState {
     /// Gives every attribute and colour output four 32-bit channels of its own type.
     pub fn full_width(ports: &StageInterface) -> Self {
-        let locations = |groups: &[PortGroup]| {
-            let numbered = groups
-                .iter()
-                .filter(|group| group.kind == PortKind::Location);
-            let encoding = |numeric| match numeric {
-                Numeric::Float => Encoding::Sfloat,
-                Numeric::Signed => Encoding::Sint,
-                Numeric::Unsigned => Encoding::Uint,
-            };
-            numbered
-                .map(|group| {
-                    (
-                        group.location,
-                        Format::new(Layout::R32G32B32A32, encoding(group.numeric)),
-                    )
-                })
-                .collect::<Vec<_>>()
-                .into_iter()
+        let input = |group: &PortGroup| VertexInput {
+            location: group.location,
+            format: Format::full_width(group.numeric),
+            per_instance: false,
+        };
+        let target = |group: &PortGroup| ColorTarget {
+            location: group.location,
+            format: Format::full_width(group.numeric),
+            half_precision: false,
         };
         Self {
-            vertex_inputs: locations(&ports.inputs)
-                .map(|(location, format)| VertexInput {
-                    location,
-                    format,
-                    per_instance: false,
-                })
-                .collect(),
-            color_targets: locations(&ports.outputs)
-                .map(|(location, format)| ColorTarget {
-                    location,
-                    format,
-                    half_precision: false,
-                })
-                .collect(),
+            vertex_inputs: PortGroup::numbered(&ports.inputs).map(input).collect(),
+            color_targets: PortGroup::numbered(&ports.outputs).map(target).collect(),
             parameters: None,
         }
     }

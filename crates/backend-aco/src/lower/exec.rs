@@ -18,8 +18,9 @@ pub(super) enum Fate {
     Flipped,
 }
 
-pub(super) struct Plan {
-    fates: Vec<Fate>,
+/// What becomes of each instruction.
+pub(super) struct Fates {
+    insts: Vec<Fate>,
     /// How often kept instructions read each value.
     uses: Vec<u32>,
 }
@@ -51,10 +52,10 @@ fn reads_exec(opcode: &Opcode, operands: &[Virtual]) -> bool {
     }
 }
 
-impl Plan {
+impl Fates {
     pub(super) fn new(function: &Function, allocation: &Allocation, isa: Isa) -> Self {
-        let mut plan = Self {
-            fates: vec![Fate::Kept; function.insts().len()],
+        let mut fates = Self {
+            insts: vec![Fate::Kept; function.insts().len()],
             uses: vec![0; function.value_count()],
         };
         let phis = function.blocks().flat_map(|block| function.phis(block));
@@ -64,7 +65,7 @@ impl Plan {
             .map(|inst| function.operands(inst))
             .chain(phis.map(|phi| function.inputs(phi)));
         for value in lists.flatten().filter_map(Virtual::value) {
-            plan.uses[value.index()] += 1;
+            fates.uses[value.index()] += 1;
         }
         // A loop's header is not yet known when its back edge is met, and is taken to need EXEC.
         let mut needs_exec = vec![true; function.block_count()];
@@ -81,7 +82,7 @@ impl Plan {
             }
             for step in allocation.steps(block).iter().rev() {
                 match step {
-                    Step::Inst(placement) => plan.visit(function, placement.inst, isa, &mut ahead),
+                    Step::Inst(placement) => fates.visit(function, placement.inst, isa, &mut ahead),
                     Step::Move { class, .. }
                     | Step::Swap { class, .. }
                     | Step::Constant { class, .. }
@@ -94,13 +95,13 @@ impl Plan {
             }
             needs_exec[block.index()] = ahead.reads_exec;
         }
-        plan
+        fates
     }
 
     fn visit(&mut self, function: &Function, id: InstId, isa: Isa, ahead: &mut Ahead) {
         let inst = function.inst(id);
-        if function
-            .results(inst)
+        let results = function.results(inst);
+        if results
             .first()
             .is_some_and(|result| result.class().file() == VGPR)
         {
@@ -110,7 +111,7 @@ impl Plan {
             };
             return;
         }
-        let (results, operands) = (function.results(inst), function.operands(inst));
+        let operands = function.operands(inst);
         let is_narrowing = matches!(inst.op.action, Action::Narrow { .. });
         let writes_exec = is_narrowing || results.first().is_some_and(is_exec);
         let is_needed = if writes_exec {
@@ -144,7 +145,7 @@ impl Plan {
                 || saved.is_none_or(|saved| self.uses(saved) == 1);
             if is_own && can_flip {
                 self.drop(function, next);
-                self.fates[id.index()] = Fate::Flipped;
+                self.insts[id.index()] = Fate::Flipped;
             }
         }
         ahead.complement = (inst.op.action == Action::Complement).then_some(id);
@@ -152,7 +153,7 @@ impl Plan {
     }
 
     fn drop(&mut self, function: &Function, id: InstId) {
-        if std::mem::replace(&mut self.fates[id.index()], Fate::Dropped) != Fate::Dropped {
+        if std::mem::replace(&mut self.insts[id.index()], Fate::Dropped) != Fate::Dropped {
             for value in function
                 .operands(function.inst(id))
                 .iter()
@@ -163,8 +164,8 @@ impl Plan {
         }
     }
 
-    pub(super) fn fate(&self, inst: InstId) -> Fate {
-        self.fates[inst.index()]
+    pub(super) fn of(&self, inst: InstId) -> Fate {
+        self.insts[inst.index()]
     }
 
     fn uses(&self, value: Value) -> u32 {
@@ -184,7 +185,7 @@ impl Lowering<'_> {
         self.code
             .iter_mut()
             .nth_back(distance)
-            .filter(|_| self.plan.uses(value) == 1)
+            .filter(|_| self.fates.uses(value) == 1)
     }
 
     /// Lets the comparison that makes a mask write EXEC itself.
@@ -209,7 +210,7 @@ impl Lowering<'_> {
         let wave = self.isa.wave;
         let is_saved = placed.results[0]
             .value()
-            .is_some_and(|saved| self.plan.uses(saved) > 0);
+            .is_some_and(|saved| self.fates.uses(saved) > 0);
         let masks = placed
             .operands
             .iter()

@@ -11,10 +11,10 @@ use machine_ir::{BlockId, Flow, Kind, Layout, Operand as Virtual, Reg, Value};
 use regalloc::{Allocation, Location, Placed, Step};
 use smallvec::SmallVec;
 
-use self::exec::{Fate, Plan};
+use self::exec::{Fate, Fates};
 pub(crate) use self::float_modes::switch_float_modes;
 pub(crate) use self::frame::Frame;
-use crate::graphics::Plan as GraphicsPlan;
+use crate::graphics::Plan;
 use crate::isa::{self, Format, Inst, Isa, Label, Op, Operand};
 use crate::machine::{Action, Function, MaskOp, Opcode, SGPR, tag};
 
@@ -22,11 +22,11 @@ pub(crate) fn lower(
     function: &Function,
     allocation: &Allocation,
     frame: &Frame,
-    graphics: Option<&GraphicsPlan>,
+    graphics: Option<&Plan>,
 ) -> Vec<Inst> {
-    let plan = Plan::new(function, allocation, frame.isa);
+    let fates = Fates::new(function, allocation, frame.isa);
     let is_dropped =
-        |step: &Step| matches!(step, Step::Inst(it) if plan.fate(it.inst) == Fate::Dropped);
+        |step: &Step| matches!(step, Step::Inst(it) if fates.of(it.inst) == Fate::Dropped);
     let layout = Layout::new(function, |block| {
         allocation.steps(block).iter().all(is_dropped)
     });
@@ -40,7 +40,7 @@ pub(crate) fn lower(
     let mut lowering = Lowering {
         isa: frame.isa,
         frame,
-        plan: &plan,
+        fates: &fates,
         code: Vec::with_capacity(function.insts().len() + function.block_count() + 16),
         origin: u32::MAX,
         next_label: function.block_count() as u32,
@@ -61,7 +61,7 @@ pub(crate) fn lower(
             match step {
                 Step::Inst(placement) => {
                     let placed = allocation.placed(function, *placement);
-                    lowering.instruction(&placed, plan.fate(placement.inst), exit);
+                    lowering.instruction(&placed, fates.of(placement.inst), exit);
                 }
                 _ => lowering.copy(step),
             }
@@ -111,7 +111,7 @@ impl Exit {
 struct Lowering<'a> {
     isa: Isa,
     frame: &'a Frame,
-    plan: &'a Plan,
+    fates: &'a Fates,
     code: Vec<Inst>,
     origin: u32,
     next_label: u32,

@@ -8,7 +8,7 @@ use regalloc::Placed;
 
 use super::{Lowering, constant_bits, operand, result};
 use crate::isa::{Dpp, DppPattern, Inst, Memory, Mods, Op, Operand, Type, Wave};
-use crate::machine::{Combined, MaskOp, Opcode, Reduction, VGPR};
+use crate::machine::{Combined, MaskOp, Opcode, Reduction, VGPR, xor_swizzle};
 
 /// Each lane reads itself.
 const SAME_LANE: DppPattern = DppPattern::QuadPerm(0b11_10_01_00);
@@ -171,7 +171,7 @@ impl Lowering<'_> {
                 }
             }
             (32, false) => {
-                let swap_rows = Memory::at(crate::machine::xor_swizzle(16));
+                let swap_rows = Memory::at(xor_swizzle(16));
                 self.push(
                     Inst::new(Op::ds_swizzle_b32, &[totals.spare], &[totals.current])
                         .with(swap_rows),

@@ -56,12 +56,7 @@ impl Selector<'_> {
 
     /// Splits an offset between a register or constant, and the offset field of `op`.
     /// `hardware_wraps` says whether the instruction adds the two modulo 2^32.
-    pub(super) fn split_offset(
-        &mut self,
-        offset: Offset,
-        op: Op,
-        hardware_wraps: bool,
-    ) -> (Word, i32) {
+    fn split_offset(&mut self, offset: Offset, op: Op, hardware_wraps: bool) -> (Word, i32) {
         let limit = *self.isa.offset_range(op).end() as u32;
         let word = self.source(offset.variable).word;
         if let Word::Const(bits) = word {
@@ -77,16 +72,14 @@ impl Selector<'_> {
         (self.plus(word, offset.constant - field), field as i32)
     }
 
-    fn cache(&self, access: Access, kind: Kind) -> Cache {
-        let is_shared = access
-            .flags
-            .intersects(AccessFlags::COHERENT | AccessFlags::VOLATILE)
+    /// The cache bits of an access to device memory.
+    pub(super) fn cache(&self, flags: AccessFlags, kind: Kind) -> Cache {
+        let is_coherent = flags.intersects(AccessFlags::COHERENT | AccessFlags::VOLATILE)
             || matches!(kind, Kind::Atomic(_));
-        match (self.isa.generation(), kind) {
-            _ if !is_shared || !matches!(access.space, Space::Buffer | Space::Device) => {
-                Cache::empty()
-            }
-            (generation, kind) => coherent_policy(generation, kind),
+        if is_coherent {
+            coherent_policy(self.isa.generation(), kind)
+        } else {
+            Cache::empty()
         }
     }
 
@@ -102,10 +95,10 @@ impl Selector<'_> {
     /// The address of a vector memory or shared-memory instruction.
     pub(super) fn vector_address(&mut self, inst: &Inst, access: Access, op: Op) -> Address {
         let offset = self.offset(inst, access);
-        let mut memory = Memory {
-            cache: self.cache(access, op.kind()),
-            ..Memory::default()
-        };
+        let mut memory = Memory::default();
+        if matches!(access.space, Space::Buffer | Space::Device) {
+            memory.cache = self.cache(access.flags, op.kind());
+        }
         let mut operands = Operands::new();
         let word;
         match op.format() {

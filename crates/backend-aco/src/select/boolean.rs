@@ -295,31 +295,9 @@ impl Selector<'_> {
 
     /// Also gives the SCC that says whether the result's word is not zero.
     fn and_with_scc(&mut self, a: Mask, b: Mask) -> (Mask, Option<machine_ir::Value>) {
-        let (a, b) = match (a, b) {
-            (
-                Mask {
-                    word: Word::ZERO, ..
-                },
-                _,
-            )
-            | (
-                _,
-                Mask {
-                    word: Word::ONES, ..
-                },
-            ) => return (a, None),
-            (
-                Mask {
-                    word: Word::ONES, ..
-                },
-                _,
-            )
-            | (
-                _,
-                Mask {
-                    word: Word::ZERO, ..
-                },
-            ) => return (b, None),
+        let (a, b) = match (a.word, b.word) {
+            (Word::ZERO, _) | (_, Word::ONES) => return (a, None),
+            (Word::ONES, _) | (_, Word::ZERO) => return (b, None),
             _ if a.inverted => (b, a),
             _ => (a, b),
         };

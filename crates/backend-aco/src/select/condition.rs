@@ -76,7 +76,7 @@ impl Selector<'_> {
 
     fn term(&mut self, (value, negated): (Value, bool)) -> Mask {
         if self.condition.postpones(value) {
-            self.locate(self.ir[value].loc);
+            self.out.loc = self.ir[value].loc;
             return self.vector_compare(value, negated);
         }
         if negated {

@@ -20,7 +20,7 @@ use std::ops::Range;
 
 use cfg_emit::{Edge, If, Loop};
 use ir_core::{Block, Op, Space, Terminator, Traits};
-use machine_ir::{BlockId, Edges, Effects, Operand, Section};
+use machine_ir::{BlockId, Edges, Operand, Section};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -28,10 +28,9 @@ use super::copies::Scope;
 use super::exec::Exec;
 use super::phis::Join;
 use super::source::Word;
-
 use crate::graphics::StageLaunch;
-use crate::isa;
-use crate::machine::{MaskOp, Opcode};
+use crate::isa::{self, Mods};
+use crate::machine::MaskOp;
 
 /// Code that costs more than this many simple instructions is skipped when no lane runs it.
 const SKIP_COST: u32 = 10;
@@ -125,8 +124,7 @@ impl Selector<'_> {
     /// Ends the block with a conditional branch.
     pub(super) fn branch(&mut self, op: isa::Op, operands: &[Operand]) {
         self.out.set_section(Section::Tail);
-        self.out
-            .push(Opcode::machine(op, Effects::PINNED), &[], operands);
+        self.pinned(op, Mods::None, operands);
     }
 
     /// Starts the next block of the logical flow after `logical`. If `may_skip`, a branch goes
@@ -166,7 +164,6 @@ impl Selector<'_> {
                     0
                 }
                 (Op::Store, Some(_)) if self.constant(inst.args[0]).is_some() => 3,
-
                 (op, _) if op.is(Traits::ALU) && op.is(Traits::SLOW) => 3,
                 (op, _) if op.is(Traits::ALU) => 1,
                 _ => SKIP_COST + 1,
@@ -274,45 +271,49 @@ impl Selector<'_> {
         self.constructs[target].skips.push(block);
     }
 
+    /// Starts the second arm of a divergent `if`.
+    fn switch_to_other_lanes(&mut self, construct: &mut Construct, arm: Range<Block>) {
+        let block = self.start_block(construct.skips.drain(..));
+        let may_skip =
+            !matches!(construct.kind, Kind::BreakIf { .. }) && self.is_worth_skipping(arm.clone());
+        self.out.set_section(if may_skip {
+            Section::Tail
+        } else {
+            Section::Head
+        });
+        match &mut construct.kind {
+            Kind::LeakyIf { parked } => {
+                let others = *parked;
+                *parked = match self.breaks_in(arm) {
+                    0 => self.mask_op(MaskOp::Or, &[Word::Exec.into(), others.into()], None),
+                    _ => Word::Temp(self.copy(Word::Exec, self.mask_class)),
+                };
+                self.write_exec(MaskOp::Move, &[others]);
+            }
+            Kind::BreakIf {
+                parked: Some(parked),
+            } => self.write_exec(MaskOp::Move, &[*parked]),
+            _ => self.complement_exec(construct.exec.copy.unwrap_or(Word::Undefined)),
+        }
+        if may_skip {
+            construct.skips.extend(self.proceed(construct.head, true));
+        } else {
+            self.out.edge(construct.head, block, Edges::Logical);
+            self.out.set_section(Section::Body);
+        }
+    }
+
     pub(super) fn begin_else(&mut self, branch: If) {
         let mut construct = self.close();
         self.copies.leave(construct.outer_scope);
         construct.end = branch.merge;
-        let second_arm = branch.otherwise..branch.merge;
-        let saved = construct.exec.copy.unwrap_or(Word::Undefined);
+
         if matches!(construct.kind, Kind::UniformIf) {
             let block = self.start_block([construct.head]);
             self.out.edge(construct.head, block, Edges::Logical);
             self.exec = construct.exec;
         } else {
-            let block = self.start_block(construct.skips.drain(..));
-            let may_skip = !matches!(construct.kind, Kind::BreakIf { .. })
-                && self.is_worth_skipping(second_arm.clone());
-            self.out.set_section(if may_skip {
-                Section::Tail
-            } else {
-                Section::Head
-            });
-            match &mut construct.kind {
-                Kind::LeakyIf { parked } => {
-                    let others = *parked;
-                    *parked = match self.breaks_in(second_arm) {
-                        0 => self.mask_op(MaskOp::Or, &[Word::Exec.into(), others.into()], None),
-                        _ => Word::Temp(self.copy(Word::Exec, self.mask_class)),
-                    };
-                    self.write_exec(MaskOp::Move, &[others]);
-                }
-                Kind::BreakIf {
-                    parked: Some(parked),
-                } => self.write_exec(MaskOp::Move, &[*parked]),
-                _ => self.complement_exec(saved),
-            }
-            if may_skip {
-                construct.skips.extend(self.proceed(construct.head, true));
-            } else {
-                self.out.edge(construct.head, block, Edges::Logical);
-                self.out.set_section(Section::Body);
-            }
+            self.switch_to_other_lanes(&mut construct, branch.otherwise..branch.merge);
         }
         let has_lost_lanes = matches!(construct.kind, Kind::BreakIf { .. });
         if branch.arms_break(self.ir)[0] {
@@ -330,33 +331,31 @@ impl Selector<'_> {
         }
     }
 
+    /// Starts the block after a construct, with the section in which EXEC is put back.
+    fn start_end_block(&mut self, construct: &mut Construct) {
+        self.copies.leave(construct.outer_scope);
+        self.start_block(construct.skips.drain(..));
+        self.out.set_section(Section::Head);
+    }
+
     pub(super) fn end_if(&mut self, branch: If) {
-        let Construct {
-            kind,
-            outer_scope,
-            exec,
-            join,
-            skips,
-            ..
-        } = self.close();
-        if matches!(kind, Kind::Continuation) {
+        let mut construct = self.close();
+        if matches!(construct.kind, Kind::Continuation) {
             return;
         }
-        self.copies.leave(outer_scope);
-        self.start_block(skips);
-        self.out.set_section(Section::Head);
-        match kind {
-            Kind::DivergentIf => self.restore_exec(exec),
+        self.start_end_block(&mut construct);
+        match construct.kind {
+            Kind::DivergentIf => self.restore_exec(construct.exec),
             Kind::LeakyIf { parked } => match self.breaks_in(branch.otherwise..branch.merge) {
                 0 => self.write_exec(MaskOp::Move, &[parked]),
                 _ => self.write_exec(MaskOp::Or, &[Word::Exec, parked]),
             },
-            _ if join.changes_exec => self.forget_exec(),
-            _ => self.exec = exec,
+            _ if construct.join.changes_exec => self.forget_exec(),
+            _ => self.exec = construct.exec,
         }
         self.out.set_section(Section::Body);
-        self.finish_join(join);
-        if matches!(kind, Kind::LeakyIf { .. }) {
+        self.finish_join(construct.join);
+        if matches!(construct.kind, Kind::LeakyIf { .. }) {
             self.proceed_with_survivors(branch.merge);
         }
     }
@@ -416,29 +415,16 @@ impl Selector<'_> {
     }
 
     pub(super) fn end_loop(&mut self) {
-        let Construct {
-            kind,
-            outer_scope,
-            exec,
-            join,
-            skips,
-            ..
-        } = self.close();
-        self.copies.leave(outer_scope);
-        self.start_block(skips);
-        if matches!(
-            kind,
+        let mut construct = self.close();
+        self.start_end_block(&mut construct);
+        match construct.kind {
             Kind::Loop {
-                is_divergent: true,
-                ..
-            }
-        ) {
-            self.out.set_section(Section::Head);
-            self.restore_exec(exec);
-            self.out.set_section(Section::Body);
+                is_divergent: true, ..
+            } => self.restore_exec(construct.exec),
+            _ => self.exec = construct.exec,
         }
-        self.exec = exec;
-        self.finish_join(join);
+        self.out.set_section(Section::Body);
+        self.finish_join(construct.join);
     }
 
     pub(super) fn is_in_loop(&self) -> bool {
@@ -456,10 +442,6 @@ impl Selector<'_> {
             None => {}
         }
         self.out.set_section(Section::Tail);
-        self.out.push(
-            Opcode::machine(isa::Op::s_endpgm, Effects::PINNED),
-            &[],
-            &[],
-        );
+        self.pinned(isa::Op::s_endpgm, Mods::None, &[]);
     }
 }

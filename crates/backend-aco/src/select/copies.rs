@@ -1,7 +1,7 @@
 //! Copies between register files, and constants in registers. Each is reused while it dominates.
 
 use machine_ir::{Class, Effects, File, Operand, Value as Temp};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Selector;
 use super::source::{Epoch, Source, Word};
@@ -35,10 +35,13 @@ pub(super) struct Copies {
 }
 
 impl Copies {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(function: &ir_core::Function) -> Self {
+        // Each scope starts a block.
+        let mut is_open = Vec::with_capacity(function.block_count());
+        is_open.push(true);
         Self {
-            made: FxHashMap::default(),
-            is_open: vec![true],
+            made: FxHashMap::with_capacity_and_hasher(function.values().len() / 16, FxBuildHasher),
+            is_open,
             scope: Scope(0),
         }
     }

@@ -7,6 +7,7 @@ use super::Selector;
 use super::source::{Field, Source, Word};
 use crate::float_modes;
 use crate::isa::{Generation, Omod, Op, Part, Valu};
+use crate::machine::{Opcode, V1};
 
 /// The vector opcode for an op whose first operand is a `from` and whose result is a `to`.
 pub(super) fn vector_float_op(op: Ir, from: Type, to: Type) -> Option<Op> {
@@ -340,15 +341,7 @@ impl Selector<'_> {
             };
             if let Some(op) = op {
                 let operands = [a, b, c].map(|source| self.operand(source.word));
-                return Some(
-                    self.out
-                        .emit(
-                            crate::machine::Opcode::pure(op),
-                            crate::machine::V1,
-                            &operands,
-                        )
-                        .into(),
-                );
+                return Some(self.out.emit(Opcode::pure(op), V1, &operands).into());
             }
         }
         Some(self.valu_with(Op::v_mad_f32, output, &[a, b, c]))

@@ -1,19 +1,16 @@
 //! Image and texel-buffer instructions.
 
-use ir_core::{AccessFlags, ImageAccess, ImageArgs, ImageFlags, Op as Ir, Value};
+use ir_core::{Access, AccessFlags, ImageAccess, ImageArgs, ImageFlags, Op as Ir, Space, Value};
 use machine_ir::{Effects, Operand};
 use smallvec::SmallVec;
 
-use super::address::coherent_policy;
 use super::emit::Operands;
 
-use super::memory::{atomic_kind, data_type};
+use super::memory::{self, atomic_kind, data_type};
 use super::source::{Selected, Word};
 use super::{Selector, Words};
 use crate::arguments::{ArgumentLayout, DescriptorTable};
-use crate::isa::{
-    self, Cache, Dim, Element, Flags, Format, Generation, ImageFields, Kind, Memory, Op,
-};
+use crate::isa::{self, Dim, Element, Flags, Format, Generation, ImageFields, Kind, Memory, Op};
 use crate::machine::{Opcode, VGPR};
 
 /// The dwords of an image instruction's address.
@@ -34,15 +31,17 @@ pub(super) struct ImageOp {
     pub(super) second: Operands,
 }
 
-fn effects(access: AccessFlags, kind: Kind) -> Effects {
-    let mut effects = match kind {
-        Kind::Load(_) if !access.contains(AccessFlags::READ_ONLY) => Effects::READS_DEVICE,
-        Kind::Store(_) => Effects::WRITES_DEVICE,
-        Kind::Atomic(_) => Effects::READS_DEVICE | Effects::WRITES_DEVICE,
-        _ => Effects::empty(),
+/// An image is ordered as device memory is.
+fn effects(flags: AccessFlags, kind: Kind) -> Effects {
+    let access = Access {
+        flags,
+        ..Access::new(Space::Device, 4)
     };
-    effects.set(Effects::PINNED, access.contains(AccessFlags::VOLATILE));
-    effects
+    memory::effects(
+        access,
+        !matches!(kind, Kind::Store(_)),
+        matches!(kind, Kind::Store(_) | Kind::Atomic(_)),
+    )
 }
 
 impl Selector<'_> {
@@ -109,16 +108,6 @@ impl Selector<'_> {
         image.dim == ir_core::Dim::D1 && self.isa.generation() == Generation::Gfx9
     }
 
-    fn image_cache(&self, access: AccessFlags, kind: Kind) -> Cache {
-        let is_shared = access.intersects(AccessFlags::COHERENT | AccessFlags::VOLATILE)
-            || matches!(kind, Kind::Atomic(_));
-        if is_shared {
-            coherent_policy(self.isa.generation(), kind)
-        } else {
-            Cache::empty()
-        }
-    }
-
     /// Emits an image instruction, and gives its four channels. Those left out are undefined.
     pub(super) fn emit_image(
         &mut self,
@@ -153,16 +142,9 @@ impl Selector<'_> {
             channels
         };
         let mut results = Operands::new();
+        let count = if returns { written.count_ones() } else { 0 };
         let mut words = self
-            .push_new_run(
-                &mut results,
-                VGPR,
-                if returns {
-                    written.count_ones() as usize
-                } else {
-                    0
-                },
-            )
+            .push_new_run(&mut results, VGPR, count as usize)
             .into_iter();
         if let (Kind::Atomic(_), Some(first)) = (kind, results.first_mut()) {
             *first = first.tied(1);
@@ -181,7 +163,7 @@ impl Selector<'_> {
             channels,
             unnormalized,
             d16: false,
-            cache: self.image_cache(access, kind),
+            cache: self.cache(access, kind),
         };
         self.out
             .push(Opcode::machine(op, effects).with(mods), &results, &operands);
@@ -337,7 +319,7 @@ impl Selector<'_> {
         operands.extend(data);
         let memory = Memory {
             idxen: true,
-            cache: self.image_cache(access, kind),
+            cache: self.cache(access, kind),
             ..Memory::default()
         };
         self.out.push(

@@ -78,11 +78,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn write_lane_mask_phis(&mut self, phis: &mut [LaneMaskPhi], edge: Edge) {
-        let booleans = edge
-            .values(self.ir)
-            .filter(|&(phi, _)| self.ir.ty(phi) == Type::BOOL);
-        let inputs: Vec<Value> = booleans.map(|(_, input)| input).collect();
-        for (phi, input) in phis.iter_mut().zip(inputs) {
+        let ir = self.ir;
+        let booleans = edge.values(ir).filter(|&(phi, _)| ir.ty(phi) == Type::BOOL);
+        for (phi, (_, input)) in phis.iter_mut().zip(booleans) {
             if Some(input) != phi.base && self.ir[input].op != Op::Undef {
                 let merged = self.merge_lanes(phi, self.mask(input));
                 self.out.assign(phi.variable, self.operand(merged));

@@ -3,14 +3,14 @@
 use ir_core::{
     Access, AccessFlags, AtomicOp, Barrier, Imm, Inst, Ordering, Scope, Space, Type, Value,
 };
-use machine_ir::{Effects, File, Operand};
+use machine_ir::{Effects, File};
 
 use super::address::Address;
+use super::arguments::scalar_load;
 use super::emit::Operands;
-use super::inputs::scalar_load;
 use super::source::{Selected, Shape, Source, Word};
 use super::{Selector, Words, dwords};
-use crate::isa::{self, Atomic, Element, Fence, Format, Generation, Kind, Op, Part};
+use crate::isa::{self, Atomic, Element, Fence, Format, Generation, Kind, Mods, Op, Part};
 use crate::machine::{Opcode, SGPR, VGPR};
 
 /// What an access means for the order of instructions.
@@ -139,7 +139,7 @@ impl Selector<'_> {
         let Some(at) = self.push_constant_at(offset, ty.bytes()) else {
             return self.assemble(ty, &Words::from_elem(Word::ZERO, dwords(ty)));
         };
-        let words = self.arguments(at, dwords(ty));
+        let words = self.argument_dwords(at, dwords(ty));
         match at % 4 {
             0 => self.assemble(ty, &words),
             byte => self
@@ -316,35 +316,27 @@ impl Selector<'_> {
             global: ordering.contains(Ordering::GLOBAL),
             ..Fence::default()
         };
-        let steps = [
-            (
-                ordering.contains(Ordering::RELEASE),
+        if ordering.contains(Ordering::RELEASE) {
+            self.pinned(
                 Op::fence,
                 Fence {
                     release: true,
                     ..fence
                 },
-            ),
-            (
-                execution >= Scope::Workgroup,
-                Op::s_barrier,
-                Fence::default(),
-            ),
-            (
-                ordering.contains(Ordering::ACQUIRE),
+                &[],
+            );
+        }
+        if execution >= Scope::Workgroup {
+            self.pinned(Op::s_barrier, Mods::None, &[]);
+        }
+        if ordering.contains(Ordering::ACQUIRE) {
+            self.pinned(
                 Op::fence,
                 Fence {
                     acquire: true,
                     ..fence
                 },
-            ),
-        ];
-        for (_, op, fence) in steps.into_iter().filter(|step| step.0) {
-            let none: [Operand; 0] = [];
-            self.out.push(
-                Opcode::machine(op, Effects::PINNED).with(fence),
-                &none,
-                &none,
+                &[],
             );
         }
         Some(())

@@ -4,7 +4,9 @@
 //! reads that instruction's operands instead, and dead-code removal drops what no one reads.
 
 mod address;
+mod arguments;
 mod boolean;
+mod combine;
 mod condition;
 mod control;
 mod convert;
@@ -14,17 +16,19 @@ mod exec;
 mod float;
 mod fragment;
 mod image;
-mod inputs;
 mod integer;
+mod interpolation;
 mod lane_mask_phis;
 mod memory;
 mod mixed;
 mod phis;
+mod quads;
 mod salu;
 mod sample;
 mod shared;
 mod source;
 mod stage;
+mod start;
 mod subgroup;
 mod survey;
 #[cfg(test)]
@@ -38,7 +42,7 @@ use machine_ir::Class;
 use smallvec::SmallVec;
 
 pub(crate) use self::address::coherent_policy;
-pub(crate) use self::fragment::PARAMETER_VGPRS;
+pub(crate) use self::interpolation::PARAMETER_VGPRS;
 use self::source::{Flag, Mask, Selected, Source, Word};
 use self::survey::Survey;
 use crate::arguments::ArgumentLayout;
@@ -50,12 +54,6 @@ use crate::machine::{self, Builder, FLOWS};
 
 /// The dwords of a value or a tuple.
 type Words = SmallVec<[Word; 4]>;
-
-/// Selected code, and what it needs from the stages that follow.
-pub(crate) struct Selection {
-    pub(crate) function: machine::Function,
-    pub(crate) needs: Needs,
-}
 
 /// What the code expects of its start state and its registers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -91,10 +89,14 @@ pub(crate) struct Settings<'a> {
     pub(crate) graphics: Option<&'a Plan>,
 }
 
-pub(crate) fn select(function: &Function, settings: Settings) -> Result<Selection, Error> {
+/// Gives the selected code, and what it needs from the passes that follow.
+pub(crate) fn select(
+    function: &Function,
+    settings: Settings,
+) -> Result<(machine::Function, Needs), Error> {
     let divergence = Divergence::of(function);
     let mut selector = Selector::new(function, &divergence, settings);
-    selector.start();
+    selector.select_start();
     if let Some(plan) = settings.graphics
         && let StageLaunch::Fragment(fragment) = &plan.launch.stage
     {
@@ -114,10 +116,7 @@ pub(crate) fn select(function: &Function, settings: Settings) -> Result<Selectio
             Event::Return => selector.end_program(),
         }
     }
-    Ok(Selection {
-        function: selector.out.finish(),
-        needs: selector.needs,
-    })
+    Ok((selector.out.finish(), selector.needs))
 }
 
 struct Selector<'a> {
@@ -146,7 +145,8 @@ struct Selector<'a> {
     low_half: Option<Word>,
     condition: condition::Condition,
     copies: copies::Copies,
-    inputs: inputs::Inputs,
+    start: start::Start,
+    arguments: arguments::Arguments,
     stage: stage::Stage,
     exec: exec::Exec,
     epochs: u32,
@@ -183,8 +183,9 @@ impl<'a> Selector<'a> {
             postponed_stores: Vec::new(),
             low_half: None,
             condition: condition::Condition::default(),
-            copies: copies::Copies::new(),
-            inputs: inputs::Inputs::new(arguments),
+            copies: copies::Copies::new(ir),
+            start: start::Start::default(),
+            arguments: arguments::Arguments::new(arguments),
             exec: exec::Exec::at_start(graphics.is_none().then(|| ir.env.invocations()), isa.wave),
             epochs: 0,
             constructs: Vec::new(),
@@ -201,18 +202,14 @@ impl<'a> Selector<'a> {
             if !(self.ir.ty(value) == Type::BOOL && self.condition.postpones(value))
                 && matches!(self.selected[value], Selected::Nothing)
             {
-                self.locate(self.ir[value].loc);
+                self.out.loc = self.ir[value].loc;
                 self.selected[value] = self
                     .select_value(value)
                     .ok_or_else(|| self.unsupported(value))?;
             }
         }
-        self.locate(self.ir.terminator_loc(block));
+        self.out.loc = self.ir.terminator_loc(block);
         Ok(())
-    }
-
-    fn locate(&mut self, loc: ir_core::SourceLoc) {
-        self.out.loc = loc;
     }
 
     /// Gives nothing for an op that the lowerings should have removed.

@@ -103,7 +103,7 @@ impl Selector<'_> {
     pub(super) fn hoist_phi_inputs(&mut self, branch: If, is_uniform: bool, merge: &mut Join) {
         let hoist = |this: &mut Self, join: &mut Join, from: Block| {
             if !this.ir.phis(join.block).is_empty() {
-                let mut inputs = Vec::new();
+                let mut inputs = Vec::with_capacity(this.ir.phis(join.block).len());
                 this.phi_inputs(
                     join,
                     Edge {
@@ -130,6 +130,9 @@ impl Selector<'_> {
     /// Leads the current block to a join.
     pub(super) fn arrive(&mut self, join: &mut Join, edge: Edge) {
         let mut inputs = std::mem::take(&mut join.inputs);
+        if join.preds.is_empty() {
+            inputs.reserve(self.ir.phis(join.block).len() * self.ir.predecessors(join.block).len());
+        }
         match join.hoisted.take_if(|(from, _)| *from == edge.from) {
             Some((_, hoisted)) => inputs.extend(hoisted),
             None => self.phi_inputs(join, edge, &mut inputs, false),
@@ -153,7 +156,7 @@ impl Selector<'_> {
 
     /// Defines a join's phis in the current block.
     fn define_phis(&mut self, join: &Join) -> Vec<(PhiId, Class)> {
-        let mut phis = Vec::new();
+        let mut phis = Vec::with_capacity(self.ir.phis(join.block).len());
         for &phi in self.ir.phis(join.block) {
             let (class, count) = self.phi_shape(join, phi);
             let mut words = Words::new();

@@ -2,8 +2,7 @@
 //!
 //! A later load moves up to the first of its pair, and an earlier store down to the second.
 
-use ir_core::{Access, AccessFlags, Inst, Op as Ir, Space, Type, Value};
-use machine_ir::Operand;
+use ir_core::{Access, AccessFlags, Inst, Op as Ir, Space, Value};
 
 use super::address::Address;
 use super::emit::Operands;
@@ -53,17 +52,9 @@ fn fit(offsets: [u32; 2], bytes: u32) -> Option<Fit> {
 }
 
 impl Selector<'_> {
-    fn moved_type(&self, inst: &Inst) -> Type {
-        if inst.op == Ir::Store {
-            self.ir.ty(inst.args[2])
-        } else {
-            inst.ty
-        }
-    }
-
     /// The constant part of a shared access's address, if it may join a pair.
     fn pairable(&self, inst: &Inst) -> Option<u32> {
-        let (access, bytes) = (inst.access()?, self.moved_type(inst).bytes());
+        let (access, bytes) = (inst.access()?, self.ir.accessed_type(inst).bytes());
         let is_plain =
             access.space == Space::Shared && !access.flags.contains(AccessFlags::VOLATILE);
         let constant = self
@@ -78,10 +69,10 @@ impl Selector<'_> {
     }
 
     fn fit_of(&self, first: &Inst, second: &Inst) -> Option<Fit> {
-        let bytes = self.moved_type(first).bytes();
+        let bytes = self.ir.accessed_type(first).bytes();
         let is_alike = first.op == second.op
             && self.have_same_base(first, second)
-            && self.moved_type(second).bytes() == bytes;
+            && self.ir.accessed_type(second).bytes() == bytes;
         let offsets = [
             self.pairable(first)?,
             is_alike.then(|| self.pairable(second))??,
@@ -102,7 +93,7 @@ impl Selector<'_> {
                         || a != b
                             && [moved, other]
                                 .iter()
-                                .all(|it| self.moved_type(it).bytes() == 4)
+                                .all(|it| self.ir.accessed_type(it).bytes() == 4)
                 };
                 (moved.op, other.op) == (Ir::Load, Ir::Load)
                     || moved.args[0] != other.args[0]
@@ -209,11 +200,11 @@ impl Selector<'_> {
         for inst in pair {
             self.push_run(&mut operands, VGPR, &self.words(inst.args[2]));
         }
-        let op = OPS[dwords(self.moved_type(pair[0])) - 1][usize::from(fit.is_strided)];
-        let results: [Operand; 0] = [];
+        let op = OPS[dwords(self.ir.accessed_type(pair[0])) - 1][usize::from(fit.is_strided)];
+
         self.out.push(
             Opcode::machine(op, effects(access, false, true)).with(memory),
-            &results,
+            &[],
             &operands,
         );
         true

@@ -6,12 +6,13 @@ use crate::isa::{DppPattern, Part};
 use crate::machine::{SGPR, VGPR};
 
 /// A dword, or a lane mask or descriptor that stays in one piece.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) enum Word {
     Temp(Temp),
     /// Sign-extended where 64 bits are read.
     Const(u32),
     Exec,
+    #[default]
     Undefined,
 }
 

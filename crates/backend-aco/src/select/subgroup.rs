@@ -5,6 +5,7 @@ use machine_ir::{Effects, Operand};
 
 use super::copies::Derived;
 use super::emit::Operands;
+use super::quads::quad_pattern;
 use super::source::{Field, Flag, Inactive, Mask, Selected, Shape, Source, Word};
 use super::{Selector, float, integer};
 use crate::isa::{Dpp, DppPattern, Generation, Memory, Mods, Op, Valu, Wave};
@@ -14,11 +15,6 @@ use crate::machine::{
 
 /// The whole-wave VGPRs that a reduction or a wide shuffle needs when some lanes may be inactive.
 const WHOLE_WAVE_VGPRS: u32 = 2;
-
-/// The pattern in which each lane of a quad reads the lane that `source` gives.
-pub(super) fn quad_pattern(source: impl Fn(u8) -> u8) -> DppPattern {
-    DppPattern::QuadPerm((0..4).map(|lane| (source(lane) & 3) << (2 * lane)).sum())
-}
 
 impl Selector<'_> {
     pub(super) fn subgroup_op(&mut self, value: Value) -> Option<Selected> {

@@ -45,12 +45,13 @@ impl std::ops::Index<Value> for Survey<'_> {
     }
 }
 
-fn absorbs(user: &Inst, operand: Op) -> bool {
-    match operand {
-        Op::Shl | Op::IMul => user.op == Op::IAdd,
-        Op::FConvert => matches!(user.op, Op::FFma | Op::FMul | Op::FAdd | Op::FSub),
-        Op::Load => user.op == Op::SExt,
-        _ => false,
+/// The ops that any number of users with this op can absorb.
+fn absorbed_by(user: Op) -> Option<[Op; 2]> {
+    match user {
+        Op::IAdd => Some([Op::Shl, Op::IMul]),
+        Op::FFma | Op::FMul | Op::FAdd | Op::FSub => Some([Op::FConvert; 2]),
+        Op::SExt => Some([Op::Load; 2]),
+        _ => None,
     }
 }
 
@@ -84,14 +85,18 @@ impl<'a> Survey<'a> {
         for block in function.blocks() {
             for &value in function.contents(block) {
                 self.values[value].block = block;
+                let inst = &function[value];
+                let elements = match inst.op {
+                    Op::Extract => 1u8.unbounded_shl(inst.index() as u32),
+                    _ => u8::MAX,
+                };
+                let absorbed = absorbed_by(inst.op);
                 for &arg in function.args(value) {
                     let usage = &mut self.values[arg];
                     usage.uses += 1;
-                    usage.elements |= match function[value].op {
-                        Op::Extract => 1u8.unbounded_shl(function[value].index() as u32),
-                        _ => u8::MAX,
-                    };
-                    usage.absorbing_uses += u32::from(absorbs(&function[value], function[arg].op));
+                    usage.elements |= elements;
+                    usage.absorbing_uses +=
+                        u32::from(absorbed.is_some_and(|ops| ops.contains(&function[arg].op)));
                 }
                 if self.divergence.is_divergent(value) {
                     self.values[value].unit = Unit::Vector;

@@ -28,9 +28,9 @@ fn without_constant_modifiers(source: Source, ty: Type) -> Source {
 }
 
 /// A vector instruction whose operands the chip can encode.
-pub(super) struct Legal {
-    pub(super) opcode: Opcode,
-    pub(super) operands: Operands,
+struct Legal {
+    opcode: Opcode,
+    operands: Operands,
     /// Only the short encoding will do, so lane masks must be in VCC.
     must_be_short: bool,
 }
@@ -147,6 +147,23 @@ impl Selector<'_> {
             && scalars + literals <= self.isa.constant_bus_limit(op)
     }
 
+    /// Modifiers that put an f16 result in the upper half of its register, and keep the lower.
+    fn writing_high_half(&self, op: Op, mut mods: Valu) -> Valu {
+        if op.is_mix() {
+            return mods;
+        }
+        if self.isa.has_opsel(op) {
+            mods.opsel |= Valu::RESULT_HIGH;
+        } else {
+            mods.ext = Ext::Sdwa(Sdwa {
+                dst: Part::Word1,
+                unused: isa::Unused::Preserve,
+                ..Sdwa::default()
+            });
+        }
+        mods
+    }
+
     /// A vector instruction's result, and its carry if it has one.
     pub(super) fn valu_with_carry(
         &mut self,
@@ -156,21 +173,10 @@ impl Selector<'_> {
     ) -> (Source, Word) {
         let info = op.info();
         let low_half = self.low_half.take_if(|_| info.dst[0] == Type::F16);
-        let mods = match low_half {
-            Some(_) if op.is_mix() => mods,
-            Some(_) if self.isa.has_opsel(op) => Valu {
-                opsel: mods.opsel | Valu::RESULT_HIGH,
-                ..mods
-            },
-            Some(_) => Valu {
-                ext: Ext::Sdwa(Sdwa {
-                    dst: Part::Word1,
-                    unused: isa::Unused::Preserve,
-                    ..Sdwa::default()
-                }),
-                ..mods
-            },
-            None => mods,
+        let mods = if low_half.is_some() {
+            self.writing_high_half(op, mods)
+        } else {
+            mods
         };
         let Legal {
             opcode,
@@ -210,15 +216,11 @@ impl Selector<'_> {
         };
         let mut carry = Word::Undefined;
         if op == Op::v_mad_u64_u32 && self.isa.is_rdna() {
-            if self
-                .isa
-                .target
-                .errata()
-                .contains(isa::Errata::MAD_64_FORWARDING)
-            {
-                results
-                    .iter_mut()
-                    .for_each(|result| *result = result.exclusive());
+            let errata = self.isa.target.errata();
+            if errata.contains(isa::Errata::MAD_64_FORWARDING) {
+                for result in &mut results {
+                    *result = result.exclusive();
+                }
             }
             results.push(Operand::physical(S1, NULL));
         } else if info.dst.len() > 1 {
@@ -230,7 +232,7 @@ impl Selector<'_> {
         (result, carry)
     }
 
-    pub(super) fn legalize(&mut self, mut op: Op, mut mods: Valu, given: &[Source]) -> Legal {
+    fn legalize(&mut self, mut op: Op, mut mods: Valu, given: &[Source]) -> Legal {
         let mut sources = [Source::from(0); 3];
         let sources = &mut sources[..given.len()];
         let types = op.info().src;
@@ -249,15 +251,7 @@ impl Selector<'_> {
             self.read_fields(op, &mut mods, sources);
         } else if let Shape::Shuffled(register, pattern, epoch) = sources[0].shape
             && epoch == self.exec.epoch
-            && self.isa.has_dpp(op)
-            && self.isa.has_short_form(op)
-            && (Valu {
-                neg: 0,
-                abs: 0,
-                ..mods
-            }) == Valu::PLAIN
-            && !op.info().dst.contains(&Type::Mask)
-            && sources.iter().all(|source| source.is_vgpr())
+            && self.takes_dpp(op, mods, sources)
         {
             sources[0] = register.into();
             mods.ext = Ext::Dpp(isa::Dpp::new(pattern));
@@ -288,6 +282,20 @@ impl Selector<'_> {
             operands,
             must_be_short,
         }
+    }
+
+    /// Whether an instruction can read its first operand from another lane.
+    fn takes_dpp(&self, op: Op, mods: Valu, sources: &[Source]) -> bool {
+        let without_signs = Valu {
+            neg: 0,
+            abs: 0,
+            ..mods
+        };
+        self.isa.has_dpp(op)
+            && self.isa.has_short_form(op)
+            && without_signs == Valu::PLAIN
+            && !op.info().dst.contains(&Type::Mask)
+            && sources.iter().all(|source| source.is_vgpr())
     }
 
     /// Reads bytes and halves straight from their registers, where `opsel` or SDWA can.
