@@ -99,15 +99,6 @@ impl Selector<'_> {
         self.b.assign(variable, contents);
     }
 
-    /// Goes on if the test holds, and otherwise jumps.
-    fn branch_unless(&mut self, test: Test, operands: [Operand; 2], to: Label) {
-        self.b.push(Inst::Branch(test), &[], &operands);
-        let from = self.b.block();
-        let next = self.b.start_block();
-        self.b.edge(from, next, Edges::Linear);
-        self.control.labels[to].branches.push(from);
-    }
-
     fn select_block(&mut self, block: Block, active: Option<Operand>) {
         self.active = active;
         for &phi in self.function.phis(block) {
@@ -299,7 +290,10 @@ impl Predicated for Selector<'_> {
 
     fn jump_unless(&mut self, condition: Value, to: Label) {
         let (test, operands) = self.condition(condition);
-        self.branch_unless(test, operands, to);
+        self.b.push(Inst::Branch(test), &[], &operands);
+        let (from, next) = (self.b.block(), self.b.start_block());
+        self.b.edge(from, next, Edges::Linear);
+        self.control.labels[to].branches.push(from);
     }
 
     fn jump_if_empty(&mut self, [first, second]: Masks, to: Label) {
@@ -312,7 +306,13 @@ impl Predicated for Selector<'_> {
             code: Code::VEX_Vtestps_ymm_ymmm256,
             condition: Condition::NotEqual,
         };
-        self.branch_unless(test, [register(lanes); 2], to);
+        self.b.push(Inst::Branch(test), &[], &[register(lanes); 2]);
+        // The edge's block stands here, or what it carries would be live all the way to the label.
+        let (from, skip, next) = (self.b.block(), self.b.start_block(), self.b.start_block());
+        self.b.edge(from, next, Edges::Linear);
+        self.b.edge(from, skip, Edges::Linear);
+        self.control.skips.push(skip);
+        self.control.labels[to].jumps.push(skip);
     }
 
     fn header(&mut self, body: Loop) -> BlockId {
