@@ -7,6 +7,9 @@ use ir_core::{Interpolation, Port, PortKind, SampleAt, StageInterface};
 
 use crate::{Place, texel};
 
+/// A stencil has eight bits, and the higher ones of a reference are dropped.
+const STENCIL_MASK: u32 = 0xff;
+
 /// Where Vulkan's standard pattern puts a sample within its pixel, from 0 to 1.
 pub fn sample_position(samples: u32, sample: u32) -> [f32; 2] {
     let sixteenths: &[[u8; 2]] = match samples {
@@ -214,16 +217,17 @@ impl Raster {
                 components(attachment.kind, attachment.location),
                 &attachment.target,
             );
+            let given = match (attachment.kind, set) {
+                (PortKind::FragDepth, _) => None,
+                (_, [None, None, None, None]) => continue,
+                (PortKind::StencilRef, [bits, ..]) => Some([bits.unwrap_or(0) & STENCIL_MASK; 4]),
+                _ => Some(set.map(Option::unwrap_or_default)),
+            };
             for sample in (0..self.rectangle.samples).filter(|sample| coverage >> sample & 1 == 1) {
-                let texel = match attachment.kind {
-                    PortKind::FragDepth => {
-                        let depth =
-                            set[0].map_or_else(|| self.depth(fragment, sample), f32::from_bits);
-                        [depth.clamp(0.0, 1.0).to_bits(); 4]
-                    }
-                    _ if set == [None; 4] => continue,
-                    _ => set.map(Option::unwrap_or_default),
-                };
+                let texel = given.unwrap_or_else(|| {
+                    let depth = set[0].map_or_else(|| self.depth(fragment, sample), f32::from_bits);
+                    [depth.clamp(0.0, 1.0).to_bits(); 4]
+                });
                 let address = TexelAddress {
                     position: [fragment.pixel[0], fragment.pixel[1], 0],
                     sample,
