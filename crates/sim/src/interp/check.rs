@@ -310,23 +310,19 @@ fn verb(op: Op) -> &'static str {
 }
 
 fn touch(step: &Step) -> Touch {
-    let flags = match step.inst.imm {
-        Imm::Image(image) => image.access,
-        _ => step
-            .inst
-            .access()
-            .map_or(AccessFlags::empty(), |access| access.flags),
-    };
     // The front end makes atomic loads and stores volatile.
-    let atomic = flags.contains(AccessFlags::VOLATILE);
+    let atomic = step.inst.access_flags().contains(AccessFlags::VOLATILE);
+    let change = match step.inst.imm {
+        Imm::Atomic(op, _) => Some(op),
+        Imm::Image(image) => image.atomic,
+        _ => None,
+    };
     match step.inst.op {
         Op::Load | Op::ImageLoad if atomic => Touch::AtomicRead,
         Op::Load | Op::ImageLoad => Touch::Read,
         Op::Store | Op::ImageStore if atomic => Touch::AtomicWrite,
         Op::Store | Op::ImageStore => Touch::Write,
-        _ if matches!(step.inst.imm, Imm::Atomic(AtomicOp::CompareExchange, _)) => {
-            Touch::CompareExchange
-        }
+        _ if change == Some(AtomicOp::CompareExchange) => Touch::CompareExchange,
         _ => Touch::AtomicChange,
     }
 }

@@ -5,15 +5,9 @@ use ir_core::{ArrayId, AtomicOp, Imm, Op, Space, eval};
 
 use super::Error;
 use super::check::{Checker, Reach, memory_name};
-use super::program::{Program, Step, accessed_type};
+use super::program::{Program, Step};
 use super::subgroup::Subgroup;
-use crate::device::garbage;
-
-/// Storage that nothing has written.
-pub(super) fn unwritten(bytes: usize) -> Vec<u8> {
-    let words = (0..bytes.div_ceil(4) as u32).flat_map(|word| garbage(word).to_le_bytes());
-    words.take(bytes).collect()
-}
+use crate::device::unwritten;
 
 /// What an atomic leaves in memory that held `old`. `data(i)` gives an element of its data.
 pub(super) fn atomic_result(
@@ -61,6 +55,16 @@ impl Window {
     #[inline]
     fn locate(self, offset: u32, size: usize) -> Option<usize> {
         (offset as usize + size <= self.bytes).then_some(self.start + offset as usize)
+    }
+
+    fn describe(self, offset: u32, size: usize, name: &str) -> String {
+        match self.locate(offset, size) {
+            Some(_) => format!("byte {offset} of {name}"),
+            None => format!(
+                "byte {} of {name}, which has {} bytes",
+                offset as i32, self.bytes
+            ),
+        }
     }
 }
 
@@ -176,7 +180,7 @@ impl<'a, 'buffers> Memory<'a, 'buffers> {
 
     pub(super) fn execute(&mut self, step: &Step, subgroup: &mut Subgroup) -> Result<(), Error> {
         let access = step.inst.access().expect("a memory op has an access");
-        let ty = accessed_type(self.program.function(), &step.inst);
+        let ty = self.program.function().accessed_type(&step.inst);
         let size = ty.element().bytes() as usize;
         for lane in subgroup.flow.active {
             let mut base = subgroup.registers.get(step.args[0], lane);
@@ -192,26 +196,16 @@ impl<'a, 'buffers> Memory<'a, 'buffers> {
                 if let Some(checker) = &mut self.checker {
                     let stored = (step.inst.op == Op::Store).then(|| step.args[2].element(element));
                     let bits = stored.map_or(0, |row| subgroup.registers.get(row, lane));
-                    checker.access(
-                        step,
-                        subgroup,
-                        Reach {
-                            lane,
-                            place,
-                            size,
-                            bits,
-                        },
-                        || {
-                            let name = memory_name(self.program, access.space, base);
-                            match place {
-                                Some(_) => format!("byte {offset} of {name}"),
-                                None => format!(
-                                    "byte {} of {name}, which has {} bytes",
-                                    offset as i32, window.bytes
-                                ),
-                            }
-                        },
-                    );
+                    let reach = Reach {
+                        lane,
+                        place,
+                        size,
+                        bits,
+                    };
+                    let name = || memory_name(self.program, access.space, base);
+                    checker.access(step, subgroup, reach, || {
+                        window.describe(offset, size, &name())
+                    });
                 }
                 let done = self.access(step, subgroup, (lane, element), place, size);
                 if done.is_none() && access.space == Space::Device && self.checker.is_none() {

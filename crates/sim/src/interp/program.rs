@@ -165,18 +165,10 @@ impl<'a> Program<'a> {
     }
 }
 
-/// The type of what a load, store or atomic moves.
-pub(super) fn accessed_type(function: &Function, inst: &Inst) -> Type {
-    match inst.op {
-        Op::Store => function.ty(inst.args[2]),
-        _ => inst.ty,
-    }
-}
-
 fn narrowest_access(function: &Function) -> usize {
     let bytes = |inst: &Inst| match inst.access().map(|access| access.space) {
         Some(Space::Buffer | Space::Device | Space::Shared) => {
-            accessed_type(function, inst).element().bytes()
+            function.accessed_type(inst).element().bytes()
         }
         _ if inst.op == Op::ImageStore => 1,
         _ => 4,

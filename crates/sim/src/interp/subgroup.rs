@@ -5,6 +5,7 @@ use ir_core::{Imm, Op, Traits};
 use super::flow::Flow;
 use super::program::{Program, Row, Step};
 use super::{Error, Workgroup, arithmetic, coordinates, lanes, print};
+use crate::device::unwritten;
 
 /// A set of lanes, and an iterator over them from the lowest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,7 +112,7 @@ impl<'a> Subgroup<'a> {
             program,
             index,
             registers,
-            private: super::memory::unwritten(program.private_bytes * width),
+            private: unwritten(program.private_bytes * width),
             flow: Flow::new(Lanes::NONE),
             helpers: Lanes::NONE,
         }
