@@ -56,6 +56,9 @@ pub enum RunError {
     /// The dispatch has 2^63 workgroups or more.
     #[error("the dispatch has too many workgroups")]
     TooManyGroups,
+    /// The shader could not be compiled again for the dispatch's images.
+    #[error("cannot compile the shader for its images: {0}")]
+    Compile(String),
     /// The system gave no memory for a thread's storage.
     #[error("cannot map storage for the shader: {0}")]
     Memory(std::io::ErrorKind),

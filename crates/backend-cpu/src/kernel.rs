@@ -1,16 +1,15 @@
 //! A compiled shader.
 
 use std::fmt;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use ir_core::dispatch::Dispatch;
-use ir_core::{DebugInfo, Environment, Interface, Shader};
+use ir_core::{DebugInfo, Interface, Pipeline, Shader};
 use serde::{Deserialize, Serialize};
 
-use crate::runtime::{self, Storage};
-use crate::x86::{self, Executable, Generated};
-use crate::{Error, LANES, Line, RunError};
+use crate::program::Program;
+use crate::variants::Variants;
+use crate::{Error, LANES, Line, Options, RunError, runtime, x86};
 
 /// The size of a kernel's code and storage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,29 +31,35 @@ pub struct Statistics {
 /// A shader that is ready to run. Any number of threads may dispatch it at once.
 pub struct Kernel {
     pub(crate) interface: Interface,
-    pub(crate) env: Environment,
     debug: DebugInfo,
-    pub(crate) generated: Generated,
-    pub(crate) executable: Executable,
-    /// Storage that earlier dispatches have finished with.
-    pub(crate) idle: Mutex<Vec<Storage>>,
+    /// The code that suits every dispatch.
+    pub(crate) program: Program,
+    pub(crate) variants: Option<Variants>,
 }
 
 impl Kernel {
-    pub(crate) fn new(shader: Shader, generated: Generated) -> Result<Self, Error> {
+    pub(crate) fn new(
+        shader: Shader,
+        options: &Options,
+        pipeline: &mut Pipeline,
+    ) -> Result<Self, Error> {
+        let Shader {
+            interface,
+            function,
+            debug,
+        } = shader;
         Ok(Self {
-            interface: shader.interface,
-            env: shader.function.env,
-            debug: shader.debug,
-            executable: Executable::new(&generated.code)?,
-            generated,
-            idle: Mutex::default(),
+            variants: Variants::new(&function, options),
+            program: Program::compile(function, &interface, options.force_spill, pipeline)?,
+            interface,
+            debug,
         })
     }
 
     /// Runs every workgroup, on this thread and, unless that is quickly done, on rayon's.
     ///
-    /// The dispatch's [`deadline`](Dispatch::deadline) stops a shader that does not end.
+    /// The dispatch's [`deadline`](Dispatch::deadline) stops a shader that does not end. The first
+    /// large dispatch with images of a new format, size or sampler compiles the shader for them.
     pub fn dispatch(&self, dispatch: &mut Dispatch) -> Result<(), RunError> {
         self.dispatch_cancellable(dispatch, &AtomicBool::new(false))
     }
@@ -75,7 +80,7 @@ impl Kernel {
 
     /// The size of the code and its storage.
     pub fn statistics(&self) -> Statistics {
-        let generated = &self.generated;
+        let generated = &self.program.generated;
         Statistics {
             instructions: generated.instructions,
             code_bytes: generated.code.len() as u32,
@@ -88,17 +93,17 @@ impl Kernel {
 
     /// The machine code.
     pub fn code(&self) -> &[u8] {
-        &self.generated.code
+        &self.program.generated.code
     }
 
     /// The machine code as text.
     pub fn listing(&self) -> String {
-        x86::listing(&self.generated)
+        x86::listing(&self.program.generated)
     }
 
     /// Each instruction, with its place in the source that [`Kernel::debug_info`] describes.
     pub fn lines(&self) -> Vec<Line> {
-        x86::lines(&self.generated)
+        x86::lines(&self.program.generated)
     }
 
     /// What the shader says about its source.

@@ -22,17 +22,20 @@
 
 mod analysis;
 mod error;
+mod images;
 mod kernel;
 mod layout;
 mod math;
+mod program;
 mod request;
 mod runtime;
 mod unrolling;
+mod variants;
 mod x86;
 
 pub use error::{Error, RunError};
 pub use ir_core::dispatch::{self, Dispatch};
-use ir_core::{Pipeline, Shader, Stage, Trace, Tuning};
+use ir_core::{Pipeline, Shader, Trace};
 pub use kernel::{Kernel, Statistics};
 use rayon::prelude::*;
 pub use spirv_in::{SpecKey, SpecValue};
@@ -53,7 +56,8 @@ pub struct Options {
     pub spirv: spirv_in::Options,
     /// Verifies the IR after each pass, and checks the register allocation.
     pub validate: bool,
-    /// For testing: uses the fewest registers, and pairs subgroups wherever that is possible.
+    /// For testing: uses the fewest registers, pairs subgroups wherever that is possible, and
+    /// compiles for the images of even the smallest dispatch.
     pub force_spill: bool,
 }
 
@@ -99,30 +103,17 @@ pub fn compile_traced(
     };
     let shader = pipeline.time("spirv-in", || spirv_in::translate(spirv, &reading))?;
     pipeline.check("spirv-in", &shader.function)?;
-    finish(shader, options.force_spill, &mut pipeline)
+    Kernel::new(shader, options, &mut pipeline)
 }
 
 /// Compiles a shader that is already IR, with subgroups of [`LANES`]. The IR is verified first.
 pub fn compile_ir(shader: Shader, options: &Options) -> Result<Kernel, Error> {
+    check_host()?;
     Pipeline::new(true).check("input", &shader.function)?;
     match shader.function.env.subgroup_size {
-        size if size as usize == LANES => finish(
-            shader,
-            options.force_spill,
-            &mut Pipeline::new(options.validate),
-        ),
+        size if size as usize == LANES => {
+            Kernel::new(shader, options, &mut Pipeline::new(options.validate))
+        }
         size => Err(Error::Unsupported(format!("subgroups of {size}"))),
     }
-}
-
-fn finish(mut shader: Shader, force_spill: bool, pipeline: &mut Pipeline) -> Result<Kernel, Error> {
-    let tuning = Tuning {
-        unroll_limit: unrolling::limit(&shader.function),
-        guards_helpers: shader.interface.stage == Stage::Fragment,
-        ..x86::TUNING
-    };
-    pipeline.run("loop-hints", &mut shader.function, unrolling::choose_hints)?;
-    ir_core::optimize(&mut shader.function, &tuning, pipeline)?;
-    let generated = x86::generate(&shader.function, &shader.interface, force_spill, pipeline)?;
-    pipeline.time("map", || Kernel::new(shader, generated))
 }

@@ -59,7 +59,7 @@ pub(crate) fn lower(b: &mut Builder, inst: &Inst) -> Option<Value> {
 }
 
 /// A constant as a sum of floats, each holding what those before it lost.
-fn split<const N: usize>(mut rest: f64) -> [f64; N] {
+pub(crate) fn split<const N: usize>(mut rest: f64) -> [f64; N] {
     std::array::from_fn(|_| {
         let part = f64::from(rest as f32);
         rest -= part;

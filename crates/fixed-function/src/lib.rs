@@ -24,7 +24,7 @@ pub use instruction::{Effect, ImageInstruction};
 pub use invocations::Invocations;
 pub use raster::{Fragment, Plane, Raster, sample_position};
 pub use texel::Texel;
-pub use texture::{Lod, Lookup, Texture};
+pub use texture::{FAR, GATHERED, Lod, Lookup, Texture, border};
 
 /// The place of a byte: one of a dispatch's buffers, and an offset in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

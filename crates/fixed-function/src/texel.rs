@@ -8,9 +8,10 @@ use ir_core::{Numeric, Type, float};
 /// Red, green, blue and alpha: the bits of f32s, or integers if the format holds integers.
 pub type Texel = [u32; 4];
 
-const ALPHA: usize = 3;
+/// The last channel of a [`Texel`].
+pub const ALPHA: usize = 3;
 /// The width of an f16 less its sign. An unsigned float is the top of those bits.
-const HALF_MAGNITUDE_BITS: u32 = 15;
+pub const HALF_MAGNITUDE_BITS: u32 = 15;
 
 /// The bytes of one texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +39,7 @@ pub fn one(format: Format) -> u32 {
 
 /// Each stored channel's place in a [`Texel`], its lowest bit and its type.
 #[inline]
-fn fields(layout: Layout) -> impl Iterator<Item = (usize, u32, Type)> {
+pub fn fields(layout: Layout) -> impl Iterator<Item = (usize, u32, Type)> {
     let order = match layout {
         Layout::B8G8R8A8 => [2, 1, 0, 3],
         _ => [0, 1, 2, 3],

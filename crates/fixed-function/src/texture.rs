@@ -1,9 +1,18 @@
 //! Filtering: from coordinates and a level of detail to a blend of texels.
 
-use ir_core::dispatch::{AddressMode, Border, Encoding, Filter, Image, Sampler, TexelAddress};
+use ir_core::dispatch::{
+    AddressMode, Border, Encoding, Filter, Format, Image, Sampler, TexelAddress,
+};
 use ir_core::{Dim, Numeric};
 
 use crate::{Texel, cube, texel};
+
+/// Indices are clamped to this, which keeps their sums from overflow. An f32 has no fraction left
+/// this far out.
+pub const FAR: i32 = 1 << 29;
+
+/// The column and row of each texel that a gather reads, from the top left one.
+pub const GATHERED: [[usize; 2]; 4] = [[0, 1], [1, 1], [1, 0], [0, 0]];
 
 /// Where to sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -111,7 +120,7 @@ impl Texture<'_> {
             channel % 4
         };
         let ([x, y, _], _) = level.corner(Filter::Linear);
-        [(0, 1), (1, 1), (1, 0), (0, 0)].map(|(i, j)| level.texel([x + i, y + j, 0])[channel])
+        GATHERED.map(|[i, j]| level.texel([x + i as i32, y + j as i32, 0])[channel])
     }
 
     /// The number of axes within a layer.
@@ -171,8 +180,6 @@ impl<'a> Level<'a> {
 
     /// The first texel that a filter reads, and the weight of the next on each axis.
     fn corner(&self, filter: Filter) -> ([i32; 3], [f32; 3]) {
-        /// Keeps sums of indices far from overflow. An f32 has no fraction left this far out.
-        const FAR: i32 = 1 << 29;
         let (mut corner, mut weights) = ([0; 3], [0.0; 3]);
         for axis in 0..self.texture.axes() {
             let scale = if self.sampler.unnormalized {
@@ -185,10 +192,11 @@ impl<'a> Level<'a> {
                 texels -= 0.5;
                 weights[axis] = texels - texels.floor();
             }
-            let index = (texels.floor() as i32).saturating_add(self.lookup.offset[axis]);
+            let terms = [texels.floor() as i32, self.lookup.offset[axis]];
+            let index: i32 = terms.into_iter().map(|term| term.clamp(-FAR, FAR)).sum();
             corner[axis] = match (self.texture.image.dim, filter) {
                 (Dim::Cube, Filter::Nearest) => index.clamp(0, self.extent[axis] as i32 - 1),
-                _ => index.clamp(-FAR, FAR),
+                _ => index,
             };
         }
         (corner, weights)
@@ -236,23 +244,10 @@ impl<'a> Level<'a> {
                 self.extent[axis] as i32,
             ) {
                 Some(index) => position[axis] = index as u32,
-                None => return self.border(),
+                None => return border(self.texture.image.format, self.sampler.border),
             }
         }
         self.load(self.layer, position)
-    }
-
-    fn border(&self) -> Texel {
-        let format = self.texture.image.format;
-        let one = texel::one(format);
-        let colour = match self.sampler.border {
-            Border::TransparentBlack => [0; 4],
-            Border::OpaqueBlack => [0, 0, 0, one],
-            Border::OpaqueWhite => [one; 4],
-        };
-        let mut texel = [0, 0, 0, one];
-        texel[..format.channels()].copy_from_slice(&colour[..format.channels()]);
-        texel
     }
 
     fn cube_texel(&self, [x, y]: [i32; 2]) -> Texel {
@@ -274,6 +269,19 @@ impl<'a> Level<'a> {
             }),
         }
     }
+}
+
+/// What stands in for a texel of this format beyond a clamping border.
+pub fn border(format: Format, colour: Border) -> Texel {
+    let one = texel::one(format);
+    let colour = match colour {
+        Border::TransparentBlack => [0; 4],
+        Border::OpaqueBlack => [0, 0, 0, one],
+        Border::OpaqueWhite => [one; 4],
+    };
+    let mut texel = [0, 0, 0, one];
+    texel[..format.channels()].copy_from_slice(&colour[..format.channels()]);
+    texel
 }
 
 /// The texel that an index stands for, or nothing for the border.

@@ -3,9 +3,9 @@
 //! The calling thread starts at once. It calls in rayon's threads only when it first runs out of
 //! fuel, so a small dispatch never waits for a thread to wake.
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{OnceLock, PoisonError};
 use std::time::Instant;
 
 use ir_core::dispatch::{Dispatch, TimedOut};
@@ -15,6 +15,7 @@ use super::graphics::DRAW_GRID;
 use super::resources::Resources;
 use super::serve::Server;
 use crate::layout::{SlotEntry, field};
+use crate::program::Program;
 use crate::request::Site;
 use crate::{Kernel, LANES, RunError};
 
@@ -24,7 +25,7 @@ const FUEL: u32 = 1 << 17;
 const RUNS_PER_THREAD: u64 = 8;
 
 struct Run<'a> {
-    kernel: &'a Kernel,
+    program: &'a Program,
     resources: Resources<'a>,
     push_constants: &'a [u8],
     groups: [u32; 3],
@@ -44,14 +45,27 @@ pub(crate) fn run(
 ) -> Result<(), RunError> {
     let (groups, push_constants, deadline) =
         (dispatch.groups, dispatch.push_constants, dispatch.deadline);
-    let resources = Resources::new(dispatch, &kernel.interface)?;
-    let (groups, total) = match &resources.invocations {
-        Some(draw) => (DRAW_GRID, draw.count().div_ceil(LANES as u64).into()),
-        None => (groups, groups.into_iter().map(u128::from).product::<u128>()),
+    let mut resources = Resources::new(dispatch, &kernel.interface)?;
+    let (groups, total, invocations) = match &resources.invocations {
+        Some(draw) => (DRAW_GRID, draw.count().div_ceil(LANES as u64), draw.count()),
+        None => {
+            let total = groups.into_iter().map(u128::from).product::<u128>();
+            let total = i64::try_from(total).map_err(|_| RunError::TooManyGroups)? as u64;
+            (
+                groups,
+                total,
+                total.saturating_mul(kernel.program.env.invocations().into()),
+            )
+        }
     };
-    let total = i64::try_from(total).map_err(|_| RunError::TooManyGroups)? as u64;
+    let variant = match &kernel.variants {
+        Some(variants) => variants
+            .choose(&resources.images, invocations, &kernel.interface)?
+            .inspect(|_| resources.lend_images(variants.slots())),
+        None => None,
+    };
     let run = Run {
-        kernel,
+        program: variant.as_deref().unwrap_or(&kernel.program),
         resources,
         push_constants,
         groups,
@@ -107,26 +121,20 @@ impl Run<'_> {
     }
 
     fn work(&self, recruit: impl FnOnce()) {
-        let idle = || {
-            self.kernel
-                .idle
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
-        let reused = idle().pop();
-        let reused = reused.inspect(|storage| storage.erase(self.kernel));
-        match reused.map_or_else(|| Storage::new(self.kernel), Ok) {
+        let reused = self.program.idle().pop();
+        let reused = reused.inspect(|storage| storage.erase(self.program));
+        match reused.map_or_else(|| Storage::new(self.program), Ok) {
             Ok(storage) => {
                 self.prepare(&storage);
                 self.run_groups(&storage, recruit);
-                idle().push(storage);
+                self.program.idle().push(storage);
             }
             Err(error) => self.fail(error),
         }
     }
 
     fn prepare(&self, storage: &Storage) {
-        let layout = &self.kernel.generated.layout;
+        let layout = &self.program.generated.layout;
         for (index, slot) in self.resources.slots.iter().enumerate() {
             storage.write(
                 layout.slots + (index * size_of::<SlotEntry>()) as u32,
@@ -142,9 +150,9 @@ impl Run<'_> {
     }
 
     fn run_groups(&self, storage: &Storage, recruit: impl FnOnce()) {
-        let (kernel, resources) = (self.kernel, &self.resources);
+        let (program, resources) = (self.program, &self.resources);
         let server = Server {
-            kernel,
+            program,
             storage,
             resources,
         };
@@ -158,7 +166,7 @@ impl Run<'_> {
                 self.may_go_on()
             }
             site => {
-                server.serve(&kernel.generated.sites[site as usize]);
+                server.serve(&program.generated.sites[site as usize]);
                 true
             }
         };
@@ -173,9 +181,9 @@ impl Run<'_> {
             ];
             storage.write(field!(Header.group), group.map(|id| id as u32));
             storage.write(field!(Header.groups_left), count);
-            // SAFETY: the storage was made for this kernel and belongs to this thread. `prepare` has
+            // SAFETY: the storage was made for this program and belongs to this thread. `prepare` has
             // filled its slot table from buffers that stay borrowed until the dispatch ends.
-            unsafe { kernel.executable.run(storage.pointer(0, 0), &mut host) };
+            unsafe { program.executable.run(storage.pointer(0, 0), &mut host) };
         }
     }
 }

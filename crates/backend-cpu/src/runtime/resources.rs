@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Mutex;
 
 use fixed_function::Invocations;
-use ir_core::dispatch::{BindError, BufferRange, Bytes, Dispatch, Draw, ImageSlot};
+use ir_core::dispatch::{BindError, Buffer, BufferRange, Bytes, Dispatch, Draw, ImageSlot};
 use ir_core::{BindingKind, Interface};
 
 use super::memory::{Element, Extent};
@@ -15,7 +15,7 @@ pub(super) struct Resources<'a> {
     /// The buffers that have device addresses.
     addressed: Vec<(u64, Extent<'a>)>,
     /// The buffers that textures and attributes are read from as slices. No thread may write under
-    /// a slice, so a buffer that was lent for writing is copied.
+    /// a slice, so a buffer that the shader also writes is copied.
     pub(super) sources: Vec<Cow<'a, [u8]>>,
     pub(super) images: Vec<ImageSlot>,
     /// The same slots for sampling, less the images that are not in a source.
@@ -25,25 +25,71 @@ pub(super) struct Resources<'a> {
     pub(super) lock: Mutex<()>,
 }
 
-fn find_sources(dispatch: &Dispatch, interface: &Interface, images: &[ImageSlot]) -> Vec<bool> {
-    let mut is_source = vec![false; dispatch.buffers.len()];
+/// What a dispatch does with one of its buffers.
+#[derive(Clone, Copy, Default)]
+struct Use {
+    /// Textures or attributes are read from it.
+    is_source: bool,
+    is_written: bool,
+}
+
+fn find_uses(
+    dispatch: &Dispatch,
+    interface: &Interface,
+    ranges: &[Option<BufferRange>],
+    images: &[ImageSlot],
+) -> Vec<Use> {
+    let by_address = |buffer: &Buffer| Use {
+        is_source: false,
+        is_written: buffer.address.is_some(),
+    };
+    let mut uses: Vec<_> = dispatch.buffers.iter().map(by_address).collect();
     for binding in &interface.bindings {
-        if matches!(
+        let is_sampled = matches!(
             binding.kind,
             BindingKind::SampledImage | BindingKind::CombinedImageSampler
-        ) {
-            let slots = &images[binding.first_slot as usize..][..binding.count as usize];
-            for bound in slots.iter().filter_map(|slot| slot.image.as_ref()) {
-                is_source[bound.memory.buffer] = true;
+        );
+        for slot in (binding.first_slot as usize..).take(binding.count as usize) {
+            let image = || Some(&images.get(slot)?.image.as_ref()?.memory);
+            if let Some(memory) = ranges[slot].as_ref().or_else(image) {
+                uses[memory.buffer].is_source |= is_sampled;
+                uses[memory.buffer].is_written |= binding.written;
             }
         }
     }
-    if let Some(Draw::Vertices(vertices)) = &dispatch.draw {
-        for attribute in &vertices.attributes {
-            is_source[attribute.memory.buffer] = true;
+    match &dispatch.draw {
+        Some(Draw::Vertices(vertices)) => {
+            for attribute in &vertices.attributes {
+                uses[attribute.memory.buffer].is_source = true;
+            }
+            for capture in &vertices.captures {
+                uses[capture.memory.buffer].is_written = true;
+            }
         }
+        Some(Draw::Rectangle(rectangle)) => {
+            for attachment in &rectangle.attachments {
+                uses[attachment.target.memory.buffer].is_written = true;
+            }
+        }
+        None => {}
     }
-    is_source
+    uses
+}
+
+/// A buffer as a source, and as memory that threads share.
+fn lend<'a>(bytes: &'a mut Bytes, how: Use) -> (Cow<'a, [u8]>, Extent<'a>) {
+    match (bytes, how.is_source, how.is_written) {
+        (Bytes::Writable(bytes), false, _) => (Cow::default(), Extent::writable(bytes)),
+        (Bytes::Writable(bytes), true, true) => (bytes.to_vec().into(), Extent::writable(bytes)),
+        (bytes, ..) => (bytes.get().into(), Extent::readable(bytes.get())),
+    }
+}
+
+fn part<'a>(buffers: &[Extent<'a>], memory: Option<&BufferRange>) -> Extent<'a> {
+    let part = |BufferRange { buffer, range }: &BufferRange| {
+        buffers[*buffer].part(range.start as u64, range.len())
+    };
+    memory.and_then(part).unwrap_or_default()
 }
 
 impl<'a> Resources<'a> {
@@ -52,45 +98,33 @@ impl<'a> Resources<'a> {
         interface: &Interface,
     ) -> Result<Self, BindError> {
         let ranges = dispatch.slots(interface)?;
-        let has_images = interface
+        let images = match interface
             .bindings
             .iter()
-            .any(|binding| !binding.kind.is_buffer());
-        let images = if has_images {
-            dispatch.image_slots(interface)?
-        } else {
-            Vec::new()
+            .all(|binding| binding.kind.is_buffer())
+        {
+            true => Vec::new(),
+            false => dispatch.image_slots(interface)?,
         };
         let draw = dispatch.checked_draw(interface)?;
         let invocations = draw.map(|draw| Invocations::new(draw, &interface.ports));
-        let is_source = find_sources(dispatch, interface, &images);
+        let uses = find_uses(dispatch, interface, &ranges, &images);
         let mut textures = images.clone();
         for slot in &mut textures {
-            slot.image.take_if(|bound| !is_source[bound.memory.buffer]);
+            slot.image
+                .take_if(|bound| !uses[bound.memory.buffer].is_source);
         }
         let (mut buffers, mut sources, mut addressed) = (Vec::new(), Vec::new(), Vec::new());
-        for (buffer, is_source) in dispatch.buffers.iter_mut().zip(is_source) {
-            let (source, extent) = match &mut buffer.bytes {
-                Bytes::ReadOnly(bytes) => (Cow::Borrowed(*bytes), Extent::readable(bytes)),
-                Bytes::Writable(bytes) => {
-                    let copy = if is_source {
-                        bytes.to_vec()
-                    } else {
-                        Vec::new()
-                    };
-                    (copy.into(), Extent::writable(bytes))
-                }
-            };
+        for (buffer, how) in dispatch.buffers.iter_mut().zip(uses) {
+            let (source, extent) = lend(&mut buffer.bytes, how);
             buffers.push(extent);
             sources.push(source);
             addressed.extend(buffer.address.map(|address| (address, extent)));
         }
-        let part =
-            |BufferRange { buffer, range }| buffers[buffer].part(range.start as u64, range.len());
         Ok(Self {
             slots: ranges
-                .into_iter()
-                .map(|bound| bound.and_then(part).unwrap_or_default())
+                .iter()
+                .map(|range| part(&buffers, range.as_ref()))
                 .collect(),
             buffers,
             addressed,
@@ -100,6 +134,18 @@ impl<'a> Resources<'a> {
             invocations,
             lock: Mutex::default(),
         })
+    }
+
+    /// Lets code reach the images in these slots as buffers.
+    pub(super) fn lend_images(&mut self, slots: &[usize]) {
+        for &slot in slots {
+            if let Some(ImageSlot {
+                image: Some(bound), ..
+            }) = self.images.get(slot)
+            {
+                self.slots[slot] = part(&self.buffers, Some(&bound.memory));
+            }
+        }
     }
 
     #[inline]

@@ -7,11 +7,12 @@ use super::Storage;
 use super::memory::Element;
 use super::resources::Resources;
 use crate::layout::MAX_WORDS;
+use crate::program::Program;
 use crate::request::{Atomic, Direction, Reply, Request, Site, Transfer};
-use crate::{Kernel, LANE_IDS, LANES, Lanes};
+use crate::{LANE_IDS, LANES, Lanes};
 
 pub(super) struct Server<'a> {
-    pub(super) kernel: &'a Kernel,
+    pub(super) program: &'a Program,
     pub(super) storage: &'a Storage,
     pub(super) resources: &'a Resources<'a>,
 }
@@ -112,7 +113,7 @@ impl<'a> Server<'a> {
 
     fn transfer(&self, transfer: &Transfer, site: &Site) {
         let operands = self.operands(site, transfer.space, transfer.displacement);
-        let bounce = self.kernel.generated.layout.bounce;
+        let bounce = self.program.generated.layout.bounce;
         let places = match transfer.reply {
             Reply::Span => transfer.offsets,
             Reply::Lanes => LANE_IDS.map(|lane| lane * transfer.bytes),
@@ -173,7 +174,7 @@ impl<'a> Server<'a> {
     ) -> u64 {
         match (op, op.combiner()) {
             (AtomicOp::Add, _) => old.wrapping_add(data) & ty.mask(),
-            (_, Some(op)) => eval(op, ty, ty, [old, data, 0], &self.kernel.env.float_controls),
+            (_, Some(op)) => eval(op, ty, ty, [old, data, 0], &self.program.env.float_controls),
             (AtomicOp::CompareExchange, _) if old != expected => old,
             _ => data,
         }
@@ -193,7 +194,7 @@ impl<'a> Server<'a> {
         };
         if atomic.space == Space::Shared {
             // A workgroup runs on one thread, and the window has a margin for the bytes read past.
-            let window = self.kernel.generated.layout.shared;
+            let window = self.program.generated.layout.shared;
             for lane in lanes_in(operands.active) {
                 let at = window.start + operands.offsets[lane].min(window.bytes);
                 let contents = if bytes == 8 {

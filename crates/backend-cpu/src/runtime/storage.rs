@@ -3,8 +3,9 @@
 use memmap2::{MmapMut, MmapRaw};
 
 use crate::layout::{Layout, SlotEntry, SubgroupIds, field, local_ids};
+use crate::program::Program;
 use crate::request::Place;
-use crate::{Kernel, LANES, Lanes, RunError};
+use crate::{LANES, Lanes, RunError};
 
 /// Generated code writes it while the host holds it, so the host never borrows its bytes.
 pub(crate) struct Storage(MmapRaw);
@@ -18,17 +19,17 @@ impl Plain for SlotEntry {}
 impl<T: Plain, const N: usize> Plain for [T; N] {}
 
 impl Storage {
-    pub(super) fn new(kernel: &Kernel) -> Result<Self, RunError> {
-        let (layout, frames) = (&kernel.generated.layout, kernel.generated.frames);
+    pub(super) fn new(program: &Program) -> Result<Self, RunError> {
+        let (layout, frames) = (&program.generated.layout, program.generated.frames);
         let pages = MmapMut::map_anon(frames.end() as usize);
         let storage = Self(
             pages
                 .map_err(|error| RunError::Memory(error.kind()))?
                 .into(),
         );
-        let ids: Vec<SubgroupIds> = local_ids(&kernel.env).collect();
+        let ids: Vec<SubgroupIds> = local_ids(&program.env).collect();
         storage.write_all(layout.local_ids, &ids);
-        storage.write_all(layout.constant.start, &kernel.env.constant_data());
+        storage.write_all(layout.constant.start, &program.env.constant_data());
         let (start, arena) = layout.arena();
         storage.write_all(start, arena);
         let frame = |subgroup: u32| frames.start + subgroup % frames.count * frames.stride;
@@ -85,8 +86,8 @@ impl Storage {
     }
 
     /// Erases the arrays and spills of an earlier dispatch.
-    pub(super) fn erase(&self, kernel: &Kernel) {
-        let (shared, frames) = (kernel.generated.layout.shared, kernel.generated.frames);
+    pub(super) fn erase(&self, program: &Program) {
+        let (shared, frames) = (program.generated.layout.shared, program.generated.frames);
         self.clear(shared.start, shared.bytes);
         for frame in (frames.start..frames.end()).step_by(frames.stride as usize) {
             self.clear(frame + Layout::PRIVATE, frames.stride - Layout::PRIVATE);

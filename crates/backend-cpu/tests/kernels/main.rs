@@ -6,6 +6,7 @@ mod arithmetic;
 mod dispatching;
 mod float_modes;
 mod hostile;
+mod images;
 mod patterns;
 
 use backend_cpu::{Dispatch, Error, Kernel, LANES, Options};

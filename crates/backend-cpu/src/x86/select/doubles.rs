@@ -74,7 +74,11 @@ impl Selector<'_> {
         let (inst, controls) = (&self.function[value], &self.function.env.float_controls);
         let converts = inst.ty == Type::I32 || self.function.ty(inst.args[0]) == Type::I32;
         let usual = float_mode(controls, Type::I32);
-        let wanted = if converts { usual } else { float_mode(controls, Type::I64) };
+        let wanted = if converts {
+            usual
+        } else {
+            float_mode(controls, Type::I64)
+        };
         if wanted != usual {
             self.set_float_mode(wanted);
         }

@@ -277,9 +277,15 @@ impl Selector<'_> {
             .args(value)
             .get(1)
             .and_then(|&second| self.function.constant(second));
-        let losing_zero = if inst.op == Op::FMin { 0 } else { inst.ty.sign_bit() };
+        let losing_zero = if inst.op == Op::FMin {
+            0
+        } else {
+            inst.ty.sign_bit()
+        };
         match second {
-            Some(bits) if bits == losing_zero && inst.strictness.contains(Strictness::SPECIALS) => Nans::Exact,
+            Some(bits) if bits == losing_zero && inst.strictness.contains(Strictness::SPECIALS) => {
+                Nans::Exact
+            }
             Some(bits) if !float::decode(inst.ty, bits).is_nan() => Nans::NotSecond,
             _ if inst.strictness.contains(Strictness::SPECIALS) => Nans::Exact,
             _ => Nans::Loose,
@@ -397,8 +403,7 @@ impl Selector<'_> {
     fn narrow_to_half(&mut self, value: Value) {
         let inst = self.function[value];
         let rounding = self.function.env.float_controls[Type::I16].rounding;
-        let toward_zero =
-            inst.op == Op::FConvertTowardZero || rounding == Rounding::TowardZero;
+        let toward_zero = inst.op == Op::FConvertTowardZero || rounding == Rounding::TowardZero;
         let operands = [
             register(self.vector(inst.args[0])),
             byte(if toward_zero { TOWARD_ZERO } else { NEAREST }),

@@ -1,0 +1,45 @@
+//! Machine code for a shader, and the storage that it runs in.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ir_core::{Environment, Function, Interface, Pipeline, Stage, Tuning};
+
+use crate::runtime::Storage;
+use crate::x86::{self, Executable, Generated};
+use crate::{Error, unrolling};
+
+pub(crate) struct Program {
+    pub(crate) env: Environment,
+    pub(crate) generated: Generated,
+    pub(crate) executable: Executable,
+    idle: Mutex<Vec<Storage>>,
+}
+
+impl Program {
+    pub(crate) fn compile(
+        mut function: Function,
+        interface: &Interface,
+        force_spill: bool,
+        pipeline: &mut Pipeline,
+    ) -> Result<Self, Error> {
+        let tuning = Tuning {
+            unroll_limit: unrolling::limit(&function),
+            guards_helpers: interface.stage == Stage::Fragment,
+            ..x86::TUNING
+        };
+        pipeline.run("loop-hints", &mut function, unrolling::choose_hints)?;
+        ir_core::optimize(&mut function, &tuning, pipeline)?;
+        let generated = x86::generate(&function, interface, force_spill, pipeline)?;
+        Ok(Self {
+            env: function.env,
+            executable: pipeline.time("map", || Executable::new(&generated.code))?,
+            generated,
+            idle: Mutex::default(),
+        })
+    }
+
+    /// Storage that earlier dispatches have finished with.
+    pub(crate) fn idle(&self) -> MutexGuard<'_, Vec<Storage>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
