@@ -35,6 +35,13 @@ pub(crate) struct BlockSpan {
     pub end: WordOffset,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Discard {
+    /// Vulkan lets the fragment run on as a helper.
+    Kill,
+    Terminate,
+}
+
 #[derive(Default)]
 pub(crate) struct Function {
     /// The `OpFunction`.
@@ -47,6 +54,8 @@ pub(crate) struct Function {
     pub calls: Vec<(Id, Range<WordOffset>)>,
     /// Whether it has a loop or a subgroup operation.
     pub loops_or_communicates: bool,
+    /// The strongest way in which it ends a fragment.
+    pub discard: Option<Discard>,
     instructions: u64,
 }
 
@@ -303,6 +312,11 @@ impl<'a> Module<'a> {
                     .push((instruction.id(2)?, instruction.offset..instruction.end()));
             }
             (Some(span), op) if is_terminator(op) => {
+                function.discard = function.discard.max(match op {
+                    Op::Kill => Some(Discard::Kill),
+                    Op::TerminateInvocation => Some(Discard::Terminate),
+                    _ => None,
+                });
                 span.terminator = instruction.offset;
                 span.end = instruction.end();
                 self.blocks.push(*span);

@@ -1,7 +1,7 @@
 //! Derivatives, interpolation and discarding.
 
 use ir_core::{Builder, Op as Ir, Stage, Type, Value};
-use spirv::{GlslStd450Op as Glsl, Op};
+use spirv::{GlslStd450Op as Glsl, Op, StorageClass};
 
 use super::Translator;
 use super::arithmetic::{Build, Form};
@@ -9,9 +9,9 @@ use super::conversions::float_resize;
 use super::pointers::Root;
 use super::ports::Point;
 use super::values::Components;
-use crate::binary::Instruction;
+use crate::binary::{Id, Instruction};
 use crate::error::{Result, ensure, invalid};
-use crate::module::FunctionId;
+use crate::module::{Discard, FunctionId};
 use crate::types::Class;
 
 fn width(b: &mut Builder, x: Value, derivatives: [Ir; 2]) -> Value {
@@ -49,17 +49,50 @@ impl Translator<'_> {
     }
 
     /// Decides whether a discarded fragment returns. It is cheaper to let it run on as a helper,
-    /// but then it must meet no loop, subgroup operation or raw address that its discard guards.
-    pub(super) fn plan_discards(&mut self, functions: &[FunctionId]) -> bool {
-        let is_delicate = |id: &FunctionId| self.module.functions[id.index()].loops_or_communicates;
-        let returns = self.interface.stage == Stage::Fragment
-            && (self.module.device_addresses || functions.iter().any(is_delicate));
+    /// but then it must meet no loop, subgroup operation, address or index that its discard guards.
+    pub(super) fn plan_discards(&mut self, order: &[FunctionId]) -> Result<bool> {
+        let module = self.module;
+        let functions = || order.iter().map(|id| &module.functions[id.index()]);
+        let Some(discard) = functions().filter_map(|function| function.discard).max() else {
+            return Ok(false);
+        };
+        let mut returns =
+            module.device_addresses || functions().any(|function| function.loops_or_communicates);
+        for span in functions().flat_map(|function| module.spans(function)) {
+            if returns {
+                break;
+            }
+            module.binary.for_each(span.start..span.end, |inst| {
+                returns |= self.may_stray(inst, discard);
+                Ok(())
+            })?;
+        }
         if returns {
             let (flag, clear) = (self.b.variable(Type::BOOL), self.b.bool(false));
             self.b.write(flag, clear);
             self.ports.discarded = Some(flag);
         }
-        returns
+        Ok(returns)
+    }
+
+    /// Whether `inst` takes an index that a discarded fragment must not use. Shaders that kill often
+    /// sample afterwards and rely on helpers, so there only the arrays with no checks count.
+    fn may_stray(&self, inst: Instruction<'_>, discard: Discard) -> bool {
+        let is_own = || {
+            let pointer = self.result_type(inst).and_then(|ty| self.types.pointee(ty));
+            matches!(
+                pointer,
+                Ok((StorageClass::Function | StorageClass::Private, _))
+            )
+        };
+        matches!(
+            inst.op,
+            Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain
+        ) && inst
+            .rest(3)
+            .iter()
+            .any(|&index| !self.module.is_global(Id(index)))
+            && (discard == Discard::Terminate || is_own())
     }
 
     pub(super) fn is_discarded(&mut self) -> Value {

@@ -124,7 +124,7 @@ impl Translator<'_> {
         self.declarations()?;
         self.execution_modes(entry)?;
 
-        let discard_returns = self.plan_discards(&order);
+        let discard_returns = self.plan_discards(&order)?;
         let constant = |id| self.values.global_constant(&self.b, id);
         let cx = Context {
             module,

@@ -1,7 +1,7 @@
 //! The inverse and hyperbolic functions, from the IR's basic operations.
 //!
-//! Vulkan allows thousands of ULP here. These stay within a few where `exp`, `log` and division do,
-//! which costs a polynomial near zero, where the textbook formulas cancel.
+//! Vulkan allows thousands of ULP here. These stay within a few where the operations that they use
+//! do, which costs a polynomial near zero, where the textbook formulas cancel.
 
 use std::f64::consts::{FRAC_PI_2, LN_2, PI};
 

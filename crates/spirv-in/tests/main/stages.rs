@@ -110,3 +110,26 @@ fn what_an_invariant_output_depends_on_is_exact() {
         [Op::FAdd, Op::FLt, Op::FMul]
     );
 }
+
+#[test]
+fn a_terminated_fragment_reaches_no_index() {
+    let load_is_guarded = |discard: &str| {
+        let annotations = "Decorate %table Binding 0; Decorate %row ArrayStride 4
+            MemberDecorate %block 0 Offset 0; Decorate %in Location 0
+            %bool = TypeBool; %u32 = TypeInt 32 0; %c0 = Constant %u32 0
+            %row = TypeRuntimeArray %u32; %block = TypeStruct %row; %word_ptr = TypePointer StorageBuffer %u32
+            %block_ptr = TypePointer StorageBuffer %block; %table = Variable %block_ptr StorageBuffer";
+        let body = format!(
+            "%x = Load %f32 %in; %i = Bitcast %u32 %x; %nan = IsNan %bool %x
+            SelectionMerge %end 0; BranchConditional %nan %then %end; %then = Label; {discard}
+            %end = Label; %p = AccessChain %word_ptr %table %c0 %i; %y = Load %u32 %p"
+        );
+        let function = fragment(annotations, &body).unwrap().function;
+        let last = function.body(function.blocks().next_back().unwrap());
+        last.iter().all(|&value| function[value].op != Op::Load)
+    };
+    assert_eq!(
+        ["TerminateInvocation", "Kill"].map(load_is_guarded),
+        [true, false]
+    );
+}
