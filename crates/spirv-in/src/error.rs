@@ -6,6 +6,9 @@ use crate::limits::Limit;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
+/// A message lists no more than this many of the names that an option could have had.
+pub(crate) const MAX_CHOICES: usize = 32;
+
 /// A module that cannot be translated.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Box<Details>);

@@ -6,7 +6,7 @@ use spirv::{Decoration, Op};
 
 use super::Translator;
 use crate::binary::{Id, Instruction};
-use crate::error::{Error, ErrorKind, Result, ensure, invalid, unsupported};
+use crate::error::{Error, ErrorKind, MAX_CHOICES, Result, ensure, invalid, unsupported};
 use crate::options::{SpecKey, SpecValue};
 use crate::types::{Class, Kind, Scalar};
 
@@ -151,7 +151,10 @@ impl Translator<'_> {
         let names = || constants.iter().filter_map(|&id| self.module.name(id));
         for (key, _) in &self.options.specialization {
             if matches!(key, SpecKey::Name(wanted) if !names().any(|name| name == *wanted)) {
-                let known: Vec<_> = names().take(32).map(|name| format!("{name:?}")).collect();
+                let known: Vec<_> = names()
+                    .take(MAX_CHOICES)
+                    .map(|name| format!("{name:?}"))
+                    .collect();
                 let known = if known.is_empty() {
                     "none".to_owned()
                 } else {

@@ -152,9 +152,9 @@ impl Translator<'_> {
         let more = self.module.decorations.qualifiers(parameter) - Qualifiers::NON_WRITABLE;
         match argument {
             Meaning::Pointer(index) if !more.is_empty() => {
-                let mut pointer = self.values.pointers[index as usize];
+                let mut pointer = self.values[index];
                 pointer.qualifiers |= more;
-                self.add_pointer(pointer)
+                self.values.add_pointer(pointer)
             }
             _ => argument,
         }
@@ -219,17 +219,8 @@ impl Translator<'_> {
                 if negated {
                     condition = self.b.not(condition);
                 }
-                let constant = self.b.as_constant(condition);
-                self.frames.folded.push(constant.is_some());
-                match constant {
-                    Some(0) => return Ok(otherwise + 1),
-                    Some(_) => {}
-                    None => {
-                        let flatten = control.contains(SelectionControl::FLATTEN);
-                        let keep = control.contains(SelectionControl::DONT_FLATTEN);
-                        self.b.begin_if(condition, hint(flatten, keep));
-                        self.open_scope()?;
-                    }
+                if !self.begin_if(condition, control)? {
+                    return Ok(otherwise + 1);
                 }
             }
             Step::Loop { control, .. } => {
@@ -239,18 +230,16 @@ impl Translator<'_> {
                 self.open_scope()?;
             }
             Step::Break => self.b.break_loop(),
+            Step::Declare(label) | Step::Set(label, _)
+                if !prepared.plan.is_tested[label.index()] => {}
             Step::Declare(label) => {
-                if prepared.plan.is_tested[label.index()] {
-                    *self.frames.flag(label) = Some(self.b.variable(Type::BOOL));
-                    let clear = self.b.bool(false);
-                    self.set_flag(label, clear);
-                }
+                *self.frames.flag(label) = Some(self.b.variable(Type::BOOL));
+                let clear = self.b.bool(false);
+                self.set_flag(label, clear);
             }
             Step::Set(label, value) => {
-                if prepared.plan.is_tested[label.index()] {
-                    let value = self.b.bool(value);
-                    self.set_flag(label, value);
-                }
+                let value = self.b.bool(value);
+                self.set_flag(label, value);
             }
             Step::Match(label, ref set) => {
                 let (earlier, matches) = (self.any_flag(&[label]), self.matches(prepared, set)?);
@@ -259,6 +248,19 @@ impl Translator<'_> {
             }
         }
         Ok(position + 1)
+    }
+
+    /// Opens an `if` unless the condition is constant, and returns whether its first arm may run.
+    fn begin_if(&mut self, condition: Value, control: SelectionControl) -> Result<bool> {
+        let constant = self.b.as_constant(condition);
+        self.frames.folded.push(constant.is_some());
+        if constant.is_none() {
+            let flatten = control.contains(SelectionControl::FLATTEN);
+            let keep = control.contains(SelectionControl::DONT_FLATTEN);
+            self.b.begin_if(condition, hint(flatten, keep));
+            self.open_scope()?;
+        }
+        Ok(constant != Some(0))
     }
 
     fn set_flag(&mut self, label: Label, value: Value) {

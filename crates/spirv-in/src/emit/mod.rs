@@ -1,7 +1,6 @@
 //! The pass that builds IR. It runs through each function's plan once for each call.
 
 mod arithmetic;
-mod builtins;
 mod composite;
 mod constants;
 mod control;
@@ -13,12 +12,12 @@ mod images;
 mod linear;
 mod memory;
 mod modes;
+mod operands;
 mod pointers;
 mod ports;
 mod resources;
 mod subgroup;
 mod sync;
-mod trigonometry;
 mod values;
 mod variables;
 

@@ -11,7 +11,7 @@ use crate::binary::{Id, Instruction};
 use crate::decorations::Qualifiers;
 use crate::error::{Result, ensure, invalid, unsupported};
 use crate::layout::Layout;
-use crate::types::{Kind, TypeId, handle_scalars};
+use crate::types::{Class, Kind, TypeId, handle_scalars};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Root {
@@ -85,7 +85,7 @@ impl Translator<'_> {
     pub(super) fn pointer(&mut self, id: Id) -> Result<Pointer> {
         let def = self.def(id)?;
         match def.meaning {
-            Meaning::Pointer(index) => Ok(self.values.pointers[index as usize]),
+            Meaning::Pointer(index) => Ok(self.values[index]),
             Meaning::Scalars(run) => self.data_as_pointer(def.ty, run),
             Meaning::Global(_) => Err(id.undefined()),
         }
@@ -174,7 +174,7 @@ impl Translator<'_> {
             let index = self.integer(Id(index))?;
             self.descend(&mut pointer, index)?;
         }
-        let (ty, meaning) = (self.result_type(inst)?, self.add_pointer(pointer));
+        let (ty, meaning) = (self.result_type(inst)?, self.values.add_pointer(pointer));
         ensure!(
             matches!(self.types[ty].kind, Kind::Pointer { .. }),
             "the result is not a pointer"
@@ -301,7 +301,7 @@ impl Translator<'_> {
             let stride = self.pointer_stride(inst.id(2)?, &pointer)?;
             let bytes = self.b.isub(left, right);
             let elements = self.b.sdiv(bytes, stride);
-            let shape = self.result_shape(inst, crate::types::Class::Int)?;
+            let shape = self.result_shape(inst, Class::Int)?;
             self.b.resize(elements, shape.scalar.ir(), true)
         } else {
             let mut differ = self.b.bool(false);
@@ -337,7 +337,7 @@ impl Translator<'_> {
             Root::Nowhere => self.b.u32(0),
             _ => return Err(invalid!("only an array in a bound buffer has a length")),
         };
-        let shape = self.result_shape(inst, crate::types::Class::Int)?;
+        let shape = self.result_shape(inst, Class::Int)?;
         let length = self.b.resize(length, shape.scalar.ir(), false);
         self.define_components(inst, &[length])
     }

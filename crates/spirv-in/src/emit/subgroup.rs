@@ -19,6 +19,11 @@ enum Span {
     Exclusive,
 }
 
+impl Span {
+    const ALL: Self = Self::Cluster(u32::MAX);
+    const QUAD: Self = Self::Cluster(4);
+}
+
 fn reduction(op: Op) -> Option<(Class, Ir)> {
     Some(match op {
         Op::GroupNonUniformIAdd => (Class::Int, Ir::IAdd),
@@ -92,19 +97,40 @@ impl Translator<'_> {
         let scalar = match inst.op {
             Op::GroupNonUniformElect => self.b.elect(),
             Op::GroupNonUniformAll | Op::SubgroupAllKHR => {
-                self.vote(operand(0)?, Ir::And, u32::MAX)?
+                self.vote(operand(0)?, Ir::And, Span::ALL)?
             }
             Op::GroupNonUniformAny | Op::SubgroupAnyKHR => {
-                self.vote(operand(0)?, Ir::Or, u32::MAX)?
+                self.vote(operand(0)?, Ir::Or, Span::ALL)?
             }
-            Op::GroupNonUniformQuadAllKHR => self.vote(operand(0)?, Ir::And, 4)?,
-            Op::GroupNonUniformQuadAnyKHR => self.vote(operand(0)?, Ir::Or, 4)?,
+            Op::GroupNonUniformQuadAllKHR => self.vote(operand(0)?, Ir::And, Span::QUAD)?,
+            Op::GroupNonUniformQuadAnyKHR => self.vote(operand(0)?, Ir::Or, Span::QUAD)?,
             Op::GroupNonUniformAllEqual | Op::SubgroupAllEqualKHR => self.all_equal(operand(0)?)?,
             Op::GroupNonUniformBallot | Op::SubgroupBallotKHR => {
                 let condition = self.scalar_of(operand(0)?, Scalar::BOOL)?;
                 let mask = self.b.ballot(condition);
                 return Ok(self.mask_words(mask).into());
             }
+            op if (Op::GroupNonUniformInverseBallot..=Op::GroupNonUniformBallotFindMSB)
+                .contains(&op) =>
+            {
+                self.read_ballot(inst, first)?
+            }
+            _ => {
+                let (op, lane) = self.source_lane(inst, first + 1)?;
+                let (_, run) = self.shaped(operand(0)?)?;
+                return Ok(self.values[run]
+                    .iter()
+                    .map(|&value| exchange(&mut self.b, op, value, lane))
+                    .collect());
+            }
+        };
+        Ok(Components::from_slice(&[scalar]))
+    }
+
+    /// An instruction that tests, counts or finds the bits of a ballot.
+    fn read_ballot(&mut self, inst: Instruction<'_>, first: usize) -> Result<Value> {
+        let operand = |index| inst.id(first + index);
+        Ok(match inst.op {
             Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitExtract => {
                 let lane = match inst.op {
                     Op::GroupNonUniformInverseBallot => self.b.lane_id(),
@@ -123,11 +149,8 @@ impl Translator<'_> {
                 let count = self.b.bit_count(counted);
                 self.as_result_integer(inst, count)?
             }
-            Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
-                let (mask, lanes) = (
-                    self.mask(operand(0)?)?,
-                    self.lanes_of(Span::Cluster(u32::MAX)),
-                );
+            _ => {
+                let (mask, lanes) = (self.mask(operand(0)?)?, self.lanes_of(Span::ALL));
                 let mask = self.b.and(mask, lanes);
                 let lowest = inst.op == Op::GroupNonUniformBallotFindLSB;
                 let lane = if lowest {
@@ -137,16 +160,7 @@ impl Translator<'_> {
                 };
                 self.as_result_integer(inst, lane)?
             }
-            _ => {
-                let (op, lane) = self.source_lane(inst, first + 1)?;
-                let (_, run) = self.shaped(operand(0)?)?;
-                return Ok(self.values[run]
-                    .iter()
-                    .map(|&value| exchange(&mut self.b, op, value, lane))
-                    .collect());
-            }
-        };
-        Ok(Components::from_slice(&[scalar]))
+        })
     }
 
     fn as_result_integer(&mut self, inst: Instruction<'_>, value: Value) -> Result<Value> {
@@ -199,7 +213,7 @@ impl Translator<'_> {
 
     fn span_of(&mut self, inst: Instruction<'_>) -> Result<Span> {
         Ok(match inst.enumerant(3, GroupOperation::from_u32)? {
-            GroupOperation::Reduce => Span::Cluster(u32::MAX),
+            GroupOperation::Reduce => Span::ALL,
             GroupOperation::ClusteredReduce => Span::Cluster(self.cluster_size(inst.id(5)?)?),
             GroupOperation::InclusiveScan => Span::Inclusive,
             GroupOperation::ExclusiveScan => Span::Exclusive,
@@ -207,9 +221,9 @@ impl Translator<'_> {
         })
     }
 
-    fn vote(&mut self, id: Id, op: Ir, cluster: u32) -> Result<Value> {
+    fn vote(&mut self, id: Id, op: Ir, span: Span) -> Result<Value> {
         let condition = self.scalar_of(id, Scalar::BOOL)?;
-        Ok(self.reduce(op, Span::Cluster(cluster), condition))
+        Ok(self.reduce(op, span, condition))
     }
 
     fn reduce(&mut self, op: Ir, span: Span, value: Value) -> Value {
@@ -278,7 +292,7 @@ impl Translator<'_> {
 
     /// One of the five built-in masks that compare lane numbers.
     pub(super) fn lane_mask(&mut self, builtin: BuiltIn) -> Value {
-        let all = self.lanes_of(Span::Cluster(u32::MAX));
+        let all = self.lanes_of(Span::ALL);
         let b = &mut self.b;
         let pattern = match builtin {
             BuiltIn::SubgroupEqMask => 1,

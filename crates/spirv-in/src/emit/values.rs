@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 
 use super::Translator;
 use super::pointers::Pointer;
+use super::variables::GlobalId;
 use crate::binary::{Id, Instruction};
 use crate::error::{Error, Result, ensure, invalid};
 use crate::layout::{Layout, Leaf};
-use crate::types::{Class, Kind, Scalar, Shape, TypeId};
+use crate::types::{Class, Kind, Shape, TypeId};
 
 /// The scalars of a small value.
 pub(super) type Components = SmallVec<[Value; 4]>;
@@ -47,12 +48,14 @@ impl Scope {
 }
 
 #[derive(Clone, Copy)]
+pub(super) struct PointerId(u32);
+
+#[derive(Clone, Copy)]
 pub(super) enum Meaning {
     Scalars(Run),
-    /// An index into [`Values::pointers`].
-    Pointer(u32),
-    /// An index into the global variables, for one that has no storage yet.
-    Global(u32),
+    Pointer(PointerId),
+    /// A global variable that has no storage yet.
+    Global(GlobalId),
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +70,7 @@ pub(super) struct Def {
 pub(super) struct Values {
     defs: Vec<Def>,
     pub scalars: Vec<Value>,
-    pub pointers: Vec<Pointer>,
+    pointers: Vec<Pointer>,
     /// The variables of phis, return values and escaping ids.
     carriers: Vec<Variable>,
     is_open: Vec<bool>,
@@ -87,6 +90,15 @@ impl std::ops::Index<Run> for Values {
     #[inline]
     fn index(&self, run: Run) -> &[Value] {
         &self.scalars[run.range()]
+    }
+}
+
+impl std::ops::Index<PointerId> for Values {
+    type Output = Pointer;
+
+    #[inline]
+    fn index(&self, id: PointerId) -> &Pointer {
+        &self.pointers[id.0 as usize]
     }
 }
 
@@ -160,10 +172,13 @@ impl Values {
 
     /// Gives a global variable its pointer, which is made of constants.
     pub(super) fn settle_global(&mut self, id: Id, pointer: Pointer) -> Def {
-        let def = &mut self.defs[id.index()];
-        def.meaning = Meaning::Pointer(self.pointers.len() as u32);
+        self.defs[id.index()].meaning = self.add_pointer(pointer);
+        self.defs[id.index()]
+    }
+
+    pub(super) fn add_pointer(&mut self, pointer: Pointer) -> Meaning {
         self.pointers.push(pointer);
-        *def
+        Meaning::Pointer(PointerId(self.pointers.len() as u32 - 1))
     }
 }
 
@@ -188,7 +203,7 @@ impl Translator<'_> {
         let start = self.values.carriers.len() as u32;
         let scalars = match meaning {
             Meaning::Scalars(run) => &self.values.scalars[run.range()],
-            Meaning::Pointer(index) => &self.values.pointers[index as usize].address,
+            Meaning::Pointer(index) => &self.values.pointers[index.0 as usize].address,
             Meaning::Global(_) => &[][..],
         };
         self.work += scalars.len();
@@ -266,7 +281,7 @@ impl Translator<'_> {
             def.meaning = match self.types[def.ty].kind {
                 Kind::Pointer { .. } => {
                     let nowhere = self.dangling_pointer(def.ty)?;
-                    self.add_pointer(nowhere)
+                    self.values.add_pointer(nowhere)
                 }
                 _ => Meaning::Scalars(self.filled(def.ty, Builder::undef)?),
             };
@@ -288,9 +303,9 @@ impl Translator<'_> {
                 Meaning::Scalars(self.values.since(mark))
             }
             Meaning::Pointer(index) => {
-                let mut pointer = self.values.pointers[index as usize];
+                let mut pointer = self.values[index];
                 pointer.address = [0, 1].map(|index| read(index, pointer.address[index]));
-                self.add_pointer(pointer)
+                self.values.add_pointer(pointer)
             }
             Meaning::Global(_) => return Err(id.undefined()),
         };
@@ -307,113 +322,6 @@ impl Translator<'_> {
             }
             _ => invalid!("{id} is not a value"),
         }
-    }
-
-    pub(super) fn add_pointer(&mut self, pointer: Pointer) -> Meaning {
-        self.values.pointers.push(pointer);
-        Meaning::Pointer(self.values.pointers.len() as u32 - 1)
-    }
-
-    /// The type and scalars of `id`.
-    #[inline]
-    pub(super) fn value(&mut self, id: Id) -> Result<(TypeId, Run)> {
-        let Def { ty, meaning, .. } = self.def(id)?;
-        match meaning {
-            Meaning::Scalars(run) => Ok((ty, run)),
-            _ => Ok((ty, self.pointer_as_data(id, ty)?)),
-        }
-    }
-
-    /// The scalars of `id`, which must be laid out as those of `wanted` are.
-    #[inline]
-    pub(super) fn value_of_type(&mut self, id: Id, wanted: TypeId) -> Result<Run> {
-        let (ty, run) = self.value(id)?;
-        self.check_compatible(ty, wanted)?;
-        Ok(run)
-    }
-
-    /// Accepts any two types with the same scalars, as producers repeat declarations.
-    #[inline]
-    pub(super) fn check_compatible(&mut self, found: TypeId, wanted: TypeId) -> Result<()> {
-        let shape = self.types[found].shape;
-        if found == wanted || shape.is_some() && shape == self.types[wanted].shape {
-            return Ok(());
-        }
-        let same = self.with_leaves(found, Layout::Natural, |this, found| {
-            this.with_leaves(wanted, Layout::Natural, |_, wanted| {
-                Ok(found
-                    .iter()
-                    .map(|leaf| leaf.scalar)
-                    .eq(wanted.iter().map(|leaf| leaf.scalar)))
-            })
-        })?;
-        let [found, wanted] = [found, wanted].map(|ty| self.types[ty].id);
-        ensure!(same, "a value has type {found} where {wanted} is needed");
-        Ok(())
-    }
-
-    /// A scalar, vector or matrix operand.
-    #[inline]
-    pub(super) fn shaped(&mut self, id: Id) -> Result<(Shape, Run)> {
-        let (ty, run) = self.value(id)?;
-        let shape = self.types[ty].shape;
-        Ok((
-            shape.ok_or_else(|| invalid!("{id} is not a scalar, vector or matrix"))?,
-            run,
-        ))
-    }
-
-    pub(super) fn components(&mut self, id: Id, class: Class) -> Result<(Shape, Components)> {
-        let (shape, run) = self.shaped(id)?;
-        ensure!(
-            shape.scalar.class == class,
-            "{id} cannot be of type {shape}"
-        );
-        Ok((shape, Components::from_slice(&self.values[run])))
-    }
-
-    pub(super) fn components_of(&mut self, id: Id, wanted: Shape) -> Result<Components> {
-        let (shape, run) = self.shaped(id)?;
-        ensure!(
-            shape == wanted,
-            "{id} has type {shape} where {wanted} is needed"
-        );
-        Ok(Components::from_slice(&self.values[run]))
-    }
-
-    pub(super) fn scalar_of(&mut self, id: Id, wanted: Scalar) -> Result<Value> {
-        Ok(self.components_of(id, wanted.times(1))?[0])
-    }
-
-    /// An integer scalar of any width.
-    #[inline]
-    pub(super) fn integer(&mut self, id: Id) -> Result<Value> {
-        match self.shaped(id)? {
-            (
-                Shape {
-                    scalar:
-                        Scalar {
-                            class: Class::Int, ..
-                        },
-                    count: 1,
-                },
-                run,
-            ) => Ok(self.values[run][0]),
-            (shape, _) => Err(invalid!("{id} has type {shape} where an integer is needed")),
-        }
-    }
-
-    /// An integer scalar, made 32 bits wide.
-    pub(super) fn word(&mut self, id: Id) -> Result<Value> {
-        let value = self.integer(id)?;
-        Ok(self.b.resize(value, ir_core::Type::I32, false))
-    }
-
-    pub(super) fn constant(&mut self, id: Id) -> Result<u64> {
-        let value = self.integer(id)?;
-        self.b
-            .as_constant(value)
-            .ok_or_else(|| invalid!("{id} is not a constant"))
     }
 
     #[inline]

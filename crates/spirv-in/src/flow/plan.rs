@@ -181,11 +181,7 @@ impl Planner {
     /// Takes the invocations that left a loop for `label` out of the loop around it too.
     fn break_again(&mut self, label: Label) {
         let start = self.steps.len();
-        self.begin_if(
-            Test::AnyFlag([label].into_iter().collect()),
-            false,
-            SelectionControl::NONE,
-        );
+        self.begin_if(Test::flag(label), false, SelectionControl::NONE);
         self.steps.push(Step::Break);
         self.link(start, Step::Else { end: 0 });
         self.link(start + 2, Step::EndIf);

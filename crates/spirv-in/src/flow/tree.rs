@@ -82,6 +82,12 @@ pub(crate) enum Test {
     Discarded,
 }
 
+impl Test {
+    pub(super) fn flag(label: Label) -> Self {
+        Self::AnyFlag(Labels::from_slice(&[label]))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct NodeId(u32);
 
@@ -142,7 +148,6 @@ impl Node {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Nodes(Vec<Node>);
 
 pub(super) struct Tree {

@@ -4,11 +4,13 @@
 //! private memory, and its other scalars become SSA variables. One that only ever holds a constant
 //! becomes a table. Most global variables get storage when live code first uses them.
 
+mod shared;
+
 use std::ops::Range;
 
-use ir_core::{Access, Array, ArrayId, Barrier, Builder, Ordering, Scope, Space, Value, Variable};
+use ir_core::{Array, ArrayId, Builder, Space, Value, Variable};
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, StorageClass};
+use spirv::StorageClass;
 
 use super::Translator;
 use super::pointers::{Pointer, Root};
@@ -23,6 +25,9 @@ use crate::types::TypeId;
 
 /// A variable that would need more SSA variables than this goes to memory whole.
 const MAX_REGISTERS: u32 = 4096;
+
+#[derive(Clone, Copy)]
+pub(super) struct GlobalId(u32);
 
 #[derive(Clone, Copy)]
 pub(super) struct Global {
@@ -99,7 +104,7 @@ impl Translator<'_> {
         let (id, ty) = (inst.id(1)?, self.result_type(inst)?);
         let (class, pointee) = self.types.pointee(ty)?;
         let globals = &mut self.variables.globals;
-        let meaning = Meaning::Global(globals.len() as u32);
+        let meaning = Meaning::Global(GlobalId(globals.len() as u32));
         globals.push(Global {
             id,
             ty: inst.id(0)?,
@@ -130,43 +135,13 @@ impl Translator<'_> {
                 _ => {}
             }
         }
-        let mut arrays: Vec<_> = zeroed.iter().map(|pointer| pointer.address[0]).collect();
-        arrays.sort_unstable();
-        arrays.dedup();
-        for &base in &arrays {
-            let array =
-                ArrayId::new(self.b.as_constant(base).expect("arrays are constant") as usize);
-            let bytes = self.b.env().arrays[array].bytes;
-            let invocations = self.b.env().invocations();
-            let unit = if bytes.is_multiple_of(16) && bytes >= 16 * invocations {
-                16
-            } else {
-                4
-            };
-            let (index, zero) = (self.b.local_index(), self.b.u32(0));
-            let first = self.b.imul(index, unit);
-            self.zero_loop(
-                Access::new(Space::Shared, unit),
-                [base, zero],
-                first,
-                unit * invocations,
-                bytes,
-            );
-        }
-        if !arrays.is_empty() {
-            let ordering = Ordering::ACQUIRE | Ordering::RELEASE | Ordering::SHARED;
-            self.b.barrier(Barrier {
-                execution: Scope::Workgroup,
-                memory: Scope::Workgroup,
-                ordering,
-            });
-        }
+        self.zero_shared(&zeroed);
         Ok(())
     }
 
     #[inline(never)]
-    pub(super) fn place_global(&mut self, index: u32) -> Result<Def> {
-        let global = self.variables.globals[index as usize];
+    pub(super) fn place_global(&mut self, id: GlobalId) -> Result<Def> {
+        let global = self.variables.globals[id.0 as usize];
         let pointer = match global.class {
             StorageClass::Private | StorageClass::Output => {
                 // Placing one such variable from another could go on without end.
@@ -202,7 +177,7 @@ impl Translator<'_> {
             "a variable in a function has {class:?} storage"
         );
         let pointer = self.own_variable(id, pointee, inst.id(3).ok())?;
-        let meaning = self.add_pointer(pointer);
+        let meaning = self.values.add_pointer(pointer);
         self.define_as(id, ty, meaning);
         Ok(())
     }
@@ -349,64 +324,5 @@ impl Translator<'_> {
         self.b.env_mut().arrays[table].data = data;
         self.variables.tables.insert(contents, table);
         Ok(Some(table))
-    }
-
-    pub(super) fn shared_pool_pointer(&mut self, pointee: TypeId) -> Pointer {
-        let arrays = &mut self.b.env_mut().arrays;
-        let new = || arrays.push(Array::new(Space::Shared, 4));
-        let pool = *self.variables.shared_pool.get_or_insert_with(new);
-        let layout = if self.variables.pool_has_blocks {
-            Layout::Explicit(None)
-        } else {
-            Layout::Natural
-        };
-        Pointer {
-            layout,
-            ..self.array_pointer(pool, pointee)
-        }
-    }
-
-    fn shared_variable(&mut self, global: Global) -> Result<Pointer> {
-        self.require_stage(ir_core::Stage::Compute, global.class)?;
-        let Global { id, pointee, .. } = global;
-        // Blocks have an explicit layout, and all start at the same byte.
-        let is_block = self.module.shared_blocks
-            && self
-                .module
-                .decorations
-                .has(self.types[pointee].id, Decoration::Block);
-        let layout = if is_block {
-            Layout::Explicit(None)
-        } else {
-            Layout::Natural
-        };
-        let bytes = self.types.size(pointee, layout)?;
-        let qualifiers = self.module.decorations.qualifiers(id);
-        if !is_block && !self.module.variable_pointers {
-            let array = self.new_array(id, Space::Shared, bytes)?;
-            return Ok(Pointer {
-                qualifiers,
-                ..self.array_pointer(array, pointee)
-            });
-        }
-        self.variables.pool_has_blocks |= is_block;
-        let pointer = self.shared_pool_pointer(pointee);
-        let pool = self.variables.shared_pool.expect("the pool was just made");
-        let used = self.variables.pool_bytes;
-        let start = match is_block {
-            true => 0,
-            false => round_up(used, Access::MAX_ALIGN),
-        };
-        let growth = start.saturating_add(bytes).saturating_sub(used);
-        if growth > 0 {
-            self.variables.pool_bytes += self.reserve(Space::Shared, growth)?;
-            self.b.env_mut().arrays[pool].bytes = self.variables.pool_bytes;
-        }
-        Ok(Pointer {
-            layout,
-            constant: start,
-            qualifiers,
-            ..pointer
-        })
     }
 }

@@ -3,8 +3,8 @@
 use ir_core::{Builder, Port, PortKind, Stage, Type, Value};
 use spirv::BuiltIn;
 
-use super::Translator;
-use super::modes::QuadLayout;
+use crate::emit::Translator;
+use crate::emit::modes::QuadLayout;
 use crate::error::{Result, ensure, unsupported};
 use crate::types::{Class, Scalar};
 

@@ -1,24 +1,34 @@
 //! The GLSL.std.450 instructions.
 
+mod geometry;
+mod packing;
+mod trigonometry;
+
 use std::f64::consts::PI;
 
 use ir_core::{Builder, Strictness, Type, Value, float};
 use spirv::GlslStd450Op as Glsl;
 
+use self::trigonometry as trig;
 use super::Translator;
 use super::arithmetic::{Form, Rule, copy_sign, flushed, strictly};
-use super::composite::regroup;
-use super::conversions::float_resize;
 use super::linear::dot;
-use super::trigonometry as trig;
 use super::values::Components;
 use crate::binary::Instruction;
 use crate::error::{Result, ensure, unsupported};
 use crate::types::Class::{Float, Int};
-use crate::types::Scalar;
 
 /// The word of the first operand.
 const FIRST: usize = 4;
+
+/// The rule for a function of one float that is evaluated in f32.
+macro_rules! in_f32 {
+    ($function:path) => {
+        (Form::Transcendental(1), |b, [x, ..], _| {
+            trig::in_f32(b, x, $function)
+        })
+    };
+}
 
 fn rule(op: Glsl) -> Option<Rule> {
     use Form::{Convert, Same, Scaled, Transcendental};
@@ -67,33 +77,15 @@ fn rule(op: Glsl) -> Option<Rule> {
         Glsl::Sin => (Transcendental(1), |b, [x, ..], _| b.fsin(x)),
         Glsl::Cos => (Transcendental(1), |b, [x, ..], _| b.fcos(x)),
         Glsl::Tanh => (Transcendental(1), |b, [x, ..], _| b.ftanh(x)),
-        Glsl::Tan => (Transcendental(1), |b, [x, ..], _| {
-            trig::in_f32(b, x, trig::tan)
-        }),
-        Glsl::Asin => (Transcendental(1), |b, [x, ..], _| {
-            trig::in_f32(b, x, trig::asin)
-        }),
-        Glsl::Acos => (Transcendental(1), |b, [x, ..], _| {
-            trig::in_f32(b, x, trig::acos)
-        }),
-        Glsl::Atan => (Transcendental(1), |b, [x, ..], _| {
-            trig::in_f32(b, x, trig::atan)
-        }),
-        Glsl::Sinh => (Transcendental(1), |b, [x, ..], _| {
-            trig::in_f32(b, x, trig::sinh)
-        }),
-        Glsl::Cosh => (Transcendental(1), |b, [x, ..], _| {
-            trig::in_f32(b, x, trig::cosh)
-        }),
-        Glsl::Asinh => (Transcendental(1), |b, [x, ..], _| {
-            trig::in_f32(b, x, trig::asinh)
-        }),
-        Glsl::Acosh => (Transcendental(1), |b, [x, ..], _| {
-            trig::in_f32(b, x, trig::acosh)
-        }),
-        Glsl::Atanh => (Transcendental(1), |b, [x, ..], _| {
-            trig::in_f32(b, x, trig::atanh)
-        }),
+        Glsl::Tan => in_f32!(trig::tan),
+        Glsl::Asin => in_f32!(trig::asin),
+        Glsl::Acos => in_f32!(trig::acos),
+        Glsl::Atan => in_f32!(trig::atan),
+        Glsl::Sinh => in_f32!(trig::sinh),
+        Glsl::Cosh => in_f32!(trig::cosh),
+        Glsl::Asinh => in_f32!(trig::asinh),
+        Glsl::Acosh => in_f32!(trig::acosh),
+        Glsl::Atanh => in_f32!(trig::atanh),
         Glsl::Atan2 => (Transcendental(2), |b, [y, x, _], _| trig::atan2(b, y, x)),
 
         Glsl::SAbs => (Same(Int, 1), |b, [x, ..], _| b.iabs(x)),
@@ -187,44 +179,6 @@ fn smooth_step(b: &mut Builder, [low, high, x]: [Value; 3], _: Type) -> Value {
     b.fmul(square, ease)
 }
 
-fn inner(b: &mut Builder, x: &[Value], y: &[Value]) -> Value {
-    dot(b, x.iter().copied().zip(y.iter().copied()))
-}
-
-fn length(b: &mut Builder, x: &[Value]) -> Value {
-    if let [only] = *x {
-        return flushed(b, |b| b.fabs(only));
-    }
-    let square = inner(b, x, x);
-    b.fsqrt(square)
-}
-
-/// `x - scale * y`
-fn minus_multiple(b: &mut Builder, x: &[Value], scale: Value, y: &[Value]) -> Components {
-    let component = |(&x, &y): (&Value, &Value)| {
-        let multiple = b.fmul(scale, y);
-        b.fsub(x, multiple)
-    };
-    x.iter().zip(y).map(component).collect()
-}
-
-fn refract(b: &mut Builder, incident: &[Value], normal: &[Value], eta: Value) -> Components {
-    let cosine = inner(b, normal, incident);
-    let square = b.fmul(cosine, cosine);
-    let (sine_squared, eta_squared) = (b.fsub(1.0, square), b.fmul(eta, eta));
-    let bent = b.fmul(eta_squared, sine_squared);
-    let k = b.fsub(1.0, bent);
-    let (along, root) = (b.fmul(eta, cosine), b.fsqrt(k));
-    let scale = b.fadd(along, root);
-    let scaled: Components = incident.iter().map(|&x| b.fmul(eta, x)).collect();
-    let reflects = b.flt(k, 0.0);
-    let refracted = minus_multiple(b, &scaled, scale, normal);
-    refracted
-        .into_iter()
-        .map(|x| b.select(reflects, 0.0, x))
-        .collect()
-}
-
 impl Translator<'_> {
     pub(super) fn glsl(&mut self, inst: Instruction<'_>) -> Result<()> {
         let op = inst.enumerant(3, Glsl::from_u32)?;
@@ -241,38 +195,9 @@ impl Translator<'_> {
             Glsl::Modf | Glsl::ModfStruct | Glsl::Frexp | Glsl::FrexpStruct => {
                 self.split_float(inst, op)?
             }
-            Glsl::Length | Glsl::Distance | Glsl::Cross | Glsl::Normalize => {
-                self.geometry(inst, op)?
-            }
-            Glsl::FaceForward | Glsl::Reflect | Glsl::Refract => self.geometry(inst, op)?,
-            Glsl::PackSnorm4x8 => self.pack_normalized(inst, Type::I8, true)?,
-            Glsl::PackUnorm4x8 => self.pack_normalized(inst, Type::I8, false)?,
-            Glsl::PackSnorm2x16 => self.pack_normalized(inst, Type::I16, true)?,
-            Glsl::PackUnorm2x16 => self.pack_normalized(inst, Type::I16, false)?,
-            Glsl::UnpackSnorm4x8 => self.unpack_normalized(inst, 8, true)?,
-            Glsl::UnpackUnorm4x8 => self.unpack_normalized(inst, 8, false)?,
-            Glsl::UnpackSnorm2x16 => self.unpack_normalized(inst, 16, true)?,
-            Glsl::UnpackUnorm2x16 => self.unpack_normalized(inst, 16, false)?,
-            Glsl::PackHalf2x16 => {
-                let floats = self.components_of(operand, Scalar::F32.times(2))?;
-                let halves = [0, 1].map(|index| self.b.fconvert(floats[index], Type::I16));
-                regroup(&mut self.b, &halves, Type::I32)
-            }
-            Glsl::UnpackHalf2x16 => {
-                let word = self.scalar_of(operand, Scalar::I32)?;
-                self.b
-                    .halves(word)
-                    .into_iter()
-                    .map(|half| self.b.fconvert(half, Type::I32))
-                    .collect()
-            }
-            Glsl::PackDouble2x32 => {
-                let words = self.components_of(operand, Scalar::I32.times(2))?;
-                regroup(&mut self.b, &words, Type::I64)
-            }
-            Glsl::UnpackDouble2x32 => {
-                let double = self.scalar_of(operand, Scalar::float(64))?;
-                regroup(&mut self.b, &[double], Type::I32)
+            _ if (Glsl::Length..=Glsl::Refract).contains(&op) => self.geometry(inst, op)?,
+            _ if (Glsl::PackSnorm4x8..=Glsl::UnpackDouble2x32).contains(&op) => {
+                self.packing(inst, op)?
             }
             Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset => {
                 self.interpolate_at(inst, op)?
@@ -280,59 +205,6 @@ impl Translator<'_> {
             _ => return Err(unsupported!("the GLSL.std.450 instruction {op:?}")),
         };
         self.define_components(inst, &result)
-    }
-
-    fn geometry(&mut self, inst: Instruction<'_>, op: Glsl) -> Result<Components> {
-        let (shape, x) = self.components(inst.id(FIRST)?, Float)?;
-        let y = match op {
-            Glsl::Length | Glsl::Normalize => x.clone(),
-            _ => self.components_of(inst.id(FIRST + 1)?, shape)?,
-        };
-        let b = &mut self.b;
-        Ok(match op {
-            Glsl::Length => Components::from_slice(&[length(b, &x)]),
-            Glsl::Distance => {
-                let difference: Components = x.iter().zip(y).map(|(&x, y)| b.fsub(x, y)).collect();
-                Components::from_slice(&[length(b, &difference)])
-            }
-            Glsl::Normalize => {
-                let square = inner(b, &x, &x);
-                let scale = inverse_sqrt(b, square);
-                x.into_iter().map(|x| b.fmul(x, scale)).collect()
-            }
-            Glsl::Cross => {
-                ensure!(shape.count == 3, "a cross product takes three components");
-                let component = |(i, j): (usize, usize)| {
-                    let (forward, backward) = (b.fmul(x[i], y[j]), b.fmul(x[j], y[i]));
-                    b.fsub(forward, backward)
-                };
-                [(1, 2), (2, 0), (0, 1)]
-                    .into_iter()
-                    .map(component)
-                    .collect()
-            }
-            Glsl::Reflect => {
-                let cosine = inner(b, &x, &y);
-                let twice = b.fmul(cosine, 2.0);
-                minus_multiple(b, &x, twice, &y)
-            }
-            Glsl::FaceForward => {
-                let reference = self.components_of(inst.id(FIRST + 2)?, shape)?;
-                let b = &mut self.b;
-                let cosine = inner(b, &reference, &y);
-                let faces = b.flt(cosine, 0.0);
-                let component = |x| {
-                    let flipped = b.fneg(x);
-                    flushed(b, |b| b.select(faces, x, flipped))
-                };
-                x.into_iter().map(component).collect()
-            }
-            _ => {
-                let (_, eta) = self.components(inst.id(FIRST + 2)?, Float)?;
-                let eta = float_resize(&mut self.b, eta[0], shape.scalar.ir());
-                refract(&mut self.b, &x, &y, eta)
-            }
-        })
     }
 
     /// Modf and frexp, whose second result is a member or goes through a pointer.
@@ -378,52 +250,5 @@ impl Translator<'_> {
             None => first.extend(second),
         }
         Ok(first)
-    }
-
-    fn pack_normalized(
-        &mut self,
-        inst: Instruction<'_>,
-        field: Type,
-        signed: bool,
-    ) -> Result<Components> {
-        let floats = self.components_of(inst.id(FIRST)?, Scalar::F32.times(32 / field.bits()))?;
-        let b = &mut self.b;
-        let bounds = [if signed { -1.0 } else { 0.0 }, 1.0].map(|bound| b.float(Type::I32, bound));
-        let mut word = b.u32(0);
-        for (index, x) in (0..).zip(floats) {
-            let clamped = clamp(b, [x, bounds[0], bounds[1]], Type::I32);
-            let scaled = b.fmul(clamped, (field.mask() >> u32::from(signed)) as f64);
-            let rounded = b.fround(scaled);
-            let mut bits = b.f_to_s(rounded, Type::I32);
-            if signed {
-                bits = b.and(bits, field.mask());
-            }
-            let placed = b.shl(bits, index * field.bits());
-            word = b.or(word, placed);
-        }
-        Ok(Components::from_slice(&[word]))
-    }
-
-    fn unpack_normalized(
-        &mut self,
-        inst: Instruction<'_>,
-        bits: u32,
-        signed: bool,
-    ) -> Result<Components> {
-        let word = self.scalar_of(inst.id(FIRST)?, Scalar::I32)?;
-        let b = &mut self.b;
-        let step = 1.0 / (Type::int(bits).mask() >> u32::from(signed)) as f64;
-        let component = |index: u32| {
-            if !signed {
-                let field = b.ubit_field(word, index * bits, bits);
-                let number = b.u_to_f(field, Type::I32);
-                return b.fmul(number, step);
-            }
-            let field = b.sbit_field(word, index * bits, bits);
-            let number = b.s_to_f(field, Type::I32);
-            let scaled = b.fmul(number, step);
-            b.fmax(scaled, -1.0)
-        };
-        Ok((0..32 / bits).map(component).collect())
     }
 }

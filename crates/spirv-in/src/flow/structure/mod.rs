@@ -4,18 +4,16 @@
 //! continue target and cases have labels, and a branch to one of those ends the current list. So
 //! each block is visited once, after all its predecessors but back edges and fallthroughs.
 
+mod switch;
+
 use spirv::{LoopControl, SelectionControl};
 
+use self::switch::Switch;
 use super::cfg::{Cfg, Merge, Terminator};
-use super::tree::{CaseSet, Label, List, Nodes, Piece, Statement, Test, Tree};
+use super::tree::{Label, List, Nodes, Piece, Statement, Test, Tree};
 use super::{BlockId, Dominators};
-use crate::binary::Id;
 use crate::error::{Result, ensure, invalid};
 use crate::limits::Limit;
-
-/// A switch with more arms than this tests them one after another and not in nested elses, where
-/// each level would need a phi for every variable that any later arm writes.
-const MAX_NESTED_ARMS: usize = 8;
 
 /// A loop with more breaks than this takes them all at the end of its body, since each break needs
 /// a phi operand for every variable that the loop writes. So do the loops of a function with more
@@ -106,24 +104,6 @@ struct Loop {
     continues: Option<Target>,
     outer_loop: Label,
     outer_returns_to: Label,
-}
-
-struct Switch {
-    header: BlockId,
-    selector: Id,
-    control: SelectionControl,
-    cases: Vec<Case>,
-    walked: usize,
-}
-
-struct Case {
-    target: Target,
-    literals: Vec<u64>,
-    is_default: bool,
-    body: List,
-    end: Option<Label>,
-    falls_into: Option<usize>,
-    is_fallen_into: bool,
 }
 
 struct Walk<'a> {
@@ -243,6 +223,16 @@ impl Walk<'_> {
             words: start..block.words.end,
             is_last: true,
         }))?;
+        self.terminator(id, selection)
+    }
+
+    /// Follows the branch of a block, which may head a selection.
+    fn terminator(
+        &mut self,
+        id: BlockId,
+        selection: Option<(Target, SelectionControl)>,
+    ) -> Result<Next> {
+        let block = &self.cfg.blocks[id.index()];
         match block.terminator {
             Terminator::Branch(target) => {
                 self.dominators.add_edge(id, target);
@@ -264,15 +254,8 @@ impl Walk<'_> {
             } => {
                 let (merge, control) =
                     selection.ok_or_else(|| invalid!("a switch has no merge block"))?;
-                let cases = self.label_cases(id, default, cases);
-                let switch = Switch {
-                    header: id,
-                    selector,
-                    control,
-                    cases,
-                    walked: 0,
-                };
-                let first = switch.cases[0].target;
+                let switch = self.label_cases(id, selector, control, default, cases);
+                let first = switch.next_case().expect("a switch has a default");
                 self.begin(Some(merge), Construct::Switch(Box::new(switch)))?;
                 Ok(self.through(first.hidden, first.block))
             }
@@ -358,7 +341,7 @@ impl Walk<'_> {
             }
             Construct::Switch(switch) => {
                 self.end_case(switch, list, end)?;
-                if let Some(&Case { target, .. }) = switch.cases.get(switch.walked) {
+                if let Some(target) = switch.next_case() {
                     self.open.push(open);
                     return Ok(self.through(target.hidden, target.block));
                 }
@@ -421,148 +404,8 @@ impl Walk<'_> {
     /// Lets the exits to `gathered` run to the end of a loop's body, where one exit takes them on.
     fn gather(&mut self, body: List, gathered: Label, onward: Label) -> Result<List> {
         self.list = self.close(body, Some(gathered), gathered)?;
-        self.exit_if(Test::AnyFlag([gathered].into_iter().collect()), 0, onward)?;
+        self.exit_if(Test::flag(gathered), 0, onward)?;
         self.list.diverts = body.diverts;
         Ok(self.list)
-    }
-
-    /// One case for each distinct target, with consecutive labels.
-    fn label_cases(
-        &mut self,
-        header: BlockId,
-        default: BlockId,
-        literals: &[(u64, BlockId)],
-    ) -> Vec<Case> {
-        let first = Label(self.reached.len() as u32);
-        let mut cases: Vec<Case> = Vec::new();
-        // The default comes last, and needs none of its own literals.
-        let others = literals.iter().filter(|&&(_, block)| block != default);
-        for (literal, block) in others
-            .map(|&(n, block)| (Some(n), block))
-            .chain([(None, default)])
-        {
-            let label = self.label_of[block.index()].filter(|&label| label >= first);
-            let index = label.map_or(cases.len(), |label| label.index() - first.index());
-            if label.is_none() {
-                self.dominators.add_edge(header, block);
-                cases.push(Case {
-                    target: self.label(block),
-                    literals: Vec::new(),
-                    is_default: block == default,
-                    body: List::default(),
-                    end: None,
-                    falls_into: None,
-                    is_fallen_into: false,
-                });
-            }
-            cases[index].literals.extend(literal);
-        }
-        // A target that had a label is an exit, whichever case branches to it.
-        for case in cases.iter().filter(|case| case.target.hidden.is_some()) {
-            self.label_of[case.target.block.index()] = case.target.hidden;
-        }
-        cases
-    }
-
-    fn end_case(&mut self, switch: &mut Switch, body: List, end: Option<Label>) -> Result<()> {
-        let first = switch.cases[0].target.label;
-        let mut falls_into = None;
-        for label in self
-            .nodes
-            .exits(body)?
-            .into_iter()
-            .chain(end)
-            .filter(|&label| label >= first)
-        {
-            let next = label.index() - first.index();
-            if falls_into != Some(next) {
-                let is_shared = std::mem::replace(&mut switch.cases[next].is_fallen_into, true);
-                ensure!(
-                    falls_into.is_none() && !is_shared,
-                    "cases fall through ambiguously"
-                );
-                falls_into = Some(next);
-            }
-        }
-        let case = &mut switch.cases[switch.walked];
-        (case.body, case.end, case.falls_into) = (body, end, falls_into);
-        switch.walked += 1;
-        Ok(())
-    }
-
-    /// Turns a walked switch into ifs. Its arms are the chains of cases that fall through.
-    fn switch(&mut self, switch: &mut Switch, merge: Label) -> Result<List> {
-        for case in &mut switch.cases {
-            self.label_of[case.target.block.index()] = case.target.hidden;
-            case.literals.sort_unstable();
-        }
-        let Switch {
-            header,
-            selector,
-            control,
-            ref cases,
-            ..
-        } = *switch;
-        let start = self.literals.len();
-        let all = start..start + cases.iter().map(|case| case.literals.len()).sum::<usize>();
-        let set = |literals, has_default: bool| {
-            let default_of = has_default.then(|| all.clone());
-            Box::new(CaseSet {
-                header,
-                selector,
-                literals,
-                default_of,
-            })
-        };
-        let mut arms = Vec::new();
-        let mut chained = 0;
-        for head in cases.iter().filter(|case| !case.is_fallen_into) {
-            let arm_start = self.literals.len();
-            let mut has_default = false;
-            let mut entered = None;
-            let mut body = List::default();
-            let mut case = head;
-            loop {
-                chained += 1;
-                has_default |= case.is_default;
-                let case_start = self.literals.len();
-                self.literals.extend(&case.literals);
-                let Some(next) = case.falls_into.map(|next| &cases[next]) else {
-                    break;
-                };
-                if entered.is_none() {
-                    let flag = self.new_label();
-                    self.nodes.push(&mut body, Statement::Declare(flag))?;
-                    entered = Some(flag);
-                }
-                let flag = entered.expect("the flag was just made");
-                let own = set(case_start..self.literals.len(), case.is_default);
-                self.nodes.push(&mut body, Statement::Match(flag, own))?;
-                let then = self.close(case.body, case.end, next.target.label)?;
-                let test = Test::AnyFlag([flag].into_iter().collect());
-                let guarded = self.if_else(test, control, [then, List::default()])?;
-                self.nodes.append(&mut body, guarded);
-                case = next;
-            }
-            self.nodes.append(&mut body, case.body);
-            let body = self.close(body, case.end, merge)?;
-            arms.push((set(arm_start..self.literals.len(), has_default), body));
-        }
-        ensure!(chained == cases.len(), "cases fall through in a cycle");
-
-        let mut list = List::default();
-        if arms.len() > MAX_NESTED_ARMS {
-            for (set, body) in arms.into_iter().filter(|(_, body)| body.head.is_some()) {
-                let arm = self.if_else(Test::Cases(set), control, [body, List::default()])?;
-                self.nodes.append(&mut list, arm);
-            }
-            return Ok(list);
-        }
-        arms.sort_by_key(|(set, _)| set.default_of.is_some());
-        list = arms.pop().expect("a switch has a default").1;
-        for (set, body) in arms.into_iter().rev() {
-            list = self.if_else(Test::Cases(set), control, [body, list])?;
-        }
-        Ok(list)
     }
 }

@@ -1,7 +1,10 @@
-//! Input and output variables, and the locations that their scalars get.
+//! Input and output variables.
 //!
 //! An input is read where it is loaded. An output is an ordinary variable, whose scalars leave
 //! through their ports at the end of the shader.
+
+mod builtins;
+mod locations;
 
 use std::collections::BTreeMap;
 
@@ -10,19 +13,16 @@ use ir_core::{
 };
 use spirv::{BuiltIn, Decoration, StorageClass};
 
+use self::locations::{Assignment, Element, known_builtin};
+use super::Translator;
 use super::conversions::resize_number;
 use super::pointers::{Pointer, Root};
 use super::variables::Global;
-use super::{Translator, builtins};
 use crate::binary::Id;
-use crate::decorations::Decorated;
-use crate::error::{Result, ensure, invalid, unsupported};
-use crate::layout::{Layout, Leaf};
-use crate::limits::Limit;
+use crate::error::{Result, ensure};
+use crate::layout::Leaf;
 use crate::module::EntryPoint;
-use crate::types::{Class, Kind, Scalar, TypeId};
-
-const COLOR_OUTPUTS: u32 = 8;
+use crate::types::{Class, Scalar};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct InputId(u32);
@@ -32,58 +32,6 @@ pub(super) struct InputId(u32);
 pub(super) enum Point {
     Centroid,
     Offset([Value; 2]),
-}
-
-/// What the decorations on a variable, and on the members above a scalar, say about it.
-#[derive(Clone, Copy, Default)]
-struct Assignment {
-    builtin: Option<u32>,
-    location: Option<u32>,
-    /// The position within the location or the built-in.
-    component: u32,
-    second_source: bool,
-    invariant: bool,
-    flat: bool,
-    linear: bool,
-    at: Option<SampleAt>,
-    /// A decoration that gives the variable a meaning which lanec lacks.
-    unsupported: Option<Decoration>,
-}
-
-impl Assignment {
-    fn apply(
-        &mut self,
-        Decorated {
-            decoration, value, ..
-        }: Decorated,
-    ) {
-        match decoration {
-            Decoration::BuiltIn => self.builtin = Some(value),
-            Decoration::Location => self.location = Some(value),
-            Decoration::Component => self.component = value,
-            Decoration::Index => self.second_source = value == 1,
-            Decoration::Invariant => self.invariant = true,
-            Decoration::Flat => self.flat = true,
-            Decoration::NoPerspective => self.linear = true,
-            Decoration::Centroid => self.at = Some(SampleAt::Centroid),
-            Decoration::Sample => self.at = Some(SampleAt::Sample),
-            Decoration::PerVertexKHR
-            | Decoration::ExplicitInterpAMD
-            | Decoration::PerPrimitiveEXT => {
-                self.unsupported = Some(decoration);
-            }
-            _ => {}
-        }
-    }
-}
-
-/// One scalar of an input or output variable.
-#[derive(Clone, Copy)]
-struct Element {
-    variable: Id,
-    leaf: Leaf,
-    signed: bool,
-    assignment: Assignment,
 }
 
 type Groups = BTreeMap<(PortKind, u8), PortGroup>;
@@ -137,152 +85,6 @@ impl Translator<'_> {
         let elements = self.elements(global)?;
         self.ports.inputs.push(elements);
         Ok(self.baseless_pointer(Root::Input(id), global.pointee))
-    }
-
-    fn elements(&mut self, global: Global) -> Result<Vec<Element>> {
-        let mut assignment = Assignment::default();
-        self.module
-            .decorations
-            .of(global.id)
-            .for_each(|entry| assignment.apply(entry));
-        // Room for a full set of locations, and a block of built-ins.
-        Limit::Locations.check(self.types[global.pointee].scalars / 5)?;
-        let mut elements = Vec::new();
-        self.assign(global.id, global.pointee, 0, &mut assignment, &mut elements)?;
-        Ok(elements)
-    }
-
-    /// Adds the scalars of a part of a variable, and moves `next` past them.
-    fn assign(
-        &mut self,
-        variable: Id,
-        ty: TypeId,
-        offset: u32,
-        next: &mut Assignment,
-        elements: &mut Vec<Element>,
-    ) -> Result<()> {
-        let crate::types::Type {
-            id,
-            kind,
-            shape,
-            signed,
-            scalars,
-            ..
-        } = self.types[ty];
-        match (kind, shape) {
-            (Kind::Scalar | Kind::Vector { .. }, Some(shape)) => {
-                let first_component = next.component;
-                let is_located = next.builtin.is_none();
-                let words = if is_located && shape.scalar.bits == 64 {
-                    2
-                } else {
-                    1
-                };
-                for index in 0..shape.count {
-                    let leaf = Leaf {
-                        scalar: shape.scalar,
-                        offset: offset + index * shape.scalar.bytes(),
-                    };
-                    elements.push(Element {
-                        variable,
-                        leaf,
-                        signed,
-                        assignment: *next,
-                    });
-                    next.component = next.component.saturating_add(words);
-                }
-                if is_located {
-                    let taken = next.component.div_ceil(4);
-                    next.location = next.location.map(|location| location.saturating_add(taken));
-                    next.component = first_component;
-                }
-            }
-            _ if scalars == 0 => {}
-            (Kind::Matrix { .. } | Kind::Array { .. }, _) => {
-                let (element, length) = self.types.elements(ty)?;
-                let stride = self.types.stride(ty, Layout::Natural)?;
-                for index in 0..length.unwrap_or(0) {
-                    self.assign(variable, element, offset + index * stride, next, elements)?;
-                }
-            }
-            (Kind::Struct { members, .. }, _) => {
-                let mut decorations: Vec<_> = self.module.decorations.of_members(id).collect();
-                decorations.sort_by_key(|entry| entry.member);
-                self.work += 4 * (members as usize + decorations.len());
-                self.check_work()?;
-                for index in 0..members {
-                    let mut own = *next;
-                    let first = decorations.partition_point(|entry| entry.member < Some(index));
-                    let of_member = decorations[first..]
-                        .iter()
-                        .take_while(|entry| entry.member == Some(index));
-                    of_member.for_each(|&entry| own.apply(entry));
-                    let (member, start, _) =
-                        self.types
-                            .locate_member(ty, index.into(), Layout::Natural)?;
-                    self.assign(variable, member, offset + start, &mut own, elements)?;
-                    next.location = own.location;
-                }
-            }
-            _ => return Err(invalid!("{variable} has a part that is not a number")),
-        }
-        Ok(())
-    }
-
-    /// The port of one 32-bit word of an element.
-    fn port(&self, element: &Element, word: u32, is_output: bool) -> Result<Port> {
-        let Element {
-            variable,
-            leaf,
-            assignment,
-            ..
-        } = *element;
-        let stage = self.interface.stage;
-        if let Some(decoration) = assignment.unsupported {
-            return Err(unsupported!("the decoration {decoration:?}"));
-        }
-        if let Some(builtin) = assignment.builtin {
-            let (port, class) = builtins::port(
-                known_builtin(builtin)?,
-                assignment.component,
-                stage,
-                is_output,
-            )?;
-            ensure!(
-                leaf.scalar.class == class && leaf.scalar.bits <= 32,
-                "the built-in {variable} has the wrong type"
-            );
-            return Ok(port);
-        }
-        let position = assignment.component.saturating_add(word);
-        let location = assignment
-            .location
-            .filter(|_| stage != Stage::Compute && leaf.scalar != Scalar::BOOL);
-        let location = location
-            .ok_or_else(|| invalid!("{variable} is no built-in, and has no usable Location"))?;
-        let location = location.saturating_add(position / 4);
-        Limit::Locations.check(u64::from(location) + 1)?;
-        let is_color = is_output && stage == Stage::Fragment;
-        if is_color
-            && location
-                >= if assignment.second_source {
-                    1
-                } else {
-                    COLOR_OUTPUTS
-                }
-        {
-            return Err(unsupported!("a colour output at location {location}"));
-        }
-        let kind = if is_color && assignment.second_source {
-            PortKind::SecondSource
-        } else {
-            PortKind::Location
-        };
-        Ok(Port {
-            kind,
-            location: location as u8,
-            component: (position % 4) as u8,
-        })
     }
 
     /// Lists a port in the interface, and returns whether it is new there.
@@ -482,8 +284,4 @@ impl Translator<'_> {
         }
         Ok(())
     }
-}
-
-fn known_builtin(number: u32) -> Result<BuiltIn> {
-    BuiltIn::from_u32(number).ok_or_else(|| unsupported!("the built-in {number}"))
 }

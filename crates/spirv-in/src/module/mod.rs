@@ -1,14 +1,16 @@
 //! One scan that indexes a module: its sections, functions, blocks and ids.
 
+mod calls;
+mod entry_points;
+
 use std::ops::Range;
 
-use ir_core::Stage;
-use spirv::{Capability, ExecutionModel, Op};
+use spirv::{Capability, Op};
 
+pub(crate) use self::entry_points::EntryPoint;
 use crate::binary::{Binary, Id, Instruction, WordOffset};
 use crate::decorations::Decorations;
 use crate::error::{ErrorKind, Result, ensure, invalid};
-use crate::limits::Limit;
 use crate::opcodes::{is_subgroup_op, is_terminator};
 
 const MAX_NAME_WORDS: usize = 65;
@@ -59,35 +61,6 @@ pub(crate) struct Function {
     instructions: u64,
 }
 
-pub(crate) struct EntryPoint {
-    pub name: String,
-    pub model: ExecutionModel,
-    pub function: Id,
-    /// The global variables that it lists.
-    pub interface: Vec<Id>,
-}
-
-impl EntryPoint {
-    pub(crate) fn stage(&self) -> Option<Stage> {
-        match self.model {
-            ExecutionModel::GLCompute => Some(Stage::Compute),
-            ExecutionModel::Vertex => Some(Stage::Vertex),
-            ExecutionModel::Fragment => Some(Stage::Fragment),
-            _ => None,
-        }
-    }
-
-    /// Stages may share a name, so `name` may end in a colon and the stage.
-    fn is_called(&self, name: &str) -> bool {
-        name.strip_prefix(&self.name).is_some_and(|rest| {
-            rest.is_empty()
-                || self
-                    .stage()
-                    .is_some_and(|stage| rest == format!(":{stage}"))
-        })
-    }
-}
-
 /// An imported set of extended instructions.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum InstructionSet {
@@ -129,7 +102,6 @@ pub(crate) struct Module<'a> {
     pub execution_modes: Vec<Instruction<'a>>,
     /// `OpSource` and `OpSourceContinued`, in order.
     pub sources: Vec<Instruction<'a>>,
-    pub member_names: Vec<Instruction<'a>>,
     pub decorations: Decorations,
     /// Types, constants and global variables.
     pub declarations: Range<WordOffset>,
@@ -152,7 +124,6 @@ impl<'a> Module<'a> {
             entry_points: Vec::new(),
             execution_modes: Vec::new(),
             sources: Vec::new(),
-            member_names: Vec::new(),
             decorations: Decorations::new(binary.id_bound()),
             declarations: 0..0,
             functions: Vec::new(),
@@ -211,16 +182,7 @@ impl<'a> Module<'a> {
 
     fn scan_global(&mut self, instruction: Instruction<'a>) -> Result<()> {
         match instruction.op {
-            Op::EntryPoint => self.entry_points.push(EntryPoint {
-                model: instruction.enumerant(0, ExecutionModel::from_u32)?,
-                function: instruction.id(1)?,
-                name: instruction.string(2),
-                interface: (instruction
-                    .rest(3 + instruction.string_bytes(2).len() / 4)
-                    .iter())
-                .map(|&id| Id(id))
-                .collect(),
-            }),
+            Op::EntryPoint => self.entry_points.push(EntryPoint::read(instruction)?),
             Op::MemoryModel => {
                 self.device_addresses =
                     instruction.word(0)? != spirv::AddressingModel::Logical as u32;
@@ -229,7 +191,6 @@ impl<'a> Module<'a> {
             }
             Op::ExecutionMode | Op::ExecutionModeId => self.execution_modes.push(instruction),
             Op::Source | Op::SourceContinued => self.sources.push(instruction),
-            Op::MemberName => self.member_names.push(instruction),
             Op::Name => {
                 if let Some(named) = self.definitions.get_mut(instruction.id(0)?.index()) {
                     named.name = instruction.offset;
@@ -257,7 +218,7 @@ impl<'a> Module<'a> {
                     InstructionSet::named(&instruction.string(1)),
                 ));
             }
-            Op::Extension | Op::SourceExtension | Op::String => {}
+            Op::Extension | Op::SourceExtension | Op::String | Op::MemberName => {}
             // Only debug information may come between functions.
             _ if !self.functions.is_empty() => {}
             _ => {
@@ -394,70 +355,5 @@ impl<'a> Module<'a> {
         let definition = self.definition(id)?;
         ensure!(definition.op == Op::String, "{id} is not a string");
         Ok(definition.string(1))
-    }
-
-    /// The entry point called `name`, or the only one.
-    pub(crate) fn entry_point(&self, name: Option<&str>) -> Result<&EntryPoint> {
-        ensure!(
-            !self.entry_points.is_empty(),
-            "the module has no entry point"
-        );
-        let mut matches = self
-            .entry_points
-            .iter()
-            .filter(|entry| name.is_none_or(|name| entry.is_called(name)));
-        let problem = match (matches.next(), matches.next(), name) {
-            (Some(entry), None, _) => return Ok(entry),
-            (None, _, Some(name)) => format!("no entry point is called {name:?}"),
-            (_, _, Some(name)) => {
-                format!(
-                    "several entry points are called {name:?}, so add the stage, as in \"main:vertex\""
-                )
-            }
-            (_, _, None) => "name an entry point".to_owned(),
-        };
-        let choices: Vec<_> = (self.entry_points.iter().take(32))
-            .map(|entry| format!("{:?} ({:?})", entry.name, entry.model))
-            .collect();
-        let message = format!("{problem}; the module has {}", choices.join(", "));
-        Err(ErrorKind::BadOption(message).into())
-    }
-
-    /// The functions that `root` reaches, each after all that it calls. Refuses a call graph that
-    /// is recursive or too large to inline, before any work is spent on it.
-    pub(crate) fn callees_first(&self, root: FunctionId) -> Result<Vec<FunctionId>> {
-        #[derive(Clone, Copy)]
-        enum State {
-            Unseen,
-            Open,
-            InlinedSize(u64),
-        }
-        let mut states = vec![State::Unseen; self.functions.len()];
-        let mut order = Vec::new();
-        // Each open function, the calls of it that are done, and their total size.
-        let mut stack = vec![(root, 0, 0)];
-        while let Some((caller, done, size)) = stack.last_mut() {
-            let function = &self.functions[caller.index()];
-            states[caller.index()] = State::Open;
-            let Some(&(callee, ref words)) = function.calls.get(*done) else {
-                let size = *size + function.instructions;
-                Limit::InlinedInstructions.check(size)?;
-                states[caller.index()] = State::InlinedSize(size);
-                order.push(*caller);
-                stack.pop();
-                continue;
-            };
-            let place = self.binary.place(words.start);
-            let index = self.function(callee).map_err(|error| error.at(place))?;
-            match states[index.index()] {
-                State::Unseen => stack.push((index, 0, 0)),
-                State::Open => return Err(invalid!("function {callee} is recursive").at(place)),
-                State::InlinedSize(inlined) => {
-                    *size += inlined;
-                    *done += 1;
-                }
-            }
-        }
-        Ok(order)
     }
 }

@@ -7,8 +7,8 @@ use std::f64::consts::{FRAC_PI_2, LN_2, PI};
 
 use ir_core::{Builder, Strictness, Type, Value};
 
-use super::arithmetic::copy_sign;
-use super::conversions::float_resize;
+use crate::emit::arithmetic::copy_sign;
+use crate::emit::conversions::float_resize;
 
 /// Minimax fits of `(f(x) / x - 1) / x²` in `x²`, lowest power first: `atan` up to 1, `asin` up
 /// to 0.5, `sinh` up to 1, and `asinh` and `atanh` up to 0.5.
