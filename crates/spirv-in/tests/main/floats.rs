@@ -109,3 +109,37 @@ fn a_fraction_rounds_toward_zero_if_asked() {
     let fract = function(modes, "%result = ExtInst %f32 %glsl 10 %f");
     assert_eq!(apply(&fract, -1e-30), 1f32.next_down());
 }
+
+#[test]
+fn expanded_functions_are_within_three_ulp() {
+    use spirv::GlslStd450Op::*;
+    let references = [
+        (Tan, f64::tan as fn(f64) -> f64),
+        (Asin, f64::asin),
+        (Acos, f64::acos),
+        (Atan, f64::atan),
+        (Sinh, f64::sinh),
+        (Cosh, f64::cosh),
+        (Asinh, f64::asinh),
+        (Acosh, f64::acosh),
+        (Atanh, f64::atanh),
+    ];
+    for (op, reference) in references {
+        let expanded = function(
+            "",
+            &format!("%result = ExtInst %f32 %glsl {} %f", op as u32),
+        );
+        for x in (0..u32::MAX).step_by(100_003).map(f32::from_bits) {
+            let want = reference(x.into());
+            // Vulkan lets `sinh` and `cosh` overflow with `exp`, at half the range.
+            if (4.0 * want as f32).is_normal() {
+                let size = want.abs() as f32;
+                let error = (f64::from(apply(&expanded, x)) - want).abs();
+                assert!(
+                    error <= 3.0 * f64::from(size.next_up() - size),
+                    "{op:?}({x})"
+                );
+            }
+        }
+    }
+}
