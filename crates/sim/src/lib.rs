@@ -1,5 +1,7 @@
 //! An interpreter for lanec's IR, and simulators of AMD and Apple GPUs.
 
+#![forbid(unsafe_code)]
+
 pub mod agx;
 pub mod amd;
 pub mod device;

@@ -1,6 +1,6 @@
 //! Loads a kernel from an AMDHSA code object.
 
-use backend_aco::isa::{Isa, Target};
+use backend_aco::isa::{Generation, Inst, Isa, Op, Target, Wave};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, elf};
 
@@ -34,6 +34,41 @@ fn bad(reason: &str) -> Error {
 const MAX_IMAGE_BYTES: u64 = 1 << 28;
 const ENTRY_ALIGNMENT: u64 = 256;
 const OSABI_AMDHSA: u8 = 64;
+/// Of the header's two XNACK bits, this one is set for "on" and "any", and clear for "off".
+const XNACK_ON_OR_ANY: u32 = 0x100;
+/// RDNA fetches this many cache lines past the one that it executes.
+const PREFETCHED_LINES: usize = 3;
+
+fn target_of(file: &File) -> Result<Target, Error> {
+    Target::from_elf_flags(file.elf_header().e_flags.get(LittleEndian))
+        .ok_or_else(|| bad("it is for an unknown chip"))
+}
+
+/// Checks that instruction prefetch finds only `s_code_end` past the code. Loading does not ask for
+/// this, as LLVM leaves the padding to the linker or the driver in some of its files.
+pub(super) fn check_padding(elf: &[u8]) -> Result<(), Error> {
+    let file = File::parse(elf)?;
+    let isa = Isa::new(target_of(&file)?, Wave::W64);
+    let line = match isa.generation() {
+        Generation::Gfx8 | Generation::Gfx9 => return Ok(()),
+        Generation::Gfx10 | Generation::Gfx10_3 => 64,
+        Generation::Gfx11 | Generation::Gfx12 => 128,
+    };
+    let end = isa.encode(&Inst::new(Op::s_code_end, &[], &[])).dwords()[0].to_le_bytes();
+    let padding = end.repeat(PREFETCHED_LINES * line / end.len());
+    for text in file
+        .sections()
+        .filter(|section| section.kind() == object::SectionKind::Text)
+    {
+        let code = text.data()?;
+        if !code.len().is_multiple_of(line) || !code.ends_with(&padding) {
+            return Err(bad(
+                "its code does not end with three cache lines of s_code_end",
+            ));
+        }
+    }
+    Ok(())
+}
 
 impl Kernel {
     /// Loads the kernel of that name, or with `None` the first one.
@@ -46,8 +81,7 @@ impl Kernel {
         {
             return Err(bad("it is not a linked AMDHSA file"));
         }
-        let target = Target::from_elf_flags(header.e_flags.get(LittleEndian))
-            .ok_or_else(|| bad("it is for an unknown chip"))?;
+        let target = target_of(&file)?;
         let image = load_segments(&file)?;
 
         let is_wanted = |symbol: &str| {
@@ -56,6 +90,7 @@ impl Kernel {
         };
         let address = file
             .dynamic_symbols()
+            .filter(|symbol| symbol.kind() == object::SymbolKind::Data)
             .find(|symbol| symbol.name().is_ok_and(is_wanted))
             .ok_or_else(|| bad("the kernel's descriptor is not among its dynamic symbols"))?
             .address();
@@ -64,7 +99,8 @@ impl Kernel {
             .and_then(<[u8]>::first_chunk)
             .filter(|_| address.is_multiple_of(Descriptor::BYTES as u64))
             .ok_or_else(|| bad("the descriptor is misaligned or in no segment"))?;
-        let descriptor = Descriptor::parse(bytes, target)?;
+        let mut descriptor = Descriptor::parse(bytes, target)?;
+        descriptor.settings.may_replay = header.e_flags.get(LittleEndian) & XNACK_ON_OR_ANY != 0;
 
         let entry = address.wrapping_add_signed(descriptor.entry_offset);
         let Code { image, code } = Code::new(&file, image, entry)?;

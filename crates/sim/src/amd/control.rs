@@ -27,6 +27,13 @@ const REGISTER_MODE: u32 = 1;
 const REGISTER_FLAT_SCRATCH_LOW: u32 = 20;
 const REGISTER_FLAT_SCRATCH_HIGH: u32 = 21;
 
+/// Whether an instruction is the message by which a wave gives up its VGPRs and its scratch.
+pub(super) fn frees_vgprs(inst: &Inst, generation: Generation) -> bool {
+    inst.op == Op::s_sendmsg
+        && inst.mods.imm() == MESSAGE_DEALLOCATE_VGPRS
+        && generation >= Generation::Gfx11
+}
+
 pub(super) fn execute(inst: &Inst, wave: &mut Wave, code_address: u64) -> Result<Flow, Fault> {
     let imm = inst.mods.imm();
     let branch = |is_taken: bool| {
@@ -52,6 +59,11 @@ pub(super) fn execute(inst: &Inst, wave: &mut Wave, code_address: u64) -> Result
                 .map_err(|_| Fault::invalid("it jumps out of the code"));
         }
         Op::s_endpgm => return Ok(Flow::End),
+        Op::s_barrier if !wave.isa.is_rdna() && !wave.counters.is_idle() => {
+            return Err(Fault::Hazard(
+                "GCN takes no exception at a barrier, so every counter must be waited for first",
+            ));
+        }
         Op::s_barrier => {
             return Ok(Flow::Barrier {
                 signals: true,
@@ -78,9 +90,7 @@ pub(super) fn execute(inst: &Inst, wave: &mut Wave, code_address: u64) -> Result
         Op::s_getreg_b32 | Op::s_setreg_b32 | Op::s_setreg_imm32_b32 => {
             hardware_register(inst, wave)?
         }
-        Op::s_sendmsg
-            if imm == MESSAGE_DEALLOCATE_VGPRS && wave.isa.generation() >= Generation::Gfx11 =>
-        {
+        _ if frees_vgprs(inst, wave.isa.generation()) => {
             if wave
                 .counters
                 .first_incomplete_store(Space::Scratch)

@@ -16,10 +16,16 @@ pub(super) enum Queue {
     Memory,
     /// Counted in order with [`Queue::Memory`], but its results may overtake that one's.
     Sampler,
+    /// Samples that may go either of those two ways.
+    PointSampler,
+    /// Samples, unless `MEM_ORDERED` is set.
+    IndependentSampler,
     Lds,
     ParameterLoads,
-    /// This and the next two are exports.
+    /// This and the next four are exports.
     Colors,
+    DualSources,
+    Primitives,
     Positions,
     Parameters,
     /// Scalar loads, and flat accesses that reach LDS.
@@ -28,11 +34,10 @@ pub(super) enum Queue {
 
 impl Queue {
     fn counted_as(self) -> usize {
-        (if self == Self::Sampler {
-            Self::Memory
-        } else {
-            self
-        }) as usize
+        match self {
+            Self::Sampler | Self::PointSampler => Self::Memory as usize,
+            _ => self as usize,
+        }
     }
 }
 
@@ -182,7 +187,7 @@ impl Counters {
             for event in &self.events[counter as usize] {
                 // Results of one queue land in order, but for gfx12's vector memory.
                 let lands_later = queue == Some(event.queue)
-                    && event.queue != Queue::Unordered
+                    && !matches!(event.queue, Queue::Unordered | Queue::PointSampler)
                     && (self.isa.generation() < Generation::Gfx12 || event.queue == Queue::Lds);
                 let touched = match (event.only_reads, lands_later) {
                     (true, _) => *writes,
@@ -201,6 +206,10 @@ impl Counters {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.events.iter().all(Vec::is_empty)
     }
 
     /// The number of the wave's first store to `space` that may be incomplete.

@@ -6,6 +6,7 @@ use backend_aco::{Compiled, DeviceRange};
 use ir_core::dispatch::{BoundImage, BufferRange, Dispatch, Draw, Format};
 use ir_core::{BindingKind, Dim};
 
+use super::code_object::check_padding;
 use super::{DrawCall, Error, Kernel, Launch, RING_BYTES};
 use crate::device::{DeviceMemory, Protection, Report, Resident, StepLimit, unwritten};
 
@@ -16,6 +17,7 @@ pub fn run(
     step_limit: StepLimit,
 ) -> Result<Report, Error> {
     let draw = dispatch.checked_draw(&compiled.interface)?;
+    check_padding(&compiled.code_object)?;
     let mut memory = DeviceMemory::new();
     let resident = Resident::upload(dispatch, &mut memory)?;
     let mut arguments = Arguments::new(compiled, dispatch, &resident)?;

@@ -85,7 +85,7 @@ impl Scratch {
     }
 
     /// A buffer descriptor that interleaves the dwords of a wave's lanes, before gfx11.
-    pub(super) fn descriptor(&self, isa: Isa) -> [u32; 4] {
+    fn descriptor(&self, isa: Isa) -> [u32; 4] {
         const SWIZZLE: u32 = 1 << 31;
         const ADD_LANE: u32 = 1 << 23;
         let index_stride = (isa.wave.lanes().ilog2() - 3) << 21;
@@ -298,8 +298,19 @@ fn set_work_item_ids(
 fn in_workgroup(mut wave: Wave, descriptor: &Descriptor, id: [u32; 3]) -> Wave {
     let has_id = descriptor.has_workgroup_id;
     if wave.isa.generation() == Generation::Gfx12 {
-        wave.set_scalar(Operand::ttmp(9), id[0]);
-        wave.set_scalar(Operand::ttmp(7), id[1] | id[2] << 16);
+        let [x, yz] = [9, 7].map(Operand::ttmp);
+        if has_id[0] {
+            wave.set_scalar(x, id[0]);
+        }
+        if has_id[1] || has_id[2] {
+            let y = if has_id[1] {
+                id[1]
+            } else {
+                wave.scalar(yz) & 0xffff
+            };
+            let z = if has_id[2] { id[2] } else { 0 };
+            wave.set_scalar(yz, y | z << 16);
+        }
     } else {
         for (sgpr, axis) in
             (descriptor.user_sgprs as u16..).zip((0..3).filter(|&axis| has_id[axis]))

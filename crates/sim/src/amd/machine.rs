@@ -136,7 +136,7 @@ impl<'a> Machine<'a> {
                     .wait(Counter::Export, step.inst.mods.valu().opsel_hi.into());
             }
             wave.counters.check(step, wave.exec())?;
-            runner.hazards.check(step, program.isa)?;
+            runner.hazards.check(step, program)?;
             wave.counters.cycle += step.cycles;
             self.report.instructions += 1;
             let flow = self.execute(step, wave)?;

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use backend_aco::isa::{Counter, Ext, Flags, Format, Illegal, Inst, Isa, Op, Operand, Wait};
+use backend_aco::isa::{Counter, Ext, Flags, Format, Illegal, Inst, Isa, Op, Operand, Span, Wait};
 
 use super::alu::scalar::ScalarOp;
 use super::alu::{Context, Lanewise, lanes};
@@ -114,8 +114,13 @@ impl Program {
     fn bind(&self, offset: u32, mode: FloatMode) -> Result<Box<Step>, Fault> {
         let (inst, dwords) = self.decode(offset)?;
         match self.isa.check(&inst) {
-            // The compiler keeps to fewer offsets than work, and executing checks the errata. An
-            // overlap is harmless if the operand's value is not used, which clang exploits.
+            Err(Illegal::Overlap) if overwrites_own_operand(&inst, self.isa) => {
+                return Err(Fault::Hazard(
+                    "MADIntraFwd: the result of a 64-bit multiply-add overlaps an operand",
+                ));
+            }
+            // The compiler keeps to fewer offsets than work, and executing checks the errata. Other
+            // overlaps are those that only Mesa avoids.
             Ok(()) | Err(Illegal::Offset | Illegal::Overlap) => {}
             Err(illegal) => return Err(Fault::invalid(illegal)),
         }
@@ -133,7 +138,7 @@ impl Program {
             reads,
             writes,
             touches,
-            queue: queue(inst.op),
+            queue: self.queue(inst.op),
             crosses_lanes: is_dpp || lanes::handles(inst.op),
             is_transcendental: inst.op.has(Flags::TRANSCENDENTAL),
             cycles: match (self.isa.is_rdna(), format.is_valu()) {
@@ -180,6 +185,19 @@ impl Program {
         })
     }
 
+    fn queue(&self, op: Op) -> Option<Queue> {
+        Some(match op.format() {
+            Format::Smem => Queue::Unordered,
+            Format::Ds => Queue::Lds,
+            Format::ParamLoad => Queue::ParameterLoads,
+            format if !format.is_vmem() => return None,
+            _ if !op.has(Flags::SAMPLER) => Queue::Memory,
+            _ if !self.settings.orders_samples => Queue::IndependentSampler,
+            _ if self.isa.may_skip_sampler(op) => Queue::PointSampler,
+            _ => Queue::Sampler,
+        })
+    }
+
     fn check_register_limits(&self, touched: &Registers) -> Result<(), Fault> {
         Fault::check_registers("VGPR", touched.vgprs_needed(), self.settings.vgprs)?;
         if self.isa.is_rdna() {
@@ -192,6 +210,7 @@ impl Program {
             .map(|pair| scalars & scalar_pair(pair) != 0)
         {
             [true, _] => 6,
+            _ if self.settings.may_replay => 4,
             [false, true] => 2,
             [false, false] => 0,
         };
@@ -199,12 +218,9 @@ impl Program {
     }
 }
 
-fn queue(op: Op) -> Option<Queue> {
-    match op.format() {
-        Format::Smem => Some(Queue::Unordered),
-        Format::Ds => Some(Queue::Lds),
-        Format::ParamLoad => Some(Queue::ParameterLoads),
-        Format::Image if op.has(Flags::SAMPLER) => Some(Queue::Sampler),
-        format => format.is_vmem().then_some(Queue::Memory),
-    }
+/// Whether a 64-bit multiply-add writes the first register of an operand. The addend's second is
+/// left out: clang lets it overlap where its value does not matter.
+fn overwrites_own_operand(inst: &Inst, isa: Isa) -> bool {
+    let overlaps = |&first: &Operand| inst.dst_span(0, isa.wave).overlaps(Span::new(first, 1));
+    matches!(inst.op, Op::v_mad_u64_u32 | Op::v_mad_i64_i32) && inst.src.iter().any(overlaps)
 }

@@ -17,14 +17,19 @@ pub(super) struct Settings {
     pub ieee: bool,
     /// A workgroup's waves may be on two compute units, each with its own L0 cache.
     pub wgp_mode: bool,
+    /// Samples and loads leave their counter in the order in which they issued.
+    pub orders_samples: bool,
+    /// XNACK may be on. The file's header says so, not a register.
+    pub may_replay: bool,
 }
 
 impl Settings {
-    /// Graphics stages have the same fields, but for the WGP mode. They have no workgroups to share
-    /// memory in.
-    pub(super) fn of_graphics(isa: Isa, rsrc1: u32) -> Self {
+    /// Graphics stages have the same fields, but for `MEM_ORDERED` and the WGP mode. They have no
+    /// workgroups to share memory in.
+    pub(super) fn of_graphics(isa: Isa, rsrc1: u32, is_vs_stage: bool) -> Self {
         Self {
             wgp_mode: false,
+            orders_samples: !isa.is_rdna() || bit(rsrc1, if is_vs_stage { 27 } else { 25 }),
             ..Self::of_kernel(isa, rsrc1)
         }
     }
@@ -40,6 +45,8 @@ impl Settings {
             clamps_nan: is_gfx12 || bit(rsrc1, 21),
             ieee: !is_gfx12 && bit(rsrc1, 23),
             wgp_mode: bit(rsrc1, 29),
+            orders_samples: !isa.is_rdna() || bit(rsrc1, 30),
+            may_replay: false,
         }
     }
 }

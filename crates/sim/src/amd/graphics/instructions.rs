@@ -32,7 +32,9 @@ pub(in crate::amd) fn export(step: &Step, wave: &mut Wave) {
     let export = step.inst.mods.export();
     let queue = match export.target {
         Export::PARAMETER.. => Queue::Parameters,
-        Export::POSITION..=Export::PRIMITIVE => Queue::Positions,
+        Export::DUAL_SOURCE.. => Queue::DualSources,
+        Export::PRIMITIVE => Queue::Primitives,
+        Export::POSITION.. => Queue::Positions,
         _ => Queue::Colors,
     };
     let is_enabled = |at: usize| {

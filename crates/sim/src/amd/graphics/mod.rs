@@ -13,7 +13,7 @@ use std::time::Instant;
 use backend_aco::graphics::{
     ColorTarget, GraphicsLaunch, Linked, PipelineState, StageLaunch, UserData, VertexInput,
 };
-use backend_aco::isa::{Generation, Isa, Operand, Wave as WaveSize};
+use backend_aco::isa::{BufferDescriptor, Generation, Isa, Operand, Wave as WaveSize};
 use fixed_function::{Fetch, Place, Raster, sample_position};
 use ir_core::dispatch::{BufferRange, Draw};
 use ir_core::{PortKind, StageInterface};
@@ -23,7 +23,7 @@ pub(super) use self::instructions::{Differences, Exported, export, interpolate};
 pub use self::vertex::RING_BYTES;
 use self::vertex::VertexStage;
 use super::bits::{bit, field, split};
-use super::code_object::Code;
+use super::code_object::{Code, check_padding};
 use super::error::Error;
 use super::launch::Scratch;
 use super::machine::Machine;
@@ -114,6 +114,7 @@ impl Parts {
             .as_ref()
             .or(linked.epilog.as_ref().map(|epilog| &epilog.part))
         {
+            check_padding(&other.elf)?;
             let other = Code::load_part(&other.elf)?;
             other_entry =
                 (image.len().next_multiple_of(4096) + other.code.start - code.start) as u32;
@@ -192,7 +193,7 @@ impl DrawCall<'_> {
         let isa = Isa::new(self.launch.target, stage.wave_size());
         let [rsrc1, rsrc2] = [1, 2]
             .map(|number| registers.get(&format!("SPI_SHADER_PGM_RSRC{number}_{}", stage.name())));
-        let settings = Settings::of_graphics(isa, rsrc1);
+        let settings = Settings::of_graphics(isa, rsrc1, stage.name() == "VS");
         let parts = Parts::load(self.code_object, &linked, memory)?;
         let scratch = Scratch::allocate(
             memory,
@@ -273,7 +274,9 @@ impl DrawCall<'_> {
                 .sum()
         };
         let user_data = self.launch.user_data.iter().flat_map(|item| match item {
-            UserData::ScratchDescriptor => scratch.descriptor(wave.isa).to_vec(),
+            UserData::ScratchDescriptor => {
+                BufferDescriptor::scratch(wave.isa, scratch.base).0.to_vec()
+            }
             UserData::Arguments => split(self.arguments).to_vec(),
             UserData::NextPart => split(parts.address + u64::from(parts.second)).to_vec(),
             UserData::SamplePositions => vec![sixteenths(0), sixteenths(1)],

@@ -95,6 +95,9 @@ impl Addressing {
                     "FlatSegmentOffset: a flat access takes no offset",
                 ));
             }
+            Format::Flat if generation < Generation::Gfx12 && offset < 0 => {
+                return Err(Fault::invalid("a flat access takes no negative offset"));
+            }
             Format::Flat => Base::Flat(flat_scratch()),
             Format::Scratch => {
                 check_scratch_offsets(inst, wave)?;
@@ -117,17 +120,22 @@ impl Addressing {
         let (index, offset) = match self.kind {
             Base::Lds | Base::Scratch(_) => (0, wrapping(word(0))),
             Base::Buffer {
+                descriptor,
                 has_index,
                 has_offset,
                 ..
-            } => (
-                if has_index { word(0) } else { 0 },
-                wrapping(if has_offset {
+            } => {
+                let index = if has_index { word(0) } else { 0 };
+                let base = if has_offset {
                     word(has_index.into())
                 } else {
                     0
-                }),
-            ),
+                };
+                match descriptor.wraps_offsets() {
+                    true => (index, wrapping(base)),
+                    false => (index, u64::from(base).wrapping_add_signed(self.offset)),
+                }
+            }
             Base::Global(Some(base)) => (
                 0,
                 base.wrapping_add(word(0).into())
@@ -190,9 +198,7 @@ fn check_scratch_offsets(inst: &Inst, wave: &Wave) -> Result<(), Fault> {
         Generation::Gfx9 if offset < 0 && scalar.is_some() => {
             "NegativeScratchOffset: the offset is negative"
         }
-        Generation::Gfx10 | Generation::Gfx10_3 | Generation::Gfx11
-            if offset < 0 && offset % 4 != 0 && vector.is_some() =>
-        {
+        Generation::Gfx10 if offset < 0 && offset % 4 != 0 && vector.is_some() => {
             "NegativeUnalignedScratchOffset: the offset is negative and unaligned"
         }
         Generation::Gfx11

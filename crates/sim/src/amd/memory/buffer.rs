@@ -107,6 +107,11 @@ impl BufferDescriptor {
         self.adds_lane && self.swizzle.is_some()
     }
 
+    /// Whether a lane's offset and the instruction's add modulo 2^32.
+    pub(super) fn wraps_offsets(&self) -> bool {
+        self.swizzle.is_none() || self.generation > Generation::Gfx8
+    }
+
     /// Whether it interleaves whole parameters, as the attribute ring does.
     pub(super) fn is_for_ring(&self) -> bool {
         matches!(self.swizzle, Some((16, _)))

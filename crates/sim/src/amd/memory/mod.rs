@@ -4,16 +4,14 @@ mod address;
 mod atomic;
 mod buffer;
 mod image;
+mod scalar;
 mod texel_buffer;
+mod transfer;
 
-use backend_aco::isa::{
-    Atomic, Counter, Element, Format, Generation, Inst, Isa, Kind, Op, Operand,
-};
+use backend_aco::isa::{Counter, Element, Format, Generation, Inst, Isa, Kind, Operand};
 
 use self::address::{Addressing, LaneAddress, Place};
-use self::buffer::BufferDescriptor;
-use super::alu::merge_half;
-use super::bits::{ones, sign_extend, split};
+use self::transfer::pair_stride;
 use super::coherence::{History, Path, Write};
 use super::counters::{Event, Queue, Space};
 use super::error::Fault;
@@ -46,45 +44,6 @@ enum LdsAlignment {
     Natural,
     NaturalAboveDword,
     Any,
-}
-
-/// How one value moves between a register and memory.
-#[derive(Clone, Copy)]
-struct Transfer {
-    bytes: usize,
-    is_signed: bool,
-    /// Whether it is in the high half of the register, if it takes only one half.
-    half: Option<bool>,
-}
-
-impl Transfer {
-    fn of(element: Element) -> Self {
-        use Element::*;
-        Self {
-            bytes: match element {
-                U8 | I8 | LowU8 | LowI8 | HighU8 | HighI8 => 1,
-                U16 | I16 | LowU16 | HighU16 => 2,
-                _ => 4,
-            },
-            is_signed: matches!(element, I8 | I16 | LowI8 | HighI8),
-            half: match element {
-                LowU8 | LowI8 | LowU16 => Some(false),
-                HighU8 | HighI8 | HighU16 => Some(true),
-                _ => None,
-            },
-        }
-    }
-
-    #[inline]
-    fn into_register(self, old: u32, loaded: u64) -> u32 {
-        let value = if self.is_signed {
-            sign_extend(loaded, 8 * self.bytes as u32) as u64
-        } else {
-            loaded
-        };
-        self.half
-            .map_or(value as u32, |is_high| merge_half(old, value, is_high))
-    }
 }
 
 /// One vector instruction's way to memory, and what it has met there.
@@ -136,48 +95,6 @@ impl<'a> Memory<'a> {
         self.history.first_wave = first_wave;
     }
 
-    pub(super) fn scalar_load(&mut self, step: &Step, wave: &mut Wave) -> Result<(), Fault> {
-        let (inst, generation) = (&step.inst, wave.isa.generation());
-        let Kind::Load(element) = inst.op.kind() else {
-            return Err(Fault::Unsupported("this instruction"));
-        };
-        let (transfer, modifiers) = (Transfer::of(element), inst.mods.memory());
-        let path = Path::of(inst, generation);
-        let is_buffer = inst.src_span(0, wave.isa.wave).dwords == 4;
-        let buffer =
-            is_buffer.then(|| BufferDescriptor::for_scalars(wave.scalars(inst.src[0]), generation));
-        if is_buffer && modifiers.offset < 0 {
-            return Err(Fault::invalid(
-                "a scalar buffer load takes no negative offset",
-            ));
-        }
-        // The hardware drops the low bits of an address rather than split an access.
-        let aligned = |address: u64| address & !(transfer.bytes as u64 - 1);
-        let offset =
-            u64::from(wave.scalar(inst.src[1])).wrapping_add_signed(modifiers.offset.into());
-        let mut values = [0; 16];
-        let values = &mut values[..inst.dst_span(0, wave.isa.wave).dwords.into()];
-        for (value, skip) in values.iter_mut().zip((0..).step_by(4)) {
-            let address = match buffer {
-                Some(buffer) => buffer.address(0, 0, aligned(offset + skip), 0, transfer.bytes),
-                None => Some(
-                    wave.scalar64(inst.src[0])
-                        .wrapping_add(offset)
-                        .wrapping_add(skip),
-                ),
-            };
-            if let Some(address) = address.map(aligned) {
-                *value = transfer
-                    .into_register(0, from_bytes(self.device.read(address, transfer.bytes)?));
-                self.history.load(wave, address, transfer.bytes, path)?;
-            }
-        }
-        wave.set_scalars(inst.dst[0], values);
-        let event = event(step, wave, Queue::Unordered, SCALAR_LATENCY, None);
-        wave.counters.issue(Counter::Scalar, event);
-        Ok(())
-    }
-
     pub(super) fn vector_access(&mut self, step: &Step, wave: &mut Wave) -> Result<(), Fault> {
         let (inst, kind) = (&step.inst, step.inst.op.kind());
         let (generation, modifiers) = (wave.isa.generation(), inst.mods.memory());
@@ -213,129 +130,6 @@ impl<'a> Memory<'a> {
             _ => return Err(Fault::Unsupported("this instruction")),
         }
         access.issue(step, wave);
-        Ok(())
-    }
-
-    fn transfer(
-        &mut self,
-        inst: &Inst,
-        wave: &mut Wave,
-        access: &mut Access,
-        element: Element,
-    ) -> Result<(), Fault> {
-        let is_load = matches!(inst.op.kind(), Kind::Load(_));
-        let (transfer, data) = (Transfer::of(element), data_operand(inst));
-        let span = if is_load {
-            inst.dst_span(0, wave.isa.wave)
-        } else {
-            inst.src_span(data, wave.isa.wave)
-        };
-        // Each run of registers, with how far past the address it lies.
-        let mut runs = [(span.first, 0); 2];
-        let (mut run_count, mut dwords) = (1, u16::from(span.dwords));
-        if let Some(stride) = pair_stride(element) {
-            (run_count, dwords) = (2, if is_load { dwords / 2 } else { dwords });
-            runs[1].0 = if is_load {
-                span.first.offset(dwords)
-            } else {
-                inst.src[2]
-            };
-            for (run, count) in runs.iter_mut().zip(inst.mods.memory().offset.to_le_bytes()) {
-                run.1 = u32::from(count) * stride * 4 * u32::from(dwords);
-            }
-        }
-        for lane in ones(wave.exec()) {
-            let address = access.addressing.of_lane(wave, lane);
-            for &(first, skip) in &runs[..run_count] {
-                for dword in 0..dwords {
-                    let (register, skip) = (first.offset(dword), skip + 4 * u32::from(dword));
-                    let place = access.place(wave, address, skip, transfer.bytes);
-                    if let (Place::Lds(at), 0) = (place, dword) {
-                        self.check_lds_alignment(
-                            lane,
-                            at,
-                            transfer.bytes as u32 * u32::from(dwords),
-                        )?;
-                    }
-                    let old = wave.vgpr(register)[lane];
-                    if is_load {
-                        let loaded = self.load(wave, access, lane, place, transfer.bytes)?;
-                        wave.vgpr_mut(register)[lane] = transfer.into_register(old, loaded);
-                    } else {
-                        let value = if transfer.half == Some(true) {
-                            old >> 16
-                        } else {
-                            old
-                        };
-                        self.store(wave, access, lane, place, transfer.bytes, value.into())?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn check_lds_alignment(&self, lane: usize, address: u32, bytes: u32) -> Result<(), Fault> {
-        match self.lds_alignment {
-            LdsAlignment::Any => Ok(()),
-            LdsAlignment::NaturalAboveDword if bytes <= 4 => Ok(()),
-            _ => check_alignment(lane, address.into(), bytes.next_power_of_two()),
-        }
-    }
-
-    fn atomic(
-        &mut self,
-        inst: &Inst,
-        wave: &mut Wave,
-        access: &mut Access,
-        op: Atomic,
-    ) -> Result<(), Fault> {
-        let data = inst.src_span(data_operand(inst), wave.isa.wave);
-        let is_joined = op == Atomic::CompareSwap && inst.op.format() != Format::Ds;
-        let dwords = u16::from(if is_joined {
-            data.dwords / 2
-        } else {
-            data.dwords
-        });
-        let (value, expected) = match inst.op {
-            Op::ds_cmpst_b32 | Op::ds_cmpst_rtn_b32 | Op::ds_cmpst_b64 | Op::ds_cmpst_rtn_b64 => {
-                (inst.src[2], inst.src[1])
-            }
-            _ if is_joined => (data.first, data.first.offset(dwords)),
-            _ if op == Atomic::CompareSwap => (inst.src[1], inst.src[2]),
-            _ => (data.first, data.first),
-        };
-        let size = 4 * usize::from(dwords);
-        for lane in ones(wave.exec()) {
-            let place = access.place(wave, access.addressing.of_lane(wave, lane), 0, size);
-            match place {
-                Place::Device(address) => check_alignment(lane, address, size as u32)?,
-                Place::Lds(address) => check_alignment(lane, address.into(), size as u32)?,
-                Place::Scratch(_) => return Err(Fault::invalid("scratch memory has no atomics")),
-                Place::Nowhere => {}
-            }
-            let [value, expected] = [value, expected].map(|first| {
-                if dwords == 2 {
-                    wave.lane64(first, lane)
-                } else {
-                    wave.vgpr(first)[lane].into()
-                }
-            });
-            let old = self.load(wave, access, lane, place, size)?;
-            self.store(
-                wave,
-                access,
-                lane,
-                place,
-                size,
-                atomic::update(op, size, old, value, expected),
-            )?;
-            if inst.dst[0].is_vgpr() {
-                for (dword, word) in (0..dwords).zip(split(old)) {
-                    wave.vgpr_mut(inst.dst[0].offset(dword))[lane] = word;
-                }
-            }
-        }
         Ok(())
     }
 
@@ -409,15 +203,6 @@ impl<'a> Memory<'a> {
             Place::Nowhere => {}
         }
         Ok(())
-    }
-}
-
-/// For a two-address LDS instruction, how many elements each of its offsets counts.
-fn pair_stride(element: Element) -> Option<u32> {
-    match element {
-        Element::Pair => Some(1),
-        Element::Pair64 => Some(64),
-        _ => None,
     }
 }
 

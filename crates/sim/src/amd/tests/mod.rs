@@ -15,10 +15,14 @@ macro_rules! fixtures {
 
 mod float;
 mod graphics;
+mod hazards;
 mod integer;
 mod lanes;
+mod limits;
 mod memory;
 mod rules;
+mod snippet;
+mod waits;
 
 use backend_aco::isa::Isa;
 
@@ -42,15 +46,17 @@ fn kernels(name: &str) -> impl Iterator<Item = Kernel> {
         .map(move |bytes| Kernel::load(bytes, Some(name)).unwrap())
 }
 
+fn next_random(state: &mut u64) -> u64 {
+    *state = state
+        .wrapping_mul(0x5851_f42d_4c95_7f2d)
+        .wrapping_add(0x1405_7b7e_f767_814f);
+    *state ^ *state >> 29
+}
+
 /// Seeded cases whose inputs are what `shape` makes of random bits, and now and then equal.
 fn cases(shape: impl Fn(u64) -> u64) -> Vec<Case> {
-    let mut state = 1u64;
-    let mut input = || {
-        state = state
-            .wrapping_mul(0x5851_f42d_4c95_7f2d)
-            .wrapping_add(0x1405_7b7e_f767_814f);
-        shape(state ^ state >> 29)
-    };
+    let mut state = 1;
+    let mut input = || shape(next_random(&mut state));
     let case = |index| match (index % 16, [input(), input(), input()]) {
         (0, [a, _, c]) => [a, a, c],
         (1, [a, b, _]) => [a, b, a],
