@@ -48,7 +48,7 @@ impl Field {
         dwords[self.dword as usize] >> self.shift & self.max()
     }
 
-    pub const fn get_signed(self, dwords: &[u32]) -> i32 {
+    pub(super) const fn get_signed(self, dwords: &[u32]) -> i32 {
         let unused = 32 - self.width as u32;
         (self.get(dwords).wrapping_shl(unused) as i32).wrapping_shr(unused)
     }

@@ -1,14 +1,11 @@
-//! What each chip can encode and run.
-
-use std::ops::RangeInclusive;
+//! Checks that a chip can encode and run an instruction.
 
 use super::inst::Inst;
-use super::layout::Encoding;
-use super::mods::{DppPattern, Ext, Mods, Omod, Valu};
+use super::mods::{DppPattern, Ext, Omod, Valu};
 use super::op::{Flags, Format, Kind, Type};
 use super::operand::Operand;
 use super::table::Op;
-use super::target::{Errata, Generation, Isa, Wave};
+use super::target::{Errata, Generation, Isa};
 
 /// The rule that an instruction breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -40,98 +37,6 @@ fn require(holds: bool, otherwise: Illegal) -> Result<(), Illegal> {
 }
 
 impl Isa {
-    /// How many distinct SGPRs and literals a vector opcode can read, with lane masks and VCC.
-    #[inline]
-    pub fn constant_bus_limit(self, op: Op) -> usize {
-        let is_wide_shift = matches!(
-            op,
-            Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64
-        );
-        if self.is_rdna() && !is_wide_shift {
-            2
-        } else {
-            1
-        }
-    }
-
-    /// Whether VOP3 and packed instructions take a literal. Short ones always do, as their first
-    /// operand. Nothing with DPP or SDWA does.
-    #[inline]
-    pub fn has_long_literals(self) -> bool {
-        self.is_rdna()
-    }
-
-    /// Whether a vector opcode has a VOP1, VOP2 or VOPC encoding.
-    #[inline]
-    pub fn has_short_form(self, op: Op) -> bool {
-        op.format() == Format::Valu
-            && Encoding::shortest(self.target.number(op), self.generation()) != Encoding::Vop3
-    }
-
-    /// Whether a vector opcode can take SDWA modifiers.
-    pub fn has_sdwa(self, op: Op) -> bool {
-        let is_old_mac =
-            self.generation() == Generation::Gfx8 && matches!(op, Op::v_mac_f32 | Op::v_mac_f16);
-        self.generation() < Generation::Gfx11
-            && self.has_short_form(op)
-            && takes_extension(op)
-            && (!op.has(Flags::TIED) || is_old_mac)
-    }
-
-    /// Whether a vector opcode can take DPP modifiers. Before gfx11 the instruction must also fit a
-    /// short encoding.
-    pub fn has_dpp(self, op: Op) -> bool {
-        let is_late = self.generation() >= Generation::Gfx11;
-        match op.format() {
-            _ if matches!(op, Op::v_mul_lo_u32 | Op::v_mul_hi_u32 | Op::v_mul_hi_i32) => false,
-            // These permute their second operand instead, whatever the manuals say.
-            _ if is_reversed_integer(op) => false,
-            Format::Valu if op.info().dst.first() == Some(&Type::Mask) && !is_late => false,
-            Format::Valu => takes_extension(op) && (is_late || self.has_short_form(op)),
-            Format::Packed => is_late && (op.is_mix() || op == Op::v_dot2_f32_f16),
-            _ => false,
-        }
-    }
-
-    /// Whether `opsel` can pick the halves of a vector opcode's 16-bit operands and result.
-    pub fn has_opsel(self, op: Op) -> bool {
-        let info = op.info();
-        let has_halves = info.shape.halves != 0;
-        match self.generation() {
-            Generation::Gfx8 => false,
-            _ if info.format == Format::Packed => info.src[0] != Type::B32,
-            Generation::Gfx11 | Generation::Gfx12 => has_halves && !op.has(Flags::SCALAR_RESULT),
-            _ => has_halves && !self.has_short_form(op) && !op.is_legacy_16_bit(),
-        }
-    }
-
-    /// The immediate offsets that a memory opcode can take without meeting an erratum.
-    pub fn offset_range(self, op: Op) -> RangeInclusive<i32> {
-        use Generation::*;
-        match (op.format(), self.generation()) {
-            (Format::Ds, _) => 0..=0xffff,
-            (Format::Global | Format::Flat, Gfx12) => -0x80_0000..=0x7f_ffff,
-            (_, Gfx12) => 0..=0x7f_ffff,
-            (Format::Smem, _) => 0..=0xf_ffff,
-            (Format::Flat, Gfx8 | Gfx10) => 0..=0,
-            (Format::Global, Gfx10 | Gfx10_3) => -0x800..=0x7ff,
-            (Format::Flat | Format::Scratch, Gfx10 | Gfx10_3) => 0..=0x7ff,
-            (Format::Global, _) => -0x1000..=0xfff,
-            _ => 0..=0xfff,
-        }
-    }
-
-    /// How many address operands an image opcode can name apart, if it has `addresses` dwords of
-    /// them. The last one named starts a run that holds the rest.
-    pub fn image_address_operands(self, op: Op, addresses: u8) -> u8 {
-        match self.generation() {
-            Generation::Gfx8 | Generation::Gfx9 => 1,
-            Generation::Gfx10 | Generation::Gfx10_3 if addresses > 5 => 1,
-            Generation::Gfx12 if op.has(Flags::SAMPLER) => addresses.min(4),
-            _ => addresses.min(5),
-        }
-    }
-
     /// Checks that an instruction can be encoded and keeps the rules on its operands.
     pub fn check(self, inst: &Inst) -> Result<(), Illegal> {
         let info = inst.op.info();
@@ -346,54 +251,6 @@ impl Isa {
             Illegal::NotTied,
         )
     }
-
-    /// Whether an instruction's own opcode, operands and modifiers let it be half of a VOPD pair.
-    #[inline]
-    pub fn is_pairable(self, inst: &Inst) -> bool {
-        inst.op.dual_number().is_some()
-            && matches!(inst.mods, Mods::None)
-            && (inst.op == Op::v_mov_b32 || inst.src[inst.op.second_encoded()].is_vgpr())
-            && (inst.op != Op::v_cndmask_b32 || inst.src[2] == Operand::VCC)
-    }
-
-    /// Whether `x` and `y`, in that order, encode as one VOPD pair. Neither may need the other's result.
-    #[inline]
-    pub fn can_pair(self, x: &Inst, y: &Inst) -> bool {
-        self.share_ports(x, y) && !self.overwrites_operand(x, y)
-    }
-
-    /// On gfx12, Mesa does not let the first half's result be an operand of the second. LLVM does.
-    fn overwrites_operand(self, x: &Inst, y: &Inst) -> bool {
-        self.generation() == Generation::Gfx12 && y.src[..3].contains(&x.dst[0])
-    }
-
-    fn share_ports(self, x: &Inst, y: &Inst) -> bool {
-        // Each operand position reads through one port of each VGPR bank; the third has two banks.
-        let banks_differ = |at: usize, banks: u16| {
-            !(x.src[at].is_vgpr()
-                && y.src[at].is_vgpr()
-                && x.src[at].code() % banks == y.src[at].code() % banks)
-        };
-        // gfx12 reads a second move's operand through the third port.
-        let are_moves = self.generation() == Generation::Gfx12
-            && x.op == Op::v_mov_b32
-            && y.op == Op::v_mov_b32;
-        let operands = [x.src[0], x.src[1], x.src[2], y.src[0], y.src[1], y.src[2]];
-        let is_new_scalar = |&at: &usize| {
-            operands[at].uses_constant_bus() && !operands[..at].contains(&operands[at])
-        };
-        (x.dst[0].code() ^ y.dst[0].code()) & 1 == 1
-            && (are_moves || banks_differ(0, 4))
-            && banks_differ(1, 4)
-            && banks_differ(2, 2)
-            && self.wave == Wave::W32
-            && self.has(Op::v_dual)
-            && self.is_pairable(x)
-            && self.is_pairable(y)
-            && x.op.dual_number() < Some(16)
-            && (x.literal == y.literal || !x.has_literal() || !y.has_literal())
-            && (0..operands.len()).filter(is_new_scalar).count() <= 2
-    }
 }
 
 /// Whether the operands and results that an opcode needs are there, in files that its format takes.
@@ -448,52 +305,4 @@ fn has_its_operands(inst: &Inst) -> bool {
         Some(_) => it.is_vgpr(),
     };
     inst.src.iter().enumerate().all(operand) && inst.dst.iter().enumerate().all(result)
-}
-
-fn is_reversed_integer(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        v_subrev_nc_u32
-            | v_subrev_u16
-            | v_subrev_co_u32
-            | v_subrev_co_ci_u32
-            | v_lshlrev_b32
-            | v_lshrrev_b32
-            | v_ashrrev_i32
-            | v_lshlrev_b16
-            | v_lshrrev_b16
-            | v_ashrrev_i16
-    )
-}
-
-/// Whether nothing but the generation keeps an opcode from having DPP or SDWA.
-fn takes_extension(op: Op) -> bool {
-    let info = op.info();
-    let is_special = matches!(
-        op,
-        Op::v_writelane_b32
-            | Op::v_nop
-            | Op::v_div_scale_f32
-            | Op::v_div_fmas_f32
-            | Op::v_div_fixup_f32
-            | Op::v_fmac_dx9_zero_f32
-            | Op::v_fma_dx9_zero_f32
-    );
-    let is_wide = info.src.iter().chain(info.dst).any(|ty| ty.is_64_bit());
-    !(is_special || is_wide || op.is_permlane() || op.has(Flags::SHORT_ONLY | Flags::SCALAR_RESULT))
-}
-
-impl Op {
-    /// Whether it is one of the `v_permlane` opcodes.
-    pub fn is_permlane(self) -> bool {
-        matches!(
-            self,
-            Op::v_permlane16_b32
-                | Op::v_permlanex16_b32
-                | Op::v_permlane16_var_b32
-                | Op::v_permlanex16_var_b32
-                | Op::v_permlane64_b32
-        )
-    }
 }

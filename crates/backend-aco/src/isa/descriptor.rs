@@ -36,8 +36,6 @@ impl BufferFields {
     pub const BOUNDS_STRUCTURED: u32 = 0;
     /// A value of `bounds`: only the index is checked.
     pub const BOUNDS_INDEX: u32 = 1;
-    /// A value of `bounds`: nothing is checked, unless the size is zero.
-    pub const BOUNDS_NONE: u32 = 2;
     /// A value of `bounds`: the offset is checked against the size in bytes.
     pub const BOUNDS_RAW: u32 = 3;
 

@@ -6,7 +6,7 @@ use super::form::HIGH_HALF;
 use super::inst::Inst;
 use super::layout::{Encoding, Layout, NO_SCALAR_ADDRESS, SEGMENTS};
 use super::mods::{Cache, Dpp, Ext, Mods, Sdwa, Valu};
-use super::op::{Flags, Format, Kind, Type};
+use super::op::{Flags, Format, Kind};
 use super::operand::Operand;
 use super::table::Op;
 use super::target::{Generation, Isa};
@@ -27,7 +27,7 @@ impl Encoded {
     }
 
     #[inline]
-    pub fn append_to(&self, code: &mut Vec<u32>) {
+    pub(crate) fn append_to(&self, code: &mut Vec<u32>) {
         // A copy of fixed size is quicker than one of just the right size.
         let end = code.len() + usize::from(self.len);
         code.extend_from_slice(&self.dwords);
@@ -494,21 +494,4 @@ fn dpp_dword(lanes: Dpp, mods: Valu) -> u32 {
         | dpp::ROW_MASK.place(lanes.row_mask.into())
         | signs[0]
         | signs[1]
-}
-
-impl Op {
-    /// How many operands have a field in a long encoding.
-    #[inline]
-    pub(super) fn encoded_operands(self) -> usize {
-        self.info().src.len() - usize::from(self.has(Flags::TIED))
-    }
-
-    /// The bits of `opsel_hi` that select nothing, and are encoded as ones.
-    pub(super) fn fixed_opsel_hi(self) -> u8 {
-        match self.info().src {
-            [Type::B32, ..] => 0b111,
-            [_, _] => 0b100,
-            _ => 0,
-        }
-    }
 }

@@ -1,9 +1,9 @@
-//! Chooses the shortest encoding that an instruction fits.
+//! Chooses the shortest encoding that an instruction fits, and the fields that its operands go in.
 
 use super::inst::Inst;
 use super::layout::Encoding;
 use super::mods::{Ext, Mods, Omod};
-use super::op::{Flags, Format};
+use super::op::{Flags, Format, Type};
 use super::operand::Operand;
 use super::table::Op;
 use super::target::{Generation, Isa};
@@ -118,4 +118,31 @@ fn half_operands(inst: &Inst) -> Option<u8> {
         }
     }
     Some(halves)
+}
+
+impl Op {
+    /// The operand that VOP2, VOPC, VOPD and SOP2 keep in their second field.
+    #[inline]
+    pub(super) fn second_encoded(self) -> usize {
+        if self.embedded_literal() == Some(1) {
+            2
+        } else {
+            1
+        }
+    }
+
+    /// How many operands have a field in a long encoding.
+    #[inline]
+    pub(super) fn encoded_operands(self) -> usize {
+        self.info().src.len() - usize::from(self.has(Flags::TIED))
+    }
+
+    /// The bits of `opsel_hi` that select nothing, and are encoded as ones.
+    pub(super) fn fixed_opsel_hi(self) -> u8 {
+        match self.info().src {
+            [Type::B32, ..] => 0b111,
+            [_, _] => 0b100,
+            _ => 0,
+        }
+    }
 }

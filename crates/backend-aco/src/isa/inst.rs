@@ -340,6 +340,18 @@ impl Op {
         matches!(self, Op::s_branch | Op::s_endpgm | Op::s_setpc_b64)
     }
 
+    /// Whether it is one of the `v_permlane` opcodes.
+    pub fn is_permlane(self) -> bool {
+        matches!(
+            self,
+            Op::v_permlane16_b32
+                | Op::v_permlanex16_b32
+                | Op::v_permlane16_var_b32
+                | Op::v_permlanex16_var_b32
+                | Op::v_permlane64_b32
+        )
+    }
+
     /// Whether it is a multiply-add whose operands are each f32 or f16, as `opsel_hi` says.
     pub fn is_mix(self) -> bool {
         self.format() == Format::Packed && self.info().src[0] == Type::F32

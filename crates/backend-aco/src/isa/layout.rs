@@ -2,7 +2,6 @@
 
 use super::bits::{Field, bit, field};
 use super::op::Format;
-use super::table::Op;
 use super::target::Generation::{self, *};
 
 macro_rules! layout {
@@ -488,37 +487,3 @@ pub(super) const SEGMENTS: [Format; 3] = [Format::Flat, Format::Scratch, Format:
 
 /// A flat encoding's scalar operand when there is none, before gfx10's null register.
 pub(super) const NO_SCALAR_ADDRESS: u32 = 0x7f;
-
-macro_rules! dual_ops {
-    ($($op:ident $number:literal,)*) => {
-        impl Op {
-            /// Its number as half of a VOPD pair. Those from 16 on can only be the second half.
-            #[inline]
-            pub fn dual_number(self) -> Option<u32> {
-                match self { $(Op::$op => Some($number),)* _ => None }
-            }
-
-            pub(super) fn from_dual_number(number: u32) -> Option<Op> {
-                match number { $($number => Some(Op::$op),)* _ => None }
-            }
-        }
-    };
-}
-
-dual_ops! {
-    v_fmac_f32 0, v_fmaak_f32 1, v_fmamk_f32 2, v_mul_f32 3, v_add_f32 4, v_sub_f32 5, v_subrev_f32 6,
-    v_mul_dx9_zero_f32 7, v_mov_b32 8, v_cndmask_b32 9, v_max_f32 10, v_min_f32 11, v_dot2acc_f32_f16 12,
-    v_add_nc_u32 16, v_lshlrev_b32 17, v_and_b32 18,
-}
-
-impl Op {
-    /// The operand that VOP2, VOPC, VOPD and SOP2 keep in their second field.
-    #[inline]
-    pub fn second_encoded(self) -> usize {
-        if self.embedded_literal() == Some(1) {
-            2
-        } else {
-            1
-        }
-    }
-}

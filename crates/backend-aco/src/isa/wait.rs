@@ -213,8 +213,6 @@ pub mod depctr {
     pub const VA_VCC: Field = bit(1);
     /// Memory instructions that have yet to read their operands.
     pub const VM_VSRC: Field = field(2, 3);
-    /// Vector ALU reads of SGPRs.
-    pub const VA_SSRC: Field = bit(8);
     /// Vector ALU writes to SGPRs.
     pub const VA_SDST: Field = field(9, 3);
     /// Vector ALU writes to VGPRs.
