@@ -20,15 +20,11 @@ struct Branch {
     label: usize,
 }
 
-/// Returns the code as it was encoded, and its dwords; or `None` if a branch is out of range.
-pub(super) fn assemble(
-    isa: Isa,
-    mut code: Vec<Inst>,
-    labels: usize,
-) -> Option<(Vec<Inst>, Vec<u32>)> {
+/// Leaves the code as it was encoded, and returns its dwords; or `None` if a branch is out of range.
+pub(super) fn assemble(isa: Isa, code: &mut Vec<Inst>, labels: usize) -> Option<Vec<u32>> {
     let mut dwords = Vec::with_capacity(2 * code.len());
     let mut places = vec![0; labels];
-    let mut branches = Vec::new();
+    let mut branches = Vec::with_capacity(labels);
     let mut counter = 0;
     let mut relocations = Vec::new();
     for (at, inst) in code.iter().enumerate() {
@@ -56,7 +52,8 @@ pub(super) fn assemble(
             .iter()
             .any(|branch| distance(branch) == BAD_OFFSET.into())
     {
-        return assemble(isa, avoid_bad_offsets(&code, &branches, &places), labels);
+        *code = avoid_bad_offsets(code, &branches, &places);
+        return assemble(isa, code, labels);
     }
     for branch in &branches {
         dwords[branch.dword] |= u32::from(i16::try_from(distance(branch)).ok()? as u16);
@@ -64,7 +61,7 @@ pub(super) fn assemble(
     for (inst, dword, literal) in relocations {
         (code[inst].literal, dwords[dword]) = (literal, literal);
     }
-    Some((code, dwords))
+    Some(dwords)
 }
 
 /// Puts a no-op after each branch that would have the bad offset. Going backward, the no-ops that
@@ -86,10 +83,7 @@ fn avoid_bad_offsets(code: &[Inst], branches: &[Branch], places: &[usize]) -> Ve
     for (at, inst) in code.iter().enumerate() {
         out.push(*inst);
         if padded.pop_if(|branch| branch.inst == at).is_some() {
-            out.push(Inst {
-                origin: inst.origin,
-                ..Inst::control(Op::s_nop, 0)
-            });
+            out.push(Inst::control(Op::s_nop, 0).with_origin(inst.origin));
         }
     }
     out

@@ -10,23 +10,19 @@ const WINDOW: usize = 48;
 
 /// One more than the greatest label.
 pub(super) fn count_labels(code: &[Inst]) -> Result<usize, Error> {
-    let mut is_placed = Vec::new();
-    let mut targets = Vec::new();
+    let count = code
+        .iter()
+        .filter_map(index)
+        .max()
+        .map_or(0, |last| last + 1);
+    let mut is_missing = vec![None; count];
     for inst in code {
-        let Some(Label(label)) = inst.mods.label() else {
-            continue;
-        };
-        is_placed.resize(is_placed.len().max(label as usize + 1), false);
-        if inst.op == Op::label {
-            is_placed[label as usize] = true;
-        } else {
-            targets.push(label);
+        if let Some(label) = index(inst) {
+            *is_missing[label].get_or_insert(true) &= inst.op != Op::label;
         }
     }
-    let missing = targets
-        .into_iter()
-        .find(|&label| !is_placed[label as usize]);
-    missing.map_or(Ok(is_placed.len()), |label| Err(Error::MissingLabel(label)))
+    let missing = is_missing.iter().position(|&it| it == Some(true));
+    missing.map_or(Ok(count), |label| Err(Error::MissingLabel(label as u32)))
 }
 
 pub(super) fn tidy(code: &mut Vec<Inst>, labels: usize, workgroup: Workgroup, isa: Isa) {

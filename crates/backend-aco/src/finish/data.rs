@@ -13,18 +13,14 @@ pub(super) fn distance(bytes: usize) -> usize {
 }
 
 /// Replaces each [`Op::data_address`] with arithmetic on the program counter.
-pub(super) fn expand_addresses(isa: Isa, code: &[Inst], bytes: usize) -> Vec<Inst> {
-    let mut out = Vec::with_capacity(code.len() + 8);
+pub(super) fn expand_addresses(isa: Isa, code: &[Inst], bytes: usize, out: &mut Vec<Inst>) {
     for inst in code {
         if inst.op != Op::data_address {
             out.push(*inst);
             continue;
         }
         let (low, high) = (inst.dst[0], inst.dst[0].offset(1));
-        let new = |op, dst, src: &[Operand]| Inst {
-            origin: inst.origin,
-            ..Inst::new(op, &[dst], src)
-        };
+        let new = |op, dst, src: &[Operand]| Inst::new(op, &[dst], src).with_origin(inst.origin);
         out.push(new(Op::s_getpc_b64, low, &[]));
         if isa.generation() == Generation::Gfx12 {
             // Here the counter's 48 bits come without their sign.
@@ -37,5 +33,4 @@ pub(super) fn expand_addresses(isa: Isa, code: &[Inst], bytes: usize) -> Vec<Ins
         });
         out.push(new(Op::s_addc_u32, high, &[high, Operand::int(-1)]));
     }
-    out
 }

@@ -146,10 +146,7 @@ impl Delays {
         } else {
             self.open = second.is_none().then_some(out.len());
             let imm = place(delay::FIRST, first) | place(delay::SECOND, second.unwrap_or(0));
-            out.push(Inst {
-                origin,
-                ..Inst::control(Op::s_delay_alu, imm)
-            });
+            out.push(Inst::control(Op::s_delay_alu, imm).with_origin(origin));
         }
     }
 }

@@ -15,25 +15,28 @@ const CODE_OBJECT_V5: u8 = 3;
 const NT_AMDGPU_METADATA: u32 = 32;
 const NOTE_NAME: &[u8; 8] = b"AMDGPU\0\0";
 const DESCRIPTOR_BYTES: usize = 4 * DESCRIPTOR_DWORDS;
+/// RDNA fetches this many cache lines past the one that it executes.
+const PREFETCHED_LINES: usize = 3;
 
-/// The code, and after it enough `s_code_end` that instruction prefetch stays within the section.
+/// The size of the code with enough `s_code_end` that instruction prefetch stays within the section.
+fn padded_bytes(code: &Code) -> usize {
+    let bytes = size_of_val(code.dwords());
+    let line = match code.isa.generation() {
+        Generation::Gfx8 | Generation::Gfx9 => return bytes,
+        Generation::Gfx10 | Generation::Gfx10_3 => 64,
+        Generation::Gfx11 | Generation::Gfx12 => 128,
+    };
+    bytes.next_multiple_of(line) + PREFETCHED_LINES * line
+}
+
 fn padded_text(code: &Code) -> Vec<u8> {
-    let mut text = code.bytes();
+    let mut dwords = Vec::with_capacity(padded_bytes(code) / 4);
+    dwords.extend(code.dwords().iter().map(|dword| dword.to_le_bytes()));
     if code.isa.is_rdna() {
-        let line = if code.isa.generation() >= Generation::Gfx11 {
-            128
-        } else {
-            64
-        };
-        let end = code
-            .isa
-            .encode(&Inst::new(Op::s_code_end, &[], &[]))
-            .dwords()[0]
-            .to_le_bytes();
-        let padding = text.len().next_multiple_of(line) + 3 * line - text.len();
-        text.extend(end.repeat(padding / 4));
+        let end = code.isa.encode(&Inst::new(Op::s_code_end, &[], &[]));
+        dwords.resize(padded_bytes(code) / 4, end.dwords()[0].to_le_bytes());
     }
-    text
+    dwords.into_flattened()
 }
 
 /// Where a section lies.
@@ -128,159 +131,214 @@ pub fn graphics_object(code: &Code, name: &str) -> Vec<u8> {
 
 fn shared_object(code: &Code, name: &str, kernel: Option<&Kernel>) -> Vec<u8> {
     let descriptor_name = format!("{name}.kd");
-    let names = &[name.as_bytes(), descriptor_name.as_bytes()][..1 + usize::from(kernel.is_some())];
-    let note_bytes = kernel.map_or(Vec::new(), |kernel| {
-        note(&kernel.metadata(code, &descriptor_name))
-    });
-    let text_bytes = padded_text(code);
+    let names = [name, &descriptor_name].map(str::as_bytes);
+    let contents = Contents {
+        code,
+        kernel,
+        names: &names[..1 + usize::from(kernel.is_some())],
+        note: kernel.map_or(Vec::new(), |kernel| {
+            note(&kernel.metadata(code, &descriptor_name))
+        }),
+    };
     let mut file = Vec::new();
     let writer = &mut Writer::new(Endianness::Little, true, &mut file);
-
-    writer.reserve_null_section_index();
-    let [
-        (note_name, _),
-        (rodata_name, rodata_index),
-        (data_name, _),
-        (text_name, text_index),
-    ] = [".note", ".rodata", ".rodata.constants", ".text"].map(|name| {
-        (
-            writer.add_section_name(name.as_bytes()),
-            writer.reserve_section_index(),
-        )
-    });
-    writer.reserve_dynsym_section_index();
-    writer.reserve_hash_section_index();
-    writer.reserve_dynstr_section_index();
-    writer.reserve_dynamic_section_index();
-    writer.reserve_symtab_section_index();
-    writer.reserve_strtab_section_index();
-    writer.reserve_shstrtab_section_index();
-    writer.reserve_null_dynamic_symbol_index();
-    writer.reserve_null_symbol_index();
-    let (mut dynamic_names, mut static_names) = (Vec::new(), Vec::new());
-    for name in names {
-        writer.reserve_dynamic_symbol_index();
-        writer.reserve_symbol_index(None);
-        dynamic_names.push(writer.add_dynamic_string(name));
-        static_names.push(writer.add_string(name));
-    }
-
-    const TAGS: usize = 6;
-    let symbol_count = 1 + names.len() as u32;
-    writer.reserve_file_header();
-    writer.reserve_program_headers(5);
-    let note = Place::reserve(writer, note_bytes.len(), 4, 0);
-    let dynsym = writer.reserve_dynsym() as u64;
-    let hash = writer.reserve_hash(1, symbol_count) as u64;
-    let dynstr = writer.reserve_dynstr() as u64;
-    let descriptor = Place::reserve(
-        writer,
-        kernel.map_or(0, |_| DESCRIPTOR_BYTES),
-        DESCRIPTOR_BYTES,
-        0,
-    );
-    let data = Place::reserve(
-        writer,
-        code.constant_data.len(),
-        if code.constant_data.is_empty() {
-            1
-        } else {
-            ALIGNMENT
-        },
-        0,
-    );
-    let text = Place::reserve(writer, text_bytes.len(), ALIGNMENT, PAGE);
-    let dynamic = Place {
-        offset: writer.reserve_dynamic(TAGS),
-        size: TAGS * size_of::<Dyn64<Endianness>>(),
-        shift: 2 * PAGE,
-    };
-    writer.reserve_symtab();
-    writer.reserve_strtab();
-    writer.reserve_shstrtab();
-    writer.reserve_section_headers();
-
-    let function = Place {
-        size: code.statistics.code_bytes as usize,
-        ..text
-    };
-    let symbols = |names: Vec<StringId>| {
-        let all = [
-            (STT_FUNC, text_index, function),
-            (STT_OBJECT, rodata_index, descriptor),
-        ];
-        names
-            .into_iter()
-            .zip(all)
-            .map(|(name, (kind, section, place))| place.symbol(name, kind, section))
-    };
-    let header = FileHeader {
-        os_abi: ELFOSABI_AMDGPU_HSA,
-        abi_version: CODE_OBJECT_V5,
-        e_type: ET_DYN,
-        e_machine: EM_AMDGPU,
-        e_entry: if kernel.is_some() { 0 } else { text.address() },
-        e_flags: code.isa.target.elf_flags(),
-    };
-    writer.write_file_header(&header).expect("a vector grows");
-    writer.write_align_program_headers();
-    let read_only = Place {
-        offset: 0,
-        size: data.offset + data.size,
-        shift: 0,
-    };
-    writer.write_program_header(&read_only.segment(PT_LOAD, PF_R, PAGE));
-    writer.write_program_header(&text.segment(PT_LOAD, PF_R | PF_X, PAGE));
-    writer.write_program_header(&dynamic.segment(PT_LOAD, PF_R | PF_W, PAGE));
-    writer.write_program_header(&dynamic.segment(PT_DYNAMIC, PF_R | PF_W, 8));
-    writer.write_program_header(&note.segment(PT_NOTE, PF_R, 4));
-    note.write(writer, &note_bytes);
-    writer.write_null_dynamic_symbol();
-    symbols(dynamic_names).for_each(|symbol| writer.write_dynamic_symbol(&symbol));
-    writer.write_hash(1, symbol_count, |index| {
-        Some(object::elf::hash(
-            names.get(index.checked_sub(1)? as usize)?,
-        ))
-    });
-    writer.write_dynstr();
-    if let Some(kernel) = kernel {
-        let dwords = kernel.descriptor(code, (text.address() - descriptor.address()) as u32);
-        descriptor.write(writer, dwords.map(u32::to_le_bytes).as_flattened());
-    }
-    data.write(writer, &code.constant_data);
-    text.write(writer, &text_bytes);
-    writer.write_align_dynamic();
-    let tags: [_; TAGS] = [
-        (DT_SYMTAB, dynsym),
-        (DT_SYMENT, size_of::<Sym64<Endianness>>() as u64),
-        (DT_STRTAB, dynstr),
-        (DT_STRSZ, writer.dynstr_len() as u64),
-        (DT_HASH, hash),
-        (DT_NULL, 0),
-    ];
-    tags.into_iter()
-        .for_each(|(tag, value)| writer.write_dynamic(tag, value));
-    writer.write_null_symbol();
-    symbols(static_names).for_each(|symbol| writer.write_symbol(&symbol));
-    writer.write_strtab();
-    writer.write_shstrtab();
-
-    writer.write_null_section_header();
-    writer.write_section_header(&note.section(note_name, SHT_NOTE, 0, 4));
-    writer.write_section_header(&descriptor.section(
-        rodata_name,
-        SHT_PROGBITS,
-        0,
-        DESCRIPTOR_BYTES,
-    ));
-    writer.write_section_header(&data.section(data_name, SHT_PROGBITS, 0, 16));
-    writer.write_section_header(&text.section(text_name, SHT_PROGBITS, SHF_EXECINSTR, ALIGNMENT));
-    writer.write_dynsym_section_header(dynsym, 1);
-    writer.write_hash_section_header(hash);
-    writer.write_dynstr_section_header(dynstr);
-    writer.write_dynamic_section_header(dynamic.address());
-    writer.write_symtab_section_header(1);
-    writer.write_strtab_section_header();
-    writer.write_shstrtab_section_header();
+    let names = Names::reserve(writer, contents.names);
+    let layout = Layout::reserve(writer, &contents);
+    layout.write_headers(writer, &contents);
+    layout.write_sections(writer, &contents, &names);
+    layout.write_section_headers(writer, &names);
     file
+}
+
+struct Contents<'a> {
+    code: &'a Code,
+    kernel: Option<&'a Kernel>,
+    /// The symbols: the function, and a kernel's descriptor.
+    names: &'a [&'a [u8]],
+    note: Vec<u8>,
+}
+
+/// The names and indices of the sections and symbols.
+struct Names {
+    /// Those of [`Layout`]'s `note`, `descriptor`, `data` and `text`.
+    sections: [(StringId, SectionIndex); 4],
+    /// Each symbol's name in the dynamic table, and in the static one.
+    symbols: Vec<[StringId; 2]>,
+}
+
+impl Names {
+    fn reserve<'a>(writer: &mut Writer<'a>, symbols: &[&'a [u8]]) -> Self {
+        writer.reserve_null_section_index();
+        let sections = [".note", ".rodata", ".rodata.constants", ".text"].map(|name| {
+            (
+                writer.add_section_name(name.as_bytes()),
+                writer.reserve_section_index(),
+            )
+        });
+        writer.reserve_dynsym_section_index();
+        writer.reserve_hash_section_index();
+        writer.reserve_dynstr_section_index();
+        writer.reserve_dynamic_section_index();
+        writer.reserve_symtab_section_index();
+        writer.reserve_strtab_section_index();
+        writer.reserve_shstrtab_section_index();
+        writer.reserve_null_dynamic_symbol_index();
+        writer.reserve_null_symbol_index();
+        let symbols = symbols.iter().map(|name| {
+            writer.reserve_dynamic_symbol_index();
+            writer.reserve_symbol_index(None);
+            [writer.add_dynamic_string(name), writer.add_string(name)]
+        });
+        Self {
+            sections,
+            symbols: symbols.collect(),
+        }
+    }
+}
+
+const SEGMENTS: u32 = 5;
+const DYNAMIC_TAGS: usize = 6;
+
+/// Where everything that is loaded lies, in the file's order.
+struct Layout {
+    note: Place,
+    dynsym: u64,
+    hash: u64,
+    dynstr: u64,
+    descriptor: Place,
+    data: Place,
+    text: Place,
+    dynamic: Place,
+}
+
+impl Layout {
+    fn reserve(writer: &mut Writer, contents: &Contents) -> Self {
+        let descriptor_bytes = contents.kernel.map_or(0, |_| DESCRIPTOR_BYTES);
+        let data_bytes = contents.code.constant_data.len();
+        let data_alignment = if data_bytes == 0 { 1 } else { ALIGNMENT };
+        writer.reserve_file_header();
+        writer.reserve_program_headers(SEGMENTS);
+        let layout = Self {
+            note: Place::reserve(writer, contents.note.len(), 4, 0),
+            dynsym: writer.reserve_dynsym() as u64,
+            hash: writer.reserve_hash(1, 1 + contents.names.len() as u32) as u64,
+            dynstr: writer.reserve_dynstr() as u64,
+            descriptor: Place::reserve(writer, descriptor_bytes, DESCRIPTOR_BYTES, 0),
+            data: Place::reserve(writer, data_bytes, data_alignment, 0),
+            text: Place::reserve(writer, padded_bytes(contents.code), ALIGNMENT, PAGE),
+            dynamic: Place {
+                offset: writer.reserve_dynamic(DYNAMIC_TAGS),
+                size: DYNAMIC_TAGS * size_of::<Dyn64<Endianness>>(),
+                shift: 2 * PAGE,
+            },
+        };
+        writer.reserve_symtab();
+        writer.reserve_strtab();
+        writer.reserve_shstrtab();
+        writer.reserve_section_headers();
+        layout
+    }
+
+    fn write_headers(&self, writer: &mut Writer, contents: &Contents) {
+        let header = FileHeader {
+            os_abi: ELFOSABI_AMDGPU_HSA,
+            abi_version: CODE_OBJECT_V5,
+            e_type: ET_DYN,
+            e_machine: EM_AMDGPU,
+            e_entry: contents.kernel.map_or(self.text.address(), |_| 0),
+            e_flags: contents.code.isa.target.elf_flags(),
+        };
+        writer.write_file_header(&header).expect("a vector grows");
+        writer.write_align_program_headers();
+        let read_only = Place {
+            offset: 0,
+            size: self.data.offset + self.data.size,
+            shift: 0,
+        };
+        writer.write_program_header(&read_only.segment(PT_LOAD, PF_R, PAGE));
+        writer.write_program_header(&self.text.segment(PT_LOAD, PF_R | PF_X, PAGE));
+        writer.write_program_header(&self.dynamic.segment(PT_LOAD, PF_R | PF_W, PAGE));
+        writer.write_program_header(&self.dynamic.segment(PT_DYNAMIC, PF_R | PF_W, 8));
+        writer.write_program_header(&self.note.segment(PT_NOTE, PF_R, 4));
+    }
+
+    fn write_sections(&self, writer: &mut Writer, contents: &Contents, names: &Names) {
+        let Contents { code, kernel, .. } = *contents;
+        let [_, (_, rodata), _, (_, text)] = names.sections;
+        let function = Place {
+            size: size_of_val(code.dwords()),
+            ..self.text
+        };
+        let meanings = [
+            (function, STT_FUNC, text),
+            (self.descriptor, STT_OBJECT, rodata),
+        ];
+        let symbols = |table: usize| {
+            let named = names.symbols.iter().zip(meanings);
+            named
+                .map(move |(name, (place, kind, section))| place.symbol(name[table], kind, section))
+        };
+
+        self.note.write(writer, &contents.note);
+        writer.write_null_dynamic_symbol();
+        symbols(0).for_each(|symbol| writer.write_dynamic_symbol(&symbol));
+        writer.write_hash(1, 1 + contents.names.len() as u32, |index| {
+            Some(hash(contents.names.get(index.checked_sub(1)? as usize)?))
+        });
+        writer.write_dynstr();
+        if let Some(kernel) = kernel {
+            let entry_offset = self.text.address() - self.descriptor.address();
+            let dwords = kernel.descriptor(code, entry_offset as u32);
+            self.descriptor
+                .write(writer, dwords.map(u32::to_le_bytes).as_flattened());
+        }
+        self.data.write(writer, &code.constant_data);
+        self.text.write(writer, &padded_text(code));
+        self.write_dynamic(writer);
+        writer.write_null_symbol();
+        symbols(1).for_each(|symbol| writer.write_symbol(&symbol));
+        writer.write_strtab();
+        writer.write_shstrtab();
+    }
+
+    fn write_dynamic(&self, writer: &mut Writer) {
+        let tags: [_; DYNAMIC_TAGS] = [
+            (DT_SYMTAB, self.dynsym),
+            (DT_SYMENT, size_of::<Sym64<Endianness>>() as u64),
+            (DT_STRTAB, self.dynstr),
+            (DT_STRSZ, writer.dynstr_len() as u64),
+            (DT_HASH, self.hash),
+            (DT_NULL, 0),
+        ];
+        writer.write_align_dynamic();
+        for (tag, value) in tags {
+            writer.write_dynamic(tag, value);
+        }
+    }
+
+    fn write_section_headers(&self, writer: &mut Writer, names: &Names) {
+        let [note, rodata, data, text] = names.sections.map(|(name, _)| name);
+        writer.write_null_section_header();
+        writer.write_section_header(&self.note.section(note, SHT_NOTE, 0, 4));
+        writer.write_section_header(&self.descriptor.section(
+            rodata,
+            SHT_PROGBITS,
+            0,
+            DESCRIPTOR_BYTES,
+        ));
+        writer.write_section_header(&self.data.section(data, SHT_PROGBITS, 0, 16));
+        writer.write_section_header(&self.text.section(
+            text,
+            SHT_PROGBITS,
+            SHF_EXECINSTR,
+            ALIGNMENT,
+        ));
+        writer.write_dynsym_section_header(self.dynsym, 1);
+        writer.write_hash_section_header(self.hash);
+        writer.write_dynstr_section_header(self.dynstr);
+        writer.write_dynamic_section_header(self.dynamic.address());
+        writer.write_symtab_section_header(1);
+        writer.write_strtab_section_header();
+        writer.write_shstrtab_section_header();
+    }
 }

@@ -4,7 +4,7 @@
 //! the outermost loop around it swept again. States only grow, and after a few sweeps a label takes
 //! the worst state, which cannot grow.
 
-use crate::isa::{Inst, Kind, Op};
+use crate::isa::{Inst, Op};
 
 /// How often a loop nest is swept before its loops' labels take [`Tracker::worst`].
 const PATIENCE: u32 = 8;
@@ -21,12 +21,17 @@ pub(super) trait Tracker: Clone {
     fn worst(&self) -> Self;
 }
 
-pub(super) fn rewrite<T: Tracker>(code: &[Inst], labels: usize, start: T) -> Vec<Inst> {
+/// Appends `code` to `out`, with what `start` and the states that follow from it add.
+pub(super) fn rewrite<T: Tracker>(code: &[Inst], labels: usize, start: T, out: &mut Vec<Inst>) {
+    let unreached = Target {
+        state: None,
+        is_settled: false,
+        passed_in: 0,
+    };
     let mut sweeper = Sweeper {
-        out: Vec::with_capacity(code.len() + code.len() / 4),
-        at_label: vec![None; labels],
-        is_settled: vec![false; labels],
-        is_passed: vec![false; labels],
+        out,
+        targets: vec![unreached; labels],
+        sweeps: 0,
     };
     let mut state = Some(start);
     let mut done = 0;
@@ -43,7 +48,6 @@ pub(super) fn rewrite<T: Tracker>(code: &[Inst], labels: usize, start: T) -> Vec
         done = nest.end;
     }
     sweeper.sweep(&code[done..], &mut state, false);
-    sweeper.out
 }
 
 /// The ranges from a label to a branch back to it, with those that overlap joined.
@@ -67,37 +71,58 @@ fn loop_nests(code: &[Inst], labels: usize) -> Vec<std::ops::Range<usize>> {
     nests
 }
 
-struct Sweeper<T> {
-    out: Vec<Inst>,
-    at_label: Vec<Option<T>>,
-    /// The label has the worst state.
-    is_settled: Vec<bool>,
-    /// The label has been passed in this sweep, so a branch to it is a back edge.
-    is_passed: Vec<bool>,
+/// What is known of a label.
+#[derive(Clone)]
+struct Target<T> {
+    state: Option<T>,
+    /// It has the worst state.
+    is_settled: bool,
+    /// The last sweep that passed it. In that sweep, a branch to it is a back edge.
+    passed_in: u32,
 }
 
-impl<T: Tracker> Sweeper<T> {
+impl<T: Tracker> Target<T> {
+    /// Returns whether `state` is news.
+    fn arrive(&mut self, state: &T) -> bool {
+        match &mut self.state {
+            Some(known) => !self.is_settled && known.merge(state),
+            unknown => {
+                *unknown = Some(state.clone());
+                true
+            }
+        }
+    }
+}
+
+struct Sweeper<'a, T> {
+    out: &'a mut Vec<Inst>,
+    targets: Vec<Target<T>>,
+    sweeps: u32,
+}
+
+impl<T: Tracker> Sweeper<'_, T> {
     /// Returns whether a back edge brought news. `state` is `None` where control cannot reach.
     fn sweep(&mut self, code: &[Inst], state: &mut Option<T>, gives_up: bool) -> bool {
-        let mut passed = Vec::new();
+        self.sweeps += 1;
         let mut has_news = false;
         for inst in code {
             let label = inst.mods.label().map(|label| label.0 as usize);
             if let Some(label) = label.filter(|_| inst.op == Op::label) {
+                let target = &mut self.targets[label];
                 if let Some(state) = state {
-                    self.arrive(label, state);
+                    target.arrive(state);
                 }
-                state.clone_from(&self.at_label[label]);
-                self.is_passed[label] = true;
-                passed.push(label);
+                state.clone_from(&target.state);
+                target.passed_in = self.sweeps;
             }
             let Some(current) = state else { continue };
-            current.step(inst, &mut self.out);
-            if let Some(label) = label.filter(|_| inst.op.kind() == Kind::Branch) {
-                has_news |= self.arrive(label, current) && self.is_passed[label];
-                if gives_up && self.is_passed[label] && !self.is_settled[label] {
-                    self.at_label[label] = Some(current.worst());
-                    self.is_settled[label] = true;
+            current.step(inst, self.out);
+            if let Some(label) = label.filter(|_| inst.op != Op::label) {
+                let target = &mut self.targets[label];
+                let is_back_edge = target.passed_in == self.sweeps;
+                has_news |= target.arrive(current) && is_back_edge;
+                if gives_up && is_back_edge && !target.is_settled {
+                    (target.state, target.is_settled) = (Some(current.worst()), true);
                     has_news = true;
                 }
             }
@@ -105,19 +130,6 @@ impl<T: Tracker> Sweeper<T> {
                 *state = None;
             }
         }
-        passed
-            .into_iter()
-            .for_each(|label| self.is_passed[label] = false);
         has_news
-    }
-
-    fn arrive(&mut self, label: usize, state: &T) -> bool {
-        match &mut self.at_label[label] {
-            Some(known) => !self.is_settled[label] && known.merge(state),
-            unknown => {
-                *unknown = Some(state.clone());
-                true
-            }
-        }
     }
 }

@@ -1,75 +1,9 @@
-//! What a runtime must know to launch a kernel: its descriptor and its metadata.
+//! What a runtime must know to launch a kernel: its properties, and its descriptor.
 
 use serde::{Deserialize, Serialize};
 
-use super::Code;
-use crate::isa::{Errata, Field, Generation, Isa, Operand, Wave, bit, field};
-
-bitflags::bitflags! {
-    /// What the hardware puts in SGPRs before a kernel starts, in this order.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct StartState: u16 {
-        /// A buffer descriptor for scratch. Before gfx11.
-        const PRIVATE_SEGMENT_BUFFER = 1;
-        const KERNARG_POINTER = 1 << 3;
-        /// On gfx12, x is in `ttmp9`, and y and z are the low and high halves of `ttmp7`.
-        const WORKGROUP_ID_X = 1 << 7;
-        const WORKGROUP_ID_Y = 1 << 8;
-        const WORKGROUP_ID_Z = 1 << 9;
-        /// Among other things, the wave's index in its workgroup.
-        const WORKGROUP_INFO = 1 << 10;
-        /// The wave has scratch. Before gfx11, an SGPR holds its offset there.
-        const SCRATCH = 1 << 11;
-    }
-}
-
-impl StartState {
-    /// What the command processor supplies. These bits are the descriptor's own.
-    const USER: Self = Self::from_bits_retain(0x7f);
-    const WORKGROUP_IDS: Self = Self::from_bits_retain(0x380);
-
-    fn dwords(self, isa: Isa) -> u32 {
-        let each = self.iter().map(|item| match item {
-            Self::PRIVATE_SEGMENT_BUFFER => 4,
-            _ if Self::USER.contains(item) => 2,
-            _ if Self::WORKGROUP_IDS.contains(item) => {
-                u32::from(isa.generation() < Generation::Gfx12)
-            }
-            Self::SCRATCH => u32::from(isa.generation() < Generation::Gfx11),
-            _ => 1,
-        });
-        each.sum()
-    }
-
-    fn user_sgprs(self, isa: Isa) -> u32 {
-        let needs_padding =
-            isa.wave == Wave::W32 && isa.target.errata().contains(Errata::USER_SGPR_INIT_16);
-        let least = if needs_padding {
-            16 - (self - Self::USER).dwords(isa)
-        } else {
-            0
-        };
-        (self & Self::USER).dwords(isa).max(least)
-    }
-
-    /// How many SGPRs the hardware fills.
-    pub fn sgprs(self, isa: Isa) -> u32 {
-        self.user_sgprs(isa) + (self - Self::USER).dwords(isa)
-    }
-
-    /// The first register of `item`, which is one of the flags in `self`.
-    pub fn sgpr(self, item: Self, isa: Isa) -> Operand {
-        let before = self & Self::from_bits_truncate(item.bits() - 1);
-        match item {
-            _ if Self::USER.contains(item) => Operand::sgpr(before.dwords(isa) as u16),
-            Self::WORKGROUP_ID_X if isa.generation() == Generation::Gfx12 => Operand::ttmp(9),
-            _ if Self::WORKGROUP_IDS.contains(item) && isa.generation() == Generation::Gfx12 => {
-                Operand::ttmp(7)
-            }
-            _ => Operand::sgpr((self.user_sgprs(isa) + (before - Self::USER).dwords(isa)) as u16),
-        }
-    }
-}
+use super::{Argument, Code, StartState};
+use crate::isa::{Field, Generation, Isa, Wave, bit, field};
 
 /// How float instructions round, and whether they keep denormals. IEEE mode is always off, so
 /// `min` and `max` do not quiet their operands and output modifiers work.
@@ -94,26 +28,6 @@ impl FloatMode {
             .into_iter()
             .rfold(0, |bits, is_set| bits << 2 | (3 * u32::from(is_set)))
     }
-}
-
-/// What a kernel argument holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ArgumentKind {
-    ByValue,
-}
-
-/// A range of the kernel-argument block.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Argument {
-    #[serde(rename = ".name", skip_serializing_if = "String::is_empty")]
-    pub name: String,
-    #[serde(rename = ".offset")]
-    pub offset: u32,
-    #[serde(rename = ".size")]
-    pub size: u32,
-    #[serde(rename = ".value_kind")]
-    pub kind: ArgumentKind,
 }
 
 /// A kernel's properties, apart from those that its [`Code`] has.
@@ -216,92 +130,4 @@ impl Kernel {
         ];
         Field::pack(fields)
     }
-
-    /// The note that describes the code object, in MessagePack.
-    pub(super) fn metadata(&self, code: &Code, symbol: &str) -> Vec<u8> {
-        let (isa, statistics) = (code.isa, code.statistics);
-        let kernel = KernelMetadata {
-            name: &self.name,
-            symbol,
-            arguments: &self.arguments,
-            kernarg_bytes: self.kernarg_bytes,
-            kernarg_alignment: 16,
-            lds_bytes: code.workgroup.lds_bytes,
-            scratch_bytes: self.scratch_bytes,
-            workgroup_size: self.workgroup_size,
-            invocations: self.workgroup_size.iter().product(),
-            has_uniform_workgroups: 1,
-            sgprs: statistics.used_sgprs,
-            vgprs: statistics.used_vgprs,
-            spilled_sgprs: self.spilled_sgprs,
-            spilled_vgprs: self.spilled_vgprs,
-            uses_dynamic_stack: false,
-            wgp_mode: isa.is_rdna().then_some(code.workgroup.wgp_mode.into()),
-            wave_size: isa.wave.lanes(),
-        };
-        let xnack = if isa.target.has_xnack() {
-            ":xnack-"
-        } else {
-            ""
-        };
-        let metadata = Metadata {
-            kernels: [kernel],
-            target: format!("amdgcn-amd-amdhsa--{}{xnack}", isa.target),
-            version: [1, 2],
-        };
-        let mut bytes = Vec::with_capacity(1024);
-        rmp_serde::encode::write_named(&mut bytes, &metadata).expect("plain data serializes");
-        bytes
-    }
-}
-
-#[derive(Serialize)]
-struct Metadata<'a> {
-    #[serde(rename = "amdhsa.kernels")]
-    kernels: [KernelMetadata<'a>; 1],
-    #[serde(rename = "amdhsa.target")]
-    target: String,
-    #[serde(rename = "amdhsa.version")]
-    version: [u32; 2],
-}
-
-#[derive(Serialize)]
-struct KernelMetadata<'a> {
-    #[serde(rename = ".name")]
-    name: &'a str,
-    #[serde(rename = ".symbol")]
-    symbol: &'a str,
-    #[serde(rename = ".args")]
-    arguments: &'a [Argument],
-    #[serde(rename = ".kernarg_segment_size")]
-    kernarg_bytes: u32,
-    #[serde(rename = ".kernarg_segment_align")]
-    kernarg_alignment: u32,
-    #[serde(rename = ".group_segment_fixed_size")]
-    lds_bytes: u32,
-    #[serde(rename = ".private_segment_fixed_size")]
-    scratch_bytes: u32,
-    #[serde(rename = ".reqd_workgroup_size")]
-    workgroup_size: [u32; 3],
-    #[serde(rename = ".max_flat_workgroup_size")]
-    invocations: u32,
-    #[serde(rename = ".uniform_work_group_size")]
-    has_uniform_workgroups: u32,
-    #[serde(rename = ".sgpr_count")]
-    sgprs: u32,
-    #[serde(rename = ".vgpr_count")]
-    vgprs: u32,
-    #[serde(rename = ".sgpr_spill_count")]
-    spilled_sgprs: u32,
-    #[serde(rename = ".vgpr_spill_count")]
-    spilled_vgprs: u32,
-    #[serde(rename = ".uses_dynamic_stack")]
-    uses_dynamic_stack: bool,
-    #[serde(
-        rename = ".workgroup_processor_mode",
-        skip_serializing_if = "Option::is_none"
-    )]
-    wgp_mode: Option<u32>,
-    #[serde(rename = ".wavefront_size")]
-    wave_size: u32,
 }

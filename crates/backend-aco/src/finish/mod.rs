@@ -11,14 +11,18 @@ mod chains;
 mod clauses;
 mod data;
 mod delays;
+mod draft;
 mod elf;
 mod flow;
 mod hazards;
 mod kernel;
+mod metadata;
 mod pairing;
 mod registers;
 mod schedule;
 mod shrink;
+mod start_state;
+mod statistics;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -27,13 +31,16 @@ mod waits;
 use std::fmt;
 
 use ir_core::Pipeline;
-use serde::{Deserialize, Serialize};
 
 pub use elf::{code_object, graphics_object};
 pub(crate) use kernel::program_fields;
-pub use kernel::{Argument, ArgumentKind, FloatMode, Kernel, StartState};
+pub use kernel::{FloatMode, Kernel};
+pub use metadata::{Argument, ArgumentKind};
+pub use start_state::StartState;
+pub use statistics::Statistics;
 
-use crate::isa::{Format, Illegal, Inst, Isa, Kind, Op, Operand, Span, Workgroup};
+use self::draft::Draft;
+use crate::isa::{Illegal, Inst, Isa, Kind, Op, Workgroup};
 
 /// What [`finish`] needs to know besides the instructions.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,23 +69,6 @@ pub enum Error {
     MissingLabel(u32),
     #[error("too many branches span more than 128 KiB of code")]
     TooManyLongBranches,
-}
-
-/// The size and cost of finished code.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Statistics {
-    /// With waits, delays and no-ops. A dual-issue pair counts once.
-    pub instructions: u32,
-    /// Without padding.
-    pub code_bytes: u32,
-    /// As allocated, so rounded up.
-    pub vgprs: u32,
-    pub sgprs: u32,
-    /// One more than the highest register that the code names; for SGPRs, with the extra ones.
-    pub used_vgprs: u32,
-    pub used_sgprs: u32,
-    /// How many waves a SIMD holds.
-    pub waves: u32,
 }
 
 /// Finished machine code.
@@ -110,10 +100,12 @@ impl Code {
 
     /// The instructions' bytes, without padding.
     pub fn bytes(&self) -> Vec<u8> {
-        self.dwords
+        let dwords: Vec<_> = self
+            .dwords
             .iter()
-            .flat_map(|dword| dword.to_le_bytes())
-            .collect()
+            .map(|dword| dword.to_le_bytes())
+            .collect();
+        dwords.into_flattened()
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
@@ -147,52 +139,47 @@ pub fn listing(isa: Isa, code: &[Inst]) -> impl fmt::Display {
 /// Makes code safe for the hardware to run, and encodes it.
 pub fn finish(
     isa: Isa,
-    mut code: Vec<Inst>,
+    code: Vec<Inst>,
     settings: &Settings,
     pipeline: &mut Pipeline,
 ) -> Result<Code, Error> {
     if settings.validate {
         validate(isa, &code)?;
     }
-    let mut run = |name, code: &mut Vec<Inst>, pass: &dyn Fn(&mut Vec<Inst>)| {
-        pipeline.time(name, || pass(code));
-        pipeline.dump(&listing(isa, code));
-    };
     let labels = branches::count_labels(&code)?;
-    run("tidy-branches", &mut code, &|code| {
-        branches::tidy(code, labels, settings.workgroup, isa)
+    let mut draft = Draft::new(code, labels);
+    let mut run = |name, draft: &mut Draft, pass: &dyn Fn(&mut Draft)| {
+        pipeline.time(name, || pass(draft));
+        pipeline.dump(&listing(isa, &draft.code));
+    };
+    run("tidy-branches", &mut draft, &|draft| {
+        branches::tidy(&mut draft.code, labels, settings.workgroup, isa)
     });
-    run("shrink", &mut code, &|code| shrink::shrink(isa, code));
+    run("shrink", &mut draft, &|draft| {
+        shrink::shrink(isa, &mut draft.code)
+    });
     if isa.is_rdna() {
-        run("pair-and-reorder", &mut code, &|code| {
-            *code = schedule::schedule(isa, code)
+        run("pair-and-reorder", &mut draft, &|draft| {
+            draft.rewrite(|code, out| schedule::schedule(isa, code, out))
         });
     }
-    if !settings.constant_data.is_empty() {
-        code = data::expand_addresses(isa, &code, settings.constant_data.len());
+    let data_bytes = settings.constant_data.len();
+    if data_bytes > 0 {
+        draft.rewrite(|code, out| data::expand_addresses(isa, code, data_bytes, out));
     }
-    run("insert-waits", &mut code, &|code| {
-        *code = waits::insert(isa, code, labels, settings.workgroup)
+    run("insert-waits", &mut draft, &|draft| {
+        waits::insert(isa, draft, settings.workgroup)
     });
-    run("fix-hazards", &mut code, &|code| {
-        hazards::fix(isa, code, labels, settings.follows_other_code)
+    run("fix-hazards", &mut draft, &|draft| {
+        hazards::fix(isa, draft, settings.follows_other_code)
     });
-
-    let assemble = |code: &[Inst], labels| assemble::assemble(isa, add_hints(isa, code), labels);
-    let (insts, dwords) = pipeline.time("assemble", || {
-        let with_chains = || {
-            let (code, labels) = chains::insert(isa, &code, labels);
-            assemble(&code, labels)
-        };
-        assemble(&code, labels)
-            .or_else(with_chains)
-            .ok_or(Error::TooManyLongBranches)
-    })?;
+    let dwords = pipeline.time("assemble", || lay_out(isa, &mut draft))?;
+    let insts = draft.code;
     pipeline.dump(&listing(isa, &insts));
     if settings.validate {
         validate(isa, &insts)?;
     }
-    let statistics = statistics(isa, &insts, dwords.len(), settings);
+    let statistics = Statistics::of(isa, &insts, dwords.len(), settings);
     Ok(Code {
         isa,
         workgroup: settings.workgroup,
@@ -203,28 +190,42 @@ pub fn finish(
     })
 }
 
+/// Adds hints, and chains of branches if they turn out to be needed, and encodes the code.
+fn lay_out(isa: Isa, draft: &mut Draft) -> Result<Vec<u32>, Error> {
+    let assemble = |draft: &mut Draft| {
+        if isa.is_rdna() {
+            draft.rewrite(|code, out| add_hints(isa, code, out));
+        }
+        assemble::assemble(isa, &mut draft.code, draft.labels)
+    };
+    if let Some(dwords) = assemble(draft) {
+        return Ok(dwords);
+    }
+    // A chain must not come between a hint and what it speaks of.
+    draft
+        .code
+        .retain(|inst| !matches!(inst.op, Op::s_delay_alu | Op::s_clause));
+    (draft.code, draft.labels) = chains::insert(isa, &draft.code, draft.labels);
+    assemble(draft).ok_or(Error::TooManyLongBranches)
+}
+
 /// Adds the instructions that affect only speed.
-fn add_hints(isa: Isa, code: &[Inst]) -> Vec<Inst> {
-    let mut out = Vec::with_capacity(code.len() + code.len() / 2);
+fn add_hints(isa: Isa, code: &[Inst], out: &mut Vec<Inst>) {
     let mut delays = isa.has(Op::s_delay_alu).then(|| delays::Delays::new(isa));
     let mut rest = code;
     while let Some(inst) = rest.first() {
         if let Some(delays) = &mut delays {
-            delays.before(inst, &mut out);
+            delays.before(inst, out);
         }
         let (run, after) = rest.split_at(clauses::length(isa, rest));
         if run.len() > 1 {
-            out.push(Inst {
-                origin: inst.origin,
-                ..Inst::control(Op::s_clause, run.len() as u16 - 1)
-            });
+            out.push(Inst::control(Op::s_clause, run.len() as u16 - 1).with_origin(inst.origin));
             out.extend_from_slice(run);
         } else {
             out.push(*inst);
         }
         rest = after;
     }
-    out
 }
 
 fn validate(isa: Isa, code: &[Inst]) -> Result<(), Error> {
@@ -242,43 +243,4 @@ fn validate(isa: Isa, code: &[Inst]) -> Result<(), Error> {
                 rule,
             })
         })
-}
-
-fn statistics(isa: Isa, code: &[Inst], dwords: usize, settings: &Settings) -> Statistics {
-    let (mut sgprs, mut vgpr_end) = (settings.min_sgprs as usize, 0);
-    let (mut instructions, mut uses_flat_scratch) = (0, false);
-    let (sgpr_limit, first_vgpr) = (
-        Operand::sgpr(isa.max_sgprs() as u16),
-        Operand::vgpr(0).code().into(),
-    );
-    for inst in code {
-        instructions += u32::from(inst.op != Op::label);
-        uses_flat_scratch |= matches!(inst.op.format(), Format::Flat | Format::Scratch);
-        let mut name = |span: Span| {
-            vgpr_end = vgpr_end.max(span.codes().end);
-            sgprs = sgprs.max(if span.first < sgpr_limit {
-                span.codes().end
-            } else {
-                0
-            });
-        };
-        inst.for_each_read(isa, &mut name);
-        inst.for_each_write(isa, &mut name);
-    }
-    let used_sgprs = sgprs as u32 + isa.extra_sgprs(uses_flat_scratch);
-    let used_vgprs = (vgpr_end.saturating_sub(first_vgpr) as u32)
-        .max(settings.min_vgprs)
-        .max(1);
-    Statistics {
-        instructions,
-        code_bytes: 4 * dwords as u32,
-        vgprs: isa.allocated_vgprs(used_vgprs),
-        sgprs: isa.allocated_sgprs(used_sgprs),
-        used_vgprs,
-        used_sgprs,
-        waves: isa.occupancy(
-            isa.waves_for_registers(used_vgprs, used_sgprs),
-            settings.workgroup,
-        ),
-    }
 }

@@ -10,10 +10,7 @@ pub(super) fn pair(isa: Isa, first: &Inst, second: &Inst) -> Option<Inst> {
         let (x, y) = [(a, b), (b, a)]
             .into_iter()
             .find(|(x, y)| isa.can_pair(x, y))?;
-        Some(Inst {
-            origin: first.origin,
-            ..Inst::dual(x, y)
-        })
+        Some(Inst::dual(x, y).with_origin(first.origin))
     };
     either_order(first, second)
         .or_else(|| either_order(first, &other_ports(isa, second)?))

@@ -13,14 +13,17 @@ const WINDOW: usize = 24;
 /// A pair saves a cycle and an instruction, which is worth waiting this many cycles for.
 const PAIRING_PATIENCE: u32 = 2;
 
-pub(super) fn schedule(isa: Isa, code: &[Inst]) -> Vec<Inst> {
+pub(super) fn schedule(isa: Isa, code: &[Inst], out: &mut Vec<Inst>) {
     let mut scheduler = Scheduler {
         isa,
         code,
         nodes: dependencies(isa, code),
-        out: Vec::with_capacity(code.len()),
+        out,
         cycle: 0,
     };
+    if isa.has(Op::v_dual) && isa.wave == Wave::W32 {
+        find_pairable(isa, code, &mut scheduler.nodes);
+    }
     let mut start = 0;
     while start < code.len() {
         let end = start
@@ -32,7 +35,6 @@ pub(super) fn schedule(isa: Isa, code: &[Inst]) -> Vec<Inst> {
         scheduler.out.extend(code.get(end));
         start = end + 1;
     }
-    scheduler.out
 }
 
 /// Whether nothing may move past an instruction.
@@ -62,8 +64,9 @@ struct Node {
     latency: u8,
     issue: u8,
     may_move_up: bool,
-    /// If it can be half of a pair: 1 for an even result register, 2 for an odd one.
-    parity: u8,
+    /// The instructions from here on that can be half of a pair: those with an even result
+    /// register, and those with an odd one. The low bit is this one.
+    pairable: [u32; 2],
 }
 
 /// The last accesses to one register, by position plus one.
@@ -83,7 +86,6 @@ fn seen_from(mask: u32, then: u32, now: u32) -> u32 {
 
 fn dependencies(isa: Isa, code: &[Inst]) -> Vec<Node> {
     const TOP: u32 = 1 << 31;
-    let has_pairs = isa.has(Op::v_dual) && isa.wave == Wave::W32;
     let mut registers = [Accesses::default(); Operand::CODES];
     let mut nodes: Vec<Node> = Vec::with_capacity(code.len());
     // Vector instructions all read EXEC, so it is enough to keep them on their side of each write.
@@ -94,11 +96,6 @@ fn dependencies(isa: Isa, code: &[Inst]) -> Vec<Node> {
             latency: timing.latency,
             issue: timing.issue,
             may_move_up: timing.unit != Unit::Other || inst.op == Op::lds_param_load,
-            parity: if has_pairs && isa.is_pairable(inst) {
-                1 << (inst.dst[0].code() & 1)
-            } else {
-                0
-            },
             ..Node::default()
         };
         let forwarded = forwarded_mask(inst);
@@ -146,11 +143,24 @@ fn dependencies(isa: Isa, code: &[Inst]) -> Vec<Node> {
     nodes
 }
 
+fn find_pairable(isa: Isa, code: &[Inst], nodes: &mut [Node]) {
+    let (mut even, mut odd) = (0, 0);
+    for (inst, node) in code.iter().zip(nodes).rev() {
+        let (is_pairable, parity) = (
+            u32::from(isa.is_pairable(inst)),
+            u32::from(inst.dst[0].code()),
+        );
+        even = even << 1 | is_pairable & !parity;
+        odd = odd << 1 | is_pairable & parity;
+        node.pairable = [even, odd];
+    }
+}
+
 struct Scheduler<'a> {
     isa: Isa,
     code: &'a [Inst],
     nodes: Vec<Node>,
-    out: Vec<Inst>,
+    out: &'a mut Vec<Inst>,
     cycle: u32,
 }
 
@@ -237,16 +247,16 @@ impl Scheduler<'_> {
     #[inline]
     fn partner(&self, window: Window, first: u32) -> Option<(u32, Inst)> {
         let at = window.head + first as usize;
-        let wanted = match self.nodes[at].parity {
-            0 => return None,
-            parity => parity ^ 0b11,
+        let candidates = match self.nodes[window.head].pairable {
+            [even, odd] if even >> first & 1 != 0 => odd,
+            [even, odd] if odd >> first & 1 != 0 => even,
+            _ => return None,
         };
-        Bits(window.pending).find_map(|offset| {
+        Bits(window.pending & candidates).find_map(|offset| {
             let other = window.head + offset as usize;
             let node = &self.nodes[other];
             // Both halves read before either writes, so the second may overwrite the first's operand.
-            let is_free = node.parity == wanted
-                && node.ready <= self.cycle + PAIRING_PATIENCE
+            let is_free = node.ready <= self.cycle + PAIRING_PATIENCE
                 && window.among(node.after, offset) & !(1 << first) == 0
                 && window.among(node.strictly_after, offset) == 0;
             Some((

@@ -180,10 +180,8 @@ fn scalar(isa: Isa, inst: Inst) -> Option<Inst> {
     } else {
         inst
     };
-    let new = |op, dst: &[Operand], src: &[Operand]| Inst {
-        origin: inst.origin,
-        ..Inst::new(op, dst, src)
-    };
+    let new =
+        |op, dst: &[Operand], src: &[Operand]| Inst::new(op, dst, src).with_origin(inst.origin);
     let immediate = |op, dst: &[Operand], src: &[Operand]| {
         new(op, dst, src).with(Mods::Imm(inst.literal as u16))
     };
@@ -247,10 +245,7 @@ fn joined_moves(first: &Inst, second: &Inst) -> Option<Inst> {
     if !is_pair(low.dst[0], high.dst[0]) {
         return None;
     }
-    let mut wide = Inst {
-        origin: first.origin,
-        ..Inst::new(Op::s_mov_b64, &low.dst[..1], &low.src[..1])
-    };
+    let mut wide = Inst::new(Op::s_mov_b64, &low.dst[..1], &low.src[..1]).with_origin(first.origin);
     if is_pair(low.src[0], high.src[0]) {
         return Some(wide);
     }

@@ -3,7 +3,9 @@
 use super::*;
 use crate::isa::Op::*;
 use crate::isa::Target::*;
-use crate::isa::{Dim, Dpp, DppPattern, Export, Fence, Image, Label, Memory, Scope, Target, Wave};
+use crate::isa::{
+    Dim, Dpp, DppPattern, Export, Fence, Image, Label, Memory, Operand, Scope, Target, Wave,
+};
 
 fn v(index: u16) -> Operand {
     Operand::vgpr(index)

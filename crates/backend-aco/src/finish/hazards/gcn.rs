@@ -154,10 +154,8 @@ impl Tracker for WaitStates {
         if inst.op != Op::label {
             if is_branch && inst.op.has(Flags::READS_VCC) && !self.has_vccz {
                 self.step(
-                    &Inst {
-                        origin: inst.origin,
-                        ..Inst::new(Op::s_mov_b64, &[Operand::VCC], &[Operand::VCC])
-                    },
+                    &Inst::new(Op::s_mov_b64, &[Operand::VCC], &[Operand::VCC])
+                        .with_origin(inst.origin),
                     out,
                 );
             }
@@ -167,10 +165,7 @@ impl Tracker for WaitStates {
                 self.needed_by(inst)
             };
             if states > 0 {
-                out.push(Inst {
-                    origin: inst.origin,
-                    ..Inst::control(Op::s_nop, u16::from(states) - 1)
-                });
+                out.push(Inst::control(Op::s_nop, u16::from(states) - 1).with_origin(inst.origin));
             }
             self.pass(states + 1);
             self.note(inst);

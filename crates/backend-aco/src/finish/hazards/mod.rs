@@ -10,31 +10,24 @@ mod vector_results;
 
 pub(super) use rdna1::wait_for_stores;
 
+use super::draft::Draft;
 use super::flow;
-use crate::isa::{Errata, Field, Format, Generation, Inst, Isa, Mods, Op, Operand, Wave};
+use crate::isa::{Errata, Field, Flags, Format, Generation, Inst, Isa, Mods, Op, Operand, Wave};
 
-pub(super) fn fix(isa: Isa, code: &mut Vec<Inst>, labels: usize, follows_other_code: bool) {
+pub(super) fn fix(isa: Isa, draft: &mut Draft, follows_other_code: bool) {
+    let (generation, errata) = (isa.generation(), isa.target.errata());
+    let present = Present::in_code(&draft.code);
+    if present.denorm_mode && generation < Generation::Gfx11 {
+        draft.rewrite(pause_before_denorm_modes);
+    }
     let mut fixer = Fixer {
-        code,
-        labels,
+        draft,
         follows_other_code,
     };
-    let generation = isa.generation();
-    let (mut has_permlane, mut has_parameter_loads, mut has_exports) = (false, false, false);
-    let mut has_denorm_mode = false;
-    for inst in fixer.code.iter() {
-        has_denorm_mode |= inst.op == Op::s_denorm_mode;
-        has_permlane |= inst.op.is_permlane();
-        has_parameter_loads |= inst.op == Op::lds_param_load;
-        has_exports |= inst.op == Op::exp;
-    }
-    if has_permlane {
+    if present.permlane {
         fixer.run(Permlanes {
             follows_cmpx: false,
         });
-    }
-    if has_denorm_mode && generation < Generation::Gfx11 {
-        *fixer.code = pause_before_denorm_modes(fixer.code);
     }
     match generation {
         Generation::Gfx8 | Generation::Gfx9 => fixer.run(gcn::WaitStates::new(isa)),
@@ -44,32 +37,56 @@ pub(super) fn fix(isa: Isa, code: &mut Vec<Inst>, labels: usize, follows_other_c
             if isa.wave == Wave::W64 {
                 fixer.run(scalar_reads::MaskWrites::new(isa));
             }
-            fixer.run(vector_results::InFlight::new(isa));
+            if isa.wave == Wave::W64 || present.transcendental || follows_other_code {
+                fixer.run(vector_results::InFlight::new(isa));
+            }
         }
         Generation::Gfx12 => fixer.run(scalar_reads::Rewrites::new(isa)),
     }
-    if has_parameter_loads {
+    if present.parameter_load {
         fixer.run(parameter_loads::InUse::new(isa));
     }
-    if has_exports && isa.target.errata().contains(Errata::EXPORT_PRIORITY) {
-        *fixer.code = lower_priority_after_exports(fixer.code);
+    if present.export && errata.contains(Errata::EXPORT_PRIORITY) {
+        draft.rewrite(lower_priority_after_exports);
+    }
+}
+
+/// Whether the code has each kind of instruction that some pass is only needed for.
+#[derive(Default)]
+struct Present {
+    denorm_mode: bool,
+    permlane: bool,
+    transcendental: bool,
+    parameter_load: bool,
+    export: bool,
+}
+
+impl Present {
+    fn in_code(code: &[Inst]) -> Self {
+        let mut present = Self::default();
+        for &Inst { op, .. } in code {
+            present.denorm_mode |= op == Op::s_denorm_mode;
+            present.permlane |= op.is_permlane();
+            present.transcendental |= op.has(Flags::TRANSCENDENTAL);
+            present.parameter_load |= op == Op::lds_param_load;
+            present.export |= op == Op::exp;
+        }
+        present
     }
 }
 
 struct Fixer<'a> {
-    code: &'a mut Vec<Inst>,
-    labels: usize,
+    draft: &'a mut Draft,
     follows_other_code: bool,
 }
 
 impl Fixer<'_> {
     fn run(&mut self, clean: impl flow::Tracker) {
-        let start = if self.follows_other_code {
+        self.draft.track(if self.follows_other_code {
             clean.worst()
         } else {
             clean
-        };
-        *self.code = flow::rewrite(self.code, self.labels, start);
+        });
     }
 }
 
@@ -105,10 +122,8 @@ impl Drain {
             Some(last) if last.op == Op::s_waitcnt_depctr => {
                 last.mods = Mods::Imm(last.mods.imm() & !self.0)
             }
-            _ => out.push(Inst {
-                origin,
-                ..Inst::control(Op::s_waitcnt_depctr, COUNTERS & !self.0)
-            }),
+            _ => out
+                .push(Inst::control(Op::s_waitcnt_depctr, COUNTERS & !self.0).with_origin(origin)),
         }
     }
 }
@@ -131,10 +146,9 @@ struct Permlanes {
 impl flow::Tracker for Permlanes {
     fn step(&mut self, inst: &Inst, out: &mut Vec<Inst>) {
         if self.follows_cmpx && inst.op.is_permlane() {
-            out.push(Inst {
-                origin: inst.origin,
-                ..Inst::new(Op::v_mov_b32, &inst.src[..1], &inst.src[..1])
-            });
+            out.push(
+                Inst::new(Op::v_mov_b32, &inst.src[..1], &inst.src[..1]).with_origin(inst.origin),
+            );
         }
         let format = inst.op.format();
         if format.is_valu() && format != Format::Interp && inst.op != Op::v_nop {
@@ -156,22 +170,20 @@ impl flow::Tracker for Permlanes {
 
 /// FPAtomicToDenormMode, on gfx10: `s_denorm_mode` comes 3 wait states after a float atomic. It is
 /// too rare to be worth looking for one.
-fn pause_before_denorm_modes(code: &[Inst]) -> Vec<Inst> {
-    let mut out = Vec::new();
+fn pause_before_denorm_modes(code: &[Inst], out: &mut Vec<Inst>) {
     for inst in code {
         if inst.op == Op::s_denorm_mode {
             out.push(Inst::control(Op::s_nop, 2).with_origin(inst.origin));
         }
         out.push(*inst);
     }
-    out
 }
 
 /// On gfx1150 a shader that exports runs at priority 2, and drops to 0 while its exports leave.
-fn lower_priority_after_exports(code: &[Inst]) -> Vec<Inst> {
+fn lower_priority_after_exports(code: &[Inst], out: &mut Vec<Inst>) {
     let raise = Inst::control(Op::s_setprio, 2);
     let pause = [Inst::control(Op::s_nop, 0); 2];
-    let mut out = vec![raise];
+    out.push(raise);
     for (at, inst) in code.iter().enumerate() {
         out.push(*inst);
         let next = code.get(at + 1).map(|next| next.op);
@@ -186,5 +198,4 @@ fn lower_priority_after_exports(code: &[Inst]) -> Vec<Inst> {
             out.extend(pause.into_iter().chain([raise]));
         }
     }
-    out
 }

@@ -40,10 +40,10 @@ impl Hazards {
     fn vector_alu(&mut self, inst: &Inst, out: &mut Vec<Inst>) {
         let writes = scalar_writes(self.isa, inst);
         if writes & self.read_by_scalar_loads != 0 {
-            out.push(Inst {
-                origin: inst.origin,
-                ..Inst::new(Op::s_mov_b32, &[Operand::NULL], &[Operand::ZERO])
-            });
+            out.push(
+                Inst::new(Op::s_mov_b32, &[Operand::NULL], &[Operand::ZERO])
+                    .with_origin(inst.origin),
+            );
             self.read_by_scalar_loads = 0;
         }
         if writes & EXEC != 0 && self.exec_was_read {
@@ -99,7 +99,7 @@ impl Hazards {
 pub(in crate::finish) fn wait_for_stores(isa: Isa, origin: u32, out: &mut Vec<Inst>) {
     let mut wait = Wait::NONE;
     wait.at_most(Counter::Store, 0);
-    wait.emit(isa.generation(), |inst| out.push(Inst { origin, ..inst }));
+    wait.emit(isa.generation(), |inst| out.push(inst.with_origin(origin)));
 }
 
 impl Tracker for Hazards {

@@ -56,7 +56,9 @@ impl InFlight {
             )
         };
         inst.for_each_read(self.isa, &mut visit);
-        if inst.keeps_part_of_result(self.isa.generation()) || inst.mods.valu().ext != Ext::None {
+        if inst.keeps_part_of_result(self.isa.generation())
+            || !matches!(inst.mods.valu().ext, Ext::None)
+        {
             inst.for_each_write(self.isa, &mut visit);
         }
         let straddles = |earlier: &Written, later: &Written| {

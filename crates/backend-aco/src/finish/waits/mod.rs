@@ -4,111 +4,28 @@
 //! were issued after it. Scalar loads and messages finish in any order, as do exports of different
 //! kinds; while one of those is pending, only a wait for zero tells anything.
 
-use super::flow::{self, Tracker};
+mod events;
+mod fences;
+
+use smallvec::SmallVec;
+
+use self::events::Events;
+use super::draft::Draft;
+use super::flow::Tracker;
 use super::registers::{EXEC, Registers, scalar_writes};
 use crate::isa::{
-    Cache, Counter, Export, Fence, Flags, Format, Generation, Inst, Isa, Kind, Memory, Op, Operand,
-    Scope, Span, Type, Valu, Wait, Workgroup,
+    Counter, Format, Generation, Inst, Isa, Kind, Op, Operand, Scope, Span, Valu, Wait, Workgroup,
 };
 
-pub(super) fn insert(isa: Isa, code: &[Inst], labels: usize, workgroup: Workgroup) -> Vec<Inst> {
-    let start = Waits {
+pub(super) fn insert(isa: Isa, draft: &mut Draft, workgroup: Workgroup) {
+    draft.track(Waits {
         isa,
         spans_two_caches: workgroup.wgp_mode && isa.is_rdna(),
         events: Events::empty(),
         issued: [0; Counter::ALL.len()],
-        locks: Vec::new(),
+        locks: SmallVec::new(),
         locked: Registers::default(),
-    };
-    flow::rewrite(code, labels, start)
-}
-
-bitflags::bitflags! {
-    /// Kinds of unfinished operation.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    struct Events: u16 {
-        const LOAD = 1;
-        const SCRATCH_LOAD = 1 << 1;
-        const INVALIDATION = 1 << 2;
-        const SAMPLE = 1 << 3;
-        const STORE = 1 << 4;
-        const SCRATCH_STORE = 1 << 5;
-        const SHARED = 1 << 6;
-        /// A shuffle, which uses the shared memory unit but no memory.
-        const SHUFFLE = 1 << 7;
-        const SCALAR_LOAD = 1 << 8;
-        const SCALAR_BUFFER_LOAD = 1 << 9;
-        const MESSAGE = 1 << 10;
-        const PARAMETER_LOAD = 1 << 11;
-        const POSITION_EXPORT = 1 << 12;
-        const PARAMETER_EXPORT = 1 << 13;
-        const DUAL_SOURCE_EXPORT = 1 << 14;
-        /// Colours and depth, or primitives. No shader has both.
-        const OTHER_EXPORT = 1 << 15;
-
-        const EXPORTS = 0b1111 << 12;
-    }
-}
-
-impl Events {
-    fn of(inst: &Inst, generation: Generation) -> Option<Self> {
-        let info = inst.op.info();
-        let returns = inst.dst[0].is_some();
-        Some(match info.format {
-            Format::Smem if info.src.first() == Some(&Type::B128) => Self::SCALAR_BUFFER_LOAD,
-            Format::Smem => Self::SCALAR_LOAD,
-            Format::Ds if info.kind == Kind::Plain => Self::SHUFFLE,
-            Format::Ds => Self::SHARED,
-            Format::Scratch if returns => Self::SCRATCH_LOAD,
-            Format::Scratch => Self::SCRATCH_STORE,
-            Format::Image if inst.op.has(Flags::SAMPLER) => Self::SAMPLE,
-            Format::Buffer if info.src.is_empty() => return None,
-            _ if inst.op == Op::global_inv && generation == Generation::Gfx12 => Self::INVALIDATION,
-            format if format.is_vmem() && returns => Self::LOAD,
-            format if format.is_vmem() => Self::STORE,
-            Format::ParamLoad => Self::PARAMETER_LOAD,
-            Format::Export => match inst.mods.export().target {
-                Export::PARAMETER.. => Self::PARAMETER_EXPORT,
-                Export::DUAL_SOURCE.. => Self::DUAL_SOURCE_EXPORT,
-                Export::POSITION..Export::PRIMITIVE => Self::POSITION_EXPORT,
-                ..Export::POSITION | Export::PRIMITIVE => Self::OTHER_EXPORT,
-            },
-            _ if inst.op == Op::s_sendmsg => Self::MESSAGE,
-            _ => return None,
-        })
-    }
-
-    /// The kinds that have a counter to themselves on gfx12.
-    #[inline]
-    fn of_counter(counter: Counter) -> Self {
-        match counter {
-            Counter::Load => Self::LOAD | Self::SCRATCH_LOAD | Self::INVALIDATION,
-            Counter::Store => Self::STORE | Self::SCRATCH_STORE,
-            Counter::Sample => Self::SAMPLE,
-            Counter::Export => Self::PARAMETER_LOAD | Self::EXPORTS,
-            Counter::Shared => Self::SHARED | Self::SHUFFLE,
-            Counter::Scalar => Self::SCALAR_LOAD | Self::SCALAR_BUFFER_LOAD | Self::MESSAGE,
-        }
-    }
-
-    /// The counters that count these kinds.
-    #[inline]
-    fn counters(self, generation: Generation) -> impl Iterator<Item = Counter> {
-        let own = Counter::ALL
-            .into_iter()
-            .filter(move |&counter| self.intersects(Self::of_counter(counter)));
-        own.map(move |counter| counter.on(generation))
-    }
-
-    /// The kinds that share a counter on a generation.
-    #[inline]
-    fn counted_by(counter: Counter, generation: Generation) -> Self {
-        let mut events = Self::empty();
-        for other in Counter::ALL {
-            events.set(Self::of_counter(other), other.on(generation) == counter);
-        }
-        events
-    }
+    });
 }
 
 #[inline]
@@ -134,7 +51,7 @@ struct Waits {
     spans_two_caches: bool,
     events: Events,
     issued: [i32; Counter::ALL.len()],
-    locks: Vec<Lock>,
+    locks: SmallVec<[Lock; 8]>,
     /// The registers of all `locks`.
     locked: Registers,
 }
@@ -248,7 +165,7 @@ impl Waits {
                 .for_each(|counter| wait.at_most(counter, earlier[counter]));
             out.pop();
         }
-        wait.emit(generation, |inst| out.push(Inst { origin, ..inst }));
+        wait.emit(generation, |inst| out.push(inst.with_origin(origin)));
     }
 
     fn apply(&mut self, wait: Wait) {
@@ -310,80 +227,6 @@ impl Waits {
         let is_newer = new.serial > lock.serial;
         lock.serial = lock.serial.max(new.serial);
         is_newer
-    }
-
-    fn fence(&mut self, fence: Fence, origin: u32, out: &mut Vec<Inst>) {
-        let is_device = fence.scope == Scope::Device;
-        let has_stale_cache = fence.global && fence.acquire && (is_device || self.spans_two_caches);
-        // RDNA's loads and stores overtake each other even on the way to one cache.
-        let must_finish =
-            has_stale_cache || fence.global && fence.release && (is_device || self.isa.is_rdna());
-        let mut wait = Wait::NONE;
-        if fence.shared {
-            self.drain(Events::SHARED, &mut wait);
-        }
-        if fence.global && fence.release {
-            self.drain(Events::SCALAR_BUFFER_LOAD, &mut wait);
-        }
-        if must_finish {
-            self.drain(
-                Events::LOAD | Events::SAMPLE | Events::STORE | Events::INVALIDATION,
-                &mut wait,
-            );
-        }
-        if has_stale_cache {
-            self.drain(Events::SCRATCH_LOAD | Events::SCRATCH_STORE, &mut wait);
-        }
-        self.wait(wait, origin, out);
-        if has_stale_cache {
-            self.invalidate(is_device, origin, out);
-        }
-    }
-
-    fn invalidate(&mut self, is_device: bool, origin: u32, out: &mut Vec<Inst>) {
-        let (ops, cache): (&[Op], _) = match self.isa.generation() {
-            Generation::Gfx8 | Generation::Gfx9 => (&[Op::buffer_wbinvl1], Cache::empty()),
-            Generation::Gfx12 if is_device => (&[Op::global_inv], Cache::SCOPE_DEVICE),
-            Generation::Gfx12 => (&[Op::global_inv], Cache::SCOPE_ENGINE),
-            // The outer cache goes first, or the inner one could refill from it.
-            _ if is_device => (&[Op::buffer_gl1_inv, Op::buffer_gl0_inv], Cache::empty()),
-            _ => (&[Op::buffer_gl0_inv], Cache::empty()),
-        };
-        for &op in ops {
-            self.step(
-                &Inst {
-                    origin,
-                    ..Inst::new(op, &[], &[]).with(Memory {
-                        cache,
-                        ..Memory::default()
-                    })
-                },
-                out,
-            );
-        }
-    }
-
-    fn barrier(&mut self, inst: &Inst, out: &mut Vec<Inst>) {
-        if !self.isa.is_rdna() {
-            // GCN cannot leave a barrier to take an exception, so nothing may be in flight.
-            let mut wait = Wait::NONE;
-            self.drain(Events::all(), &mut wait);
-            self.wait(wait, inst.origin, out);
-        }
-        if self.isa.generation() < Generation::Gfx12 {
-            return out.push(*inst);
-        }
-        const WORKGROUP_BARRIER: i32 = -1;
-        let signal = Inst::new(
-            Op::s_barrier_signal,
-            &[],
-            &[Operand::int(WORKGROUP_BARRIER)],
-        );
-        let wait = Inst::control(Op::s_barrier_wait, WORKGROUP_BARRIER as u16);
-        out.extend([signal, wait].map(|it| Inst {
-            origin: inst.origin,
-            ..it
-        }));
     }
 
     /// Interpolation waits for parameter loads by a field of its own.
