@@ -263,7 +263,7 @@ const COMPARE: Field = field(12, 3);
 /// Coordinates are in texels.
 pub const SAMPLER_UNNORMALIZED: Field = bit(15);
 /// Nearest filtering truncates coordinates, as Vulkan has it, without rounding them first.
-const TRUNCATE: Field = bit(27);
+pub const SAMPLER_TRUNCATE: Field = bit(27);
 const LOD_BIAS: Field = field(64, 14);
 const MAG_FILTER: Field = field(84, 2);
 const MIN_FILTER: Field = field(86, 2);
@@ -304,7 +304,7 @@ impl SamplerDescriptor {
         let values = [
             (COMPARE, sampler.compare as u32),
             (SAMPLER_UNNORMALIZED, sampler.unnormalized.into()),
-            (TRUNCATE, is_nearest.into()),
+            (SAMPLER_TRUNCATE, is_nearest.into()),
             lod(least, sampler.min_lod),
             lod(greatest, sampler.max_lod),
             (

@@ -33,7 +33,8 @@ pub use decode::DecodeError;
 pub use descriptor::{BufferDescriptor, BufferFields};
 pub use encode::Encoded;
 pub use image_descriptor::{
-    ImageDescriptor, ImageFields, ImageView, SAMPLER_UNNORMALIZED, SamplerDescriptor,
+    ImageDescriptor, ImageFields, ImageView, SAMPLER_TRUNCATE, SAMPLER_UNNORMALIZED,
+    SamplerDescriptor,
 };
 pub use inst::{Inst, Span};
 pub use mods::*;
