@@ -29,6 +29,12 @@ enum Subject {
     Job,
 }
 
+impl Subject {
+    fn runs(self) -> bool {
+        matches!(self, Self::Job | Self::Run)
+    }
+}
+
 #[derive(clap::Args)]
 pub(crate) struct Options {
     subject: Subject,

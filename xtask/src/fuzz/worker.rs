@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use ir_core::{Function, Pipeline, Tuning};
 use lanec::job::{Job, RunOptions};
-use lanec::target::{Module, Settings};
+use lanec::target::{Module, Settings, Target};
 
 use super::{Options, Subject, job, spirv, text};
 use crate::tool::find_files;
@@ -66,11 +66,7 @@ pub(super) fn run(options: &Options, seed: u64, duration: Duration) -> Result<()
     #[cfg(unix)]
     rlimit::Resource::DATA.set(1 << 30, 1 << 30)?;
     let subject = options.subject;
-    let extension = if matches!(subject, Subject::Job | Subject::Run) {
-        "json"
-    } else {
-        "spv"
-    };
+    let extension = if subject.runs() { "json" } else { "spv" };
     let originals = find_files(&options.directories, &[extension])?.into_iter();
     let originals: Vec<_> = (originals.filter_map(|path| load(subject, &path).ok()))
         .filter(|input| input.bytes.len() <= MAX_SEED_BYTES)
@@ -115,10 +111,12 @@ fn choose_settings(options: &Options, rng: &mut Rng) -> Settings {
     let wave = target.subgroup_sizes()[rng.usize(..target.subgroup_sizes().len())];
     let [force_spill, unchecked] = [(); 2].map(|()| rng.u32(..8) == 0);
     let optimize = rng.bool();
+    let check = options.subject.runs() && target == Target::Interp && rng.bool();
     let flags = [
         (force_spill, " --force-spill"),
         (unchecked, " --unchecked"),
         (optimize, " --optimize"),
+        (check, " --check"),
     ];
     let flags: String = flags
         .into_iter()
@@ -131,7 +129,8 @@ fn choose_settings(options: &Options, rng: &mut Rng) -> Settings {
         validate: true,
         force_spill,
         optimize,
-        ..Settings::new(target)
+        check,
+        target,
     }
 }
 
@@ -171,7 +170,10 @@ fn compile(bytes: &[u8], settings: Settings) -> Result<bool> {
         options: spirv_in::Options::default(),
     };
     let error = match settings.compile(&module, None) {
-        Ok(compiled) => return Ok(!compiled.listing().is_empty()),
+        Ok(compiled) => {
+            std::hint::black_box((compiled.listing(), compiled.launch(), compiled.files()));
+            return Ok(true);
+        }
         Err(error) => error.to_string(),
     };
     let unvalidated = Settings {
