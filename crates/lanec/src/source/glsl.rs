@@ -125,10 +125,16 @@ fn start_compiler(stage: &str, shared: &[OsString], log: &Path) -> Result<Child>
 }
 
 fn succeeds_within(mut compiler: Child, limit: Duration) -> Result<bool> {
+    let unfinished = |how| {
+        Error::Source(format!(
+            "the GLSL compiler {how}; does a file include itself?"
+        ))
+    };
     let start = Instant::now();
     while start.elapsed() < limit {
         match compiler.try_wait().map_err(Error::target)? {
-            Some(status) => return Ok(status.success()),
+            Some(status) if status.code().is_some() => return Ok(status.success()),
+            Some(status) => return Err(unfinished(format!("ended with {status}"))),
             None => std::thread::sleep(POLL_INTERVAL),
         }
     }
@@ -136,9 +142,7 @@ fn succeeds_within(mut compiler: Child, limit: Duration) -> Result<bool> {
         .kill()
         .and_then(|()| compiler.wait())
         .map_err(Error::target)?;
-    Err(Error::Source(format!(
-        "the GLSL compiler was stopped after {limit:?}; does a file include itself?"
-    )))
+    Err(unfinished(format!("was stopped after {limit:?}")))
 }
 
 /// The log, with the source line under each message that starts with `file:line:`.

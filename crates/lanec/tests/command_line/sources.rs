@@ -147,3 +147,13 @@ fn carriage_returns_alone_end_lines() {
         .expect(0, "explain -t g13g a.wgsl")
         .says(&["a.wgsl:5 | data[id.x] *= FACTOR;"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_compiler_that_dies_is_not_taken_for_invalid_glsl() {
+    let sandbox = Sandbox::new();
+    install(&sandbox, "glslc", "kill -9 $$");
+    sandbox
+        .expect(1, "compile -t g13g collatz.comp")
+        .says(&["the GLSL compiler ended with signal"]);
+}
