@@ -2,14 +2,14 @@
 
 use backend_agx::isa::{LANES, Operand, Size};
 use backend_agx::{
-    ArgumentLayout, ColorTarget, FragmentLayout, LinkedFragment, OutputSlot, Resources, TilePlace,
+    ArgumentLayout, ColorTarget, FragmentLayout, LinkedFragment, OutputSlot, TilePlace,
     Unsupported, VertexAttribute,
 };
 use fixed_function::{Fetch, Fragment, Place, Raster, sample_position, texel};
 use ir_core::dispatch::{BufferRange, Rectangle, Vertices};
 use ir_core::{Interpolation, Port, PortKind};
 
-use super::{Driver, code};
+use super::Driver;
 use crate::agx::Error;
 use crate::agx::stage::{self, Coefficient, Fragments, Pixel, Sample, Stage};
 use crate::device::{DeviceMemory, Report, Resident};
@@ -91,15 +91,7 @@ impl Driver<'_> {
             .compiled
             .link_vertex(&attributes, None)
             .map_err(Error::link)?;
-        let (kernel, uniforms, textures) = self.prepare(code(
-            &linked.code,
-            Resources {
-                registers: linked.registers,
-                ..launch.main
-            },
-        ));
-        let mut machine =
-            kernel.start(self.dispatch, &uniforms, textures, self.memory, self.limit)?;
+        let mut machine = self.start(&linked.code, linked.registers)?;
 
         let fetch = Fetch(draw.clone());
         for numbers in batches(fetch.count()) {
@@ -185,15 +177,7 @@ impl Driver<'_> {
             launch.arguments.view_index,
             &flat(PortKind::ViewIndex).to_le_bytes(),
         );
-        let (kernel, uniforms, textures) = self.prepare(code(
-            &linked.code,
-            Resources {
-                registers: linked.registers,
-                ..launch.main
-            },
-        ));
-        let mut machine =
-            kernel.start(self.dispatch, &uniforms, textures, self.memory, self.limit)?;
+        let mut machine = self.start(&linked.code, linked.registers)?;
 
         let coefficients: Vec<_> = launch
             .fragment

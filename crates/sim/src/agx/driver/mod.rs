@@ -7,6 +7,7 @@ use backend_agx::{ArgumentLayout, Compiled, Launch, Resources};
 use ir_core::dispatch::{Dispatch, Draw};
 
 use self::images::Images;
+use super::kernel::Machine;
 use super::{Code, Error, Kernel};
 use crate::device::{DeviceMemory, Protection, Report, Resident, StepLimit, garbage};
 
@@ -71,10 +72,8 @@ impl<'a> Driver<'a> {
                     self.launch().arguments.workgroup_counts,
                     self.dispatch.groups.map(u32::to_le_bytes).as_flattened(),
                 );
-                let (kernel, uniforms, textures) =
-                    self.prepare(code(&self.compiled.main.code, self.launch().main));
                 let mut machine =
-                    kernel.start(self.dispatch, &uniforms, textures, self.memory, self.limit)?;
+                    self.start(&self.compiled.main.code, self.launch().main.registers)?;
                 machine.run_grid()?;
                 machine.report
             }
@@ -116,11 +115,8 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    /// Puts the finished argument block in device memory, and describes the launch of `main`.
-    fn prepare<'c>(&mut self, main: Code<'c>) -> (Kernel<'c>, Vec<u16>, super::texture::TextureUnit)
-    where
-        'a: 'c,
-    {
+    /// Puts the finished argument block in device memory, and launches `main` up to the end of the preamble.
+    fn start(&mut self, main: &[u8], registers: u32) -> Result<Machine<'_>, Error> {
         let launch = self.launch();
         let own = self
             .memory
@@ -147,13 +143,20 @@ impl<'a> Driver<'a> {
             .chain(launch.literals.iter().copied());
         let preamble = self.compiled.preamble.as_ref().zip(launch.preamble);
         let kernel = Kernel {
-            main,
+            main: code(
+                main,
+                Resources {
+                    registers,
+                    ..launch.main
+                },
+            ),
             preamble: preamble.map(|(program, resources)| code(&program.code, resources)),
             workgroup_size: launch.interface.workgroup_size,
             threadgroup_bytes: launch.threadgroup_bytes,
             soft_faults: launch.soft_faults,
             slack: ArgumentLayout::SLACK.into(),
         };
-        (kernel, uniforms.collect(), self.texture_unit())
+        let (uniforms, textures) = (uniforms.collect::<Vec<_>>(), self.texture_unit());
+        kernel.start(self.dispatch, &uniforms, textures, self.memory, self.limit)
     }
 }
