@@ -9,6 +9,7 @@ use super::emit::{Emitter, register};
 use super::frame::{saved_scalar, saved_vector};
 use super::inst::{Inst, Role, SCALAR};
 use super::registers::{dword, narrow, qword, xmm, ymm};
+use crate::LANE_IDS;
 use crate::layout::{VECTOR_BYTES, field};
 use crate::request::{Place, Request};
 
@@ -43,6 +44,22 @@ fn test_consecutive(a: &mut Assembler, offsets: Reg, steps: Arg, scratch: Reg) {
     asm!(a, VEX_Vptest_ymm_ymmm256, ymm(scratch), ymm(scratch));
 }
 
+/// Where a vector is taken apart.
+pub(super) fn staging(vector: usize) -> u32 {
+    field!(Header.staging) + vector as u32 * VECTOR_BYTES
+}
+
+fn stage(a: &mut Assembler, vectors: impl Iterator<Item = Reg>) {
+    for (index, vector) in vectors.enumerate() {
+        asm!(
+            a,
+            VEX_Vmovups_ymmm256_ymm,
+            at(STORAGE, staging(index)),
+            ymm(vector)
+        );
+    }
+}
+
 /// A loop over the active lanes of some vectors, which it first stores. It needs some lane active.
 struct LaneLoop {
     remaining: Reg,
@@ -50,13 +67,9 @@ struct LaneLoop {
 }
 
 impl LaneLoop {
-    fn staged(vector: usize) -> u32 {
-        field!(Header.staging) + vector as u32 * VECTOR_BYTES
-    }
-
     /// The current lane's word of a vector.
     fn word(&self, vector: usize) -> Arg {
-        indexed(STORAGE, qword(self.lane), 4, Self::staged(vector))
+        indexed(STORAGE, qword(self.lane), 4, staging(vector))
     }
 
     fn emit(
@@ -67,14 +80,7 @@ impl LaneLoop {
         body: impl FnOnce(&mut Assembler),
     ) {
         let remaining = dword(self.remaining);
-        for (index, vector) in vectors.enumerate() {
-            asm!(
-                a,
-                VEX_Vmovups_ymmm256_ymm,
-                at(STORAGE, Self::staged(index)),
-                ymm(vector)
-            );
-        }
+        stage(a, vectors);
         match active {
             Some(active) => asm!(a, VEX_Vmovmskps_r32_ymm, remaining, ymm(active)),
             None => asm!(a, Mov_r32_imm32, remaining, 0xff),
@@ -224,53 +230,130 @@ impl Emitter<'_> {
     pub(super) fn scatter(&mut self, bytes: u8, may_be_consecutive: bool, placed: &Placed<Inst>) {
         let [scratch, remaining, lane, address, data] = registers(placed.result_locations);
         let [pointer, offsets] = registers(placed.operand_locations);
-        let steps = self.operand(placed, 2);
-        let active = placed.operand_locations[3].reg();
-        let words = &placed.operand_locations[5..];
-        let lanes = LaneLoop { remaining, lane };
-        let lane_by_lane = |a: &mut Assembler| {
-            let vectors = [offsets]
-                .into_iter()
-                .chain(words.iter().map(|&word| register(word)));
-            lanes.emit(a, vectors, active, |a| {
-                asm!(a, Mov_r32_rm32, dword(address), lanes.word(0));
-                for word in 0..words.len() {
-                    asm!(a, Mov_r32_rm32, dword(data), lanes.word(word + 1));
-                    let to = indexed(qword(pointer), qword(address), 1, 4 * word as u32);
-                    match bytes {
-                        1 => asm!(a, Mov_rm8_r8, to, narrow(data, 1)),
-                        2 => asm!(a, Mov_rm16_r16, to, narrow(data, 2)),
-                        _ => asm!(a, Mov_rm32_r32, to, dword(data)),
-                    }
-                }
-            });
-        };
-        if !may_be_consecutive {
-            return lane_by_lane(&mut self.a);
-        }
-        let packed = register(placed.operand_locations[4]);
-        let at_once = |a: &mut Assembler| {
-            asm!(a, VEX_Vmovd_rm32_xmm, dword(address), xmm(offsets));
-            let to = indexed(qword(pointer), qword(address), 1, 0);
-            match (bytes, active) {
-                (1, _) => asm!(a, VEX_Vmovq_xmmm64_xmm, to, xmm(packed)),
-                (2, _) => asm!(a, VEX_Vmovups_xmmm128_xmm, to, xmm(packed)),
-                (_, None) => asm!(a, VEX_Vmovups_ymmm256_ymm, to, ymm(packed)),
-                (_, Some(active)) => {
-                    asm!(a, VEX_Vpmaskmovd_m256_ymm_ymm, to, ymm(active), ymm(packed))
-                }
-            }
+        let [steps, spare] = [2, 5].map(|index| self.operand(placed, index));
+        let scatter = Scatter {
+            bytes,
+            pointer,
+            offsets,
+            active: placed.operand_locations[3].reg(),
+            spare: matches!(spare, Arg::Memory(_)).then_some(spare),
+            words: &placed.operand_locations[6..],
+            lanes: LaneLoop { remaining, lane },
+            scratch,
+            address,
+            data,
         };
         let a = &mut self.a;
+        if !may_be_consecutive {
+            return scatter.lane_by_lane(a);
+        }
         test_consecutive(a, offsets, steps, scratch);
-        if let Some(active) = active.filter(|_| bytes < 4) {
+        if let Some(active) = scatter.active.filter(|_| bytes < 4) {
             // Narrow stores have no masked form, so all lanes must also be active.
             asm!(a, Setne_rm8, narrow(data, 1));
             asm!(a, VEX_Vmovmskps_r32_ymm, dword(remaining), ymm(active));
             asm!(a, Not_rm32, dword(remaining));
             asm!(a, Or_r8_rm8, narrow(remaining, 1), narrow(data, 1));
         }
-        a.unless(Code::Jne_rel32_64, at_once, lane_by_lane);
+        let packed = register(placed.operand_locations[4]);
+        a.unless(
+            Code::Jne_rel32_64,
+            |a| scatter.at_once(a, packed),
+            |a| scatter.lane_by_lane(a),
+        );
+    }
+}
+
+/// The operands of an [`Inst::Scatter`], and its temporaries.
+struct Scatter<'a> {
+    bytes: u8,
+    pointer: Reg,
+    offsets: Reg,
+    active: Option<Reg>,
+    spare: Option<Arg>,
+    words: &'a [Location],
+    lanes: LaneLoop,
+    scratch: Reg,
+    address: Reg,
+    data: Reg,
+}
+
+impl Scatter<'_> {
+    fn destination(&self, word: usize) -> Arg {
+        indexed(qword(self.pointer), qword(self.address), 1, 4 * word as u32)
+    }
+
+    fn at_once(&self, a: &mut Assembler, packed: Reg) {
+        asm!(
+            a,
+            VEX_Vmovd_rm32_xmm,
+            dword(self.address),
+            xmm(self.offsets)
+        );
+        let (to, merged) = (self.destination(0), ymm(self.scratch));
+        match (self.bytes, self.active) {
+            (1, _) => asm!(a, VEX_Vmovq_xmmm64_xmm, to, xmm(packed)),
+            (2, _) => asm!(a, VEX_Vmovups_xmmm128_xmm, to, xmm(packed)),
+            (_, None) => asm!(a, VEX_Vmovups_ymmm256_ymm, to, ymm(packed)),
+            // Unlike a masked store, a plain one forwards to later loads.
+            (_, Some(active)) if self.spare.is_some() => {
+                asm!(a, VEX_Vmovups_ymm_ymmm256, merged, to);
+                asm!(
+                    a,
+                    VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
+                    merged,
+                    merged,
+                    ymm(packed),
+                    ymm(active)
+                );
+                asm!(a, VEX_Vmovups_ymmm256_ymm, to, merged);
+            }
+            (_, Some(active)) => asm!(a, VEX_Vpmaskmovd_m256_ymm_ymm, to, ymm(active), ymm(packed)),
+        }
+    }
+
+    fn lane_by_lane(&self, a: &mut Assembler) {
+        let words = self.words.iter().map(|&word| register(word));
+        let staged = |offsets| [offsets].into_iter().chain(words);
+        // A loop over the active lanes ends unpredictably, which costs more than eight stores.
+        let offsets = match (self.active, self.spare) {
+            (None, _) if self.words.len() == 1 => self.offsets,
+            (Some(active), Some(spare)) if self.words.len() == 1 => {
+                let offsets = ymm(self.scratch);
+                asm!(a, VEX_Vmovups_ymm_ymmm256, offsets, spare);
+                asm!(
+                    a,
+                    VEX_Vblendvps_ymm_ymm_ymmm256_ymm,
+                    offsets,
+                    offsets,
+                    ymm(self.offsets),
+                    ymm(active)
+                );
+                self.scratch
+            }
+            _ => {
+                let store = |a: &mut Assembler| self.one_lane(a, |vector| self.lanes.word(vector));
+                return self.lanes.emit(a, staged(self.offsets), self.active, store);
+            }
+        };
+        stage(a, staged(offsets));
+        for lane in LANE_IDS {
+            self.one_lane(a, |vector| at(STORAGE, staging(vector) + 4 * lane));
+        }
+    }
+
+    /// `staged` gives the lane's word of a staged vector.
+    fn one_lane(&self, a: &mut Assembler, staged: impl Fn(usize) -> Arg) {
+        asm!(a, Mov_r32_rm32, dword(self.address), staged(0));
+        for word in 0..self.words.len() {
+            let (to, data) = (self.destination(word), self.data);
+            asm!(a, Mov_r32_rm32, dword(data), staged(word + 1));
+            match self.bytes {
+                1 => asm!(a, Mov_rm8_r8, to, narrow(data, 1)),
+                2 => asm!(a, Mov_rm16_r16, to, narrow(data, 2)),
+                _ => asm!(a, Mov_rm32_r32, to, dword(data)),
+            }
+        }
     }
 }
 

@@ -177,7 +177,8 @@ pub(super) enum Inst {
         bytes: u8,
         may_be_consecutive: bool,
     },
-    /// `pointer, offsets, consecutive offsets, lanes, packed data, words..`: stores lane by lane.
+    /// `pointer, offsets, consecutive offsets, lanes, packed data, spare offsets, words..`: stores
+    /// lane by lane. In memory that no other thread sees, idle lanes may write at the spare offsets.
     Scatter {
         bytes: u8,
         may_be_consecutive: bool,

@@ -252,6 +252,16 @@ impl Selector<'_> {
         [pointer, offsets]
     }
 
+    /// An offset from the pointer of [`Self::locate_lanes`] at which a store does no harm, if the
+    /// memory is this thread's own.
+    pub(super) fn spare_offset(&self, piece: &Piece) -> Option<u32> {
+        match piece.access.space {
+            Space::Shared => Some(self.layout.shared.bytes + piece.bytes),
+            Space::Private => Some(self.layout.private_bytes * LANES as u32),
+            _ => None,
+        }
+    }
+
     fn in_window(
         &mut self,
         space: Space,

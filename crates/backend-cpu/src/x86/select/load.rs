@@ -14,8 +14,8 @@ use super::operands::{Address, class_of};
 use super::shuffles::{Wanted, cover, position_in, steps, word_offsets};
 use crate::LANES;
 use crate::analysis::Rate;
-use crate::layout::{VECTOR_BYTES, field};
-use crate::x86::emit_memory::consecutive_load;
+use crate::layout::VECTOR_BYTES;
+use crate::x86::emit_memory::{consecutive_load, staging};
 use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, byte, immediate, stored};
 
 /// How lanes at known distances are loaded.
@@ -166,7 +166,7 @@ impl Selector<'_> {
         let reach = if piece.words() == 1 { 4 } else { ROW_BYTES };
         let [pointer, offsets] = self.locate_lanes(piece, reach, &[]);
         if piece.words() > 1 {
-            let staged = Address::in_storage(field!(Header.staging));
+            let staged = Address::in_storage(staging(0));
             self.write_vector(staged, offsets);
             return self.load_rows(piece, |s, lane| {
                 let offset = s.read_class(SCALAR, staged.plus(4 * lane as u32));

@@ -14,7 +14,8 @@ use super::operands::{Address, class_of, low, register};
 use super::shuffles::{Picks, cover, position_in, steps, word_offsets};
 use super::words::Word;
 use crate::LANES;
-use crate::layout::{VECTOR_BYTES, field};
+use crate::layout::VECTOR_BYTES;
+use crate::x86::emit_memory::staging;
 use crate::x86::inst::{Inst, SCALAR, VECTOR, as_immediate};
 
 /// The vectors that a store writes, each with its offset and the word and lane in each place.
@@ -85,7 +86,9 @@ impl Selector<'_> {
         }
         let words = self.join(elements, piece.element_bytes);
         let Some(span) = span else {
-            let located = self.locate_lanes(piece, piece.bytes, &words);
+            let [pointer, offsets] = self.locate_lanes(piece, piece.bytes, &words);
+            let spare = self.spare_offset(piece).map(|offset| self.splat(offset));
+            let located = [pointer, offsets, spare.unwrap_or(Operand::UNDEFINED)];
             let may_be_consecutive =
                 self.may_be_consecutive(piece) && piece.lane_stride() == piece.bytes;
             return self.scatter(piece, located, may_be_consecutive, elements[0], &words);
@@ -99,7 +102,11 @@ impl Selector<'_> {
             return self.store_vectors(piece, address, &vectors, &words);
         }
         let address = self.locate_span(piece, span, span.farthest() + piece.bytes, &words);
-        let located = [self.pointer(address), self.lanes(span.distances)];
+        let located = [
+            self.pointer(address),
+            self.lanes(span.distances),
+            Operand::UNDEFINED,
+        ];
         let is_consecutive = words.len() == 1 && span.distances == steps(piece.bytes);
         self.scatter(piece, located, is_consecutive, elements[0], &words);
     }
@@ -107,7 +114,7 @@ impl Selector<'_> {
     fn scatter(
         &mut self,
         piece: &Piece,
-        [pointer, offsets]: [Operand; 2],
+        [pointer, offsets, spare]: [Operand; 3],
         may_be_consecutive: bool,
         first: Word,
         words: &[Operand],
@@ -119,13 +126,14 @@ impl Selector<'_> {
             _ => register(words[0]),
         };
         let active = self.active.map_or(Operand::UNDEFINED, register);
-        let mut operands = SmallVec::<[_; 9]>::new();
+        let mut operands = SmallVec::<[_; 10]>::new();
         operands.extend([
             pointer,
             register(offsets),
             self.lanes(steps(piece.bytes)),
             active,
             packed,
+            spare,
         ]);
         operands.extend(words.iter().copied().map(register));
         let scratch = [VECTOR, SCALAR, SCALAR, SCALAR, SCALAR].map(|class| self.b.temporary(class));
@@ -156,10 +164,7 @@ impl Selector<'_> {
             let locked = piece.access.space != Space::Shared;
             s.b.push(Inst::Add { locked }, &scratch, &operands);
         });
-        let old = self.read_class(
-            VECTOR,
-            Address::in_storage(field!(Header.staging) + VECTOR_BYTES),
-        );
+        let old = self.read_class(VECTOR, Address::in_storage(staging(1)));
         self.define(value, old);
         Some(())
     }
