@@ -7,6 +7,7 @@
 //! |---|---|
 //! | [`texel`], [`cube`], [`Texture`], [`Raster`], [`Fetch`] | simulators, which decode hardware state first |
 //! | [`ImageInstruction`], [`Invocations`] | runners of the IR's own image, input and output ops |
+//! | [`texel::fields`], [`border`], [`GATHERED`], [`FAR`] | the CPU back end, which compiles the same steps |
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
@@ -21,7 +22,7 @@ mod texture;
 
 pub use fetch::{Fetch, Vertex};
 pub use instruction::{Effect, ImageInstruction};
-pub use invocations::Invocations;
+pub use invocations::{Batch, Invocations};
 pub use raster::{Fragment, Plane, Raster, sample_position};
 pub use texel::Texel;
 pub use texture::{FAR, GATHERED, Lod, Lookup, Texture, border};

@@ -30,6 +30,13 @@ pub fn sample_position(samples: u32, sample: u32) -> [f32; 2] {
     sixteenths[sample as usize % sixteenths.len()].map(|at| f32::from(at) / 16.0)
 }
 
+/// The value between three corners, given the weights of the second and third.
+#[inline]
+pub(crate) fn mix(corners: [u32; 3], [i, j]: [f32; 2]) -> f32 {
+    let [origin, right, below] = corners.map(f32::from_bits);
+    origin + i * (right - origin) + j * (below - origin)
+}
+
 /// One invocation of a fragment shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fragment {
@@ -158,9 +165,7 @@ impl Raster {
 
     /// A varying's value at a point.
     pub fn interpolate(&self, port: Port, interpolation: Interpolation, point: [f32; 2]) -> f32 {
-        let [origin, right, below] = self.corners(port).map(f32::from_bits);
-        let [i, j] = self.barycentrics(point, interpolation);
-        origin + i * (right - origin) + j * (below - origin)
+        mix(self.corners(port), self.barycentrics(point, interpolation))
     }
 
     /// A fragment's x, y, depth and 1/w.

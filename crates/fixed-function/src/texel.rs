@@ -62,11 +62,11 @@ pub fn decode(format: Format, bytes: &[u8]) -> Texel {
     let mut texel = [0, 0, 0, one(format)];
     for (channel, start, ty) in fields(format.layout) {
         let bits = (packed >> start) as u64 & ty.mask();
-        let fraction = bits as f32 / ty.mask() as f32;
+        let fraction = || bits as f32 / ty.mask() as f32;
         let half = |bits| (float::decode(Type::I16, bits) as f32).to_bits();
         texel[channel] = match format.encoding {
-            Encoding::Srgb if channel != ALPHA => srgb_to_linear(fraction).to_bits(),
-            Encoding::Unorm | Encoding::Srgb => fraction.to_bits(),
+            Encoding::Srgb if channel != ALPHA => srgb_to_linear(fraction()).to_bits(),
+            Encoding::Unorm | Encoding::Srgb => fraction().to_bits(),
             Encoding::Snorm => {
                 let fraction = ty.signed(bits) as f32 / (ty.mask() >> 1) as f32;
                 fraction.max(-1.0).to_bits()

@@ -1,6 +1,6 @@
 //! Serves images, inputs and outputs, lane by lane, with the `fixed-function` crate.
 
-use fixed_function::{Effect, ImageInstruction, Place, Texel, texel};
+use fixed_function::{Batch, Effect, ImageInstruction, Place, Texel, texel};
 use ir_core::{Port, Type, Varying};
 use smallvec::SmallVec;
 
@@ -75,59 +75,57 @@ impl Server<'_> {
         [0; 4]
     }
 
-    /// The number of each lane's invocation in the draw.
-    fn numbers(&self) -> [u64; LANES] {
+    /// The subgroup's invocations, and how many lanes hold one.
+    fn batch(&self) -> Option<(Batch<'_, LANES>, usize)> {
+        let draw = self.resources.invocations.as_ref()?;
         let [x, y]: [u32; 2] = self.storage.read(field!(Header.group));
-        let subgroup = u64::from(y) * u64::from(DRAW_GRID[0]) + u64::from(x);
-        std::array::from_fn(|lane| subgroup * LANES as u64 + lane as u64)
+        let first = (u64::from(y) * u64::from(DRAW_GRID[0]) + u64::from(x)) * LANES as u64;
+        Some((
+            draw.batch(first),
+            (draw.count() - first).min(LANES as u64) as usize,
+        ))
     }
 
     pub(super) fn begin_invocations(&self, inputs: &[Input], site: &Site) {
-        let Some(draw) = &self.resources.invocations else {
+        let Some((mut batch, count)) = self.batch() else {
             return;
         };
-        let (numbers, count) = (self.numbers(), draw.count());
+        let present: Lanes = std::array::from_fn(|lane| mask(lane < count));
+        self.storage.write(site.results[0], present);
         self.storage
-            .write(site.results[0], numbers.map(|number| mask(number < count)));
-        let numbers = numbers.map(|number| number.min(count - 1));
-        self.storage.write(
-            site.results[1],
-            numbers.map(|number| mask(draw.is_helper(number))),
-        );
+            .write(site.results[1], batch.helpers().map(mask));
         for (&input, &result) in inputs.iter().zip(&site.results[2..]) {
-            let fetch = |number| match input {
-                Input::Flat(port) => draw.input(number, port, |buffer| self.source(buffer)),
-                Input::Interpolated(varying) => draw.interpolate(number, varying, None).to_bits(),
+            let words = match input {
+                Input::Flat(port) => batch.input(port, |buffer| self.source(buffer)),
+                Input::Interpolated(varying) => batch.interpolate(varying).map(f32::to_bits),
             };
-            self.storage.write(result, numbers.map(fetch));
+            self.storage.write(result, words);
         }
     }
 
     pub(super) fn end_invocations(&self, outputs: &[Port], site: &Site) {
-        let Some(draw) = &self.resources.invocations else {
+        let Some((batch, count)) = self.batch() else {
             return;
         };
-        let ((values, lanes), numbers) = (self.masked_arguments(site), self.numbers());
-        for lane in lanes.filter(|&lane| numbers[lane] < draw.count()) {
+        let (values, lanes) = self.masked_arguments(site);
+        for lane in lanes.filter(|&lane| lane < count) {
             let output =
                 |wanted| Some(values[outputs.iter().position(|&port| port == wanted)?][lane]);
-            draw.write(numbers[lane], output, |place, bytes| {
+            batch.write(lane, output, |place, bytes| {
                 self.resources.buffers[place.buffer].write(place.offset, bytes)
             });
         }
     }
 
     pub(super) fn interpolate_at(&self, varying: Varying, site: &Site) {
-        let Some(draw) = &self.resources.invocations else {
+        let Some((batch, _)) = self.batch() else {
             return;
         };
-        let (offsets, numbers) = ([0, 1].map(|axis| self.argument(site, axis)), self.numbers());
-        let values: Lanes = std::array::from_fn(|lane| {
-            let offset = offsets.map(|axis| f32::from_bits(axis[lane]));
-            draw.interpolate(numbers[lane].min(draw.count() - 1), varying, Some(offset))
-                .to_bits()
-        });
-        self.storage.write(site.results[0], values);
+        let axes = [0, 1].map(|axis| self.argument(site, axis));
+        let offsets = std::array::from_fn(|lane| axes.map(|axis| f32::from_bits(axis[lane])));
+        let values = batch.interpolate_at(varying, offsets);
+        self.storage
+            .write(site.results[0], values.map(f32::to_bits));
     }
 
     pub(super) fn sample_position(&self, site: &Site) {

@@ -8,15 +8,15 @@ use super::program::Step;
 use super::subgroup::{Lanes, Subgroup};
 
 /// A draw, and the part of it that the one subgroup is running.
-pub(super) struct Batch {
-    pub(super) invocations: Invocations,
+pub(super) struct Drawing {
+    invocations: Invocations,
     /// The number of the invocation in lane 0.
     first: u64,
     /// What each lane has set.
     outputs: Vec<Vec<(Port, u32)>>,
 }
 
-impl Batch {
+impl Drawing {
     pub(super) fn new(invocations: Invocations) -> Self {
         Self {
             invocations,
@@ -32,14 +32,14 @@ impl Batch {
         self.first = first;
         self.outputs = vec![Vec::new(); count];
         subgroup.restart(Lanes::below(count));
-        let is_helper = |lane| self.invocations.is_helper(first + lane as u64);
+        let is_helper = |lane| self.invocations.batch(first + lane as u64).helpers() == [true];
         subgroup.helpers = Lanes::below(count).such_that(is_helper);
     }
 
     pub(super) fn execute(&mut self, step: &Step, subgroup: &mut Subgroup, dispatch: &Dispatch) {
         let buffer = |index: usize| dispatch.buffers[index].bytes.get();
         for lane in subgroup.flow.active {
-            let number = self.first + lane as u64;
+            let mut own = self.invocations.batch::<1>(self.first + lane as u64);
             let [a, b, _] = step
                 .args
                 .map(|row| subgroup.registers.get(row, lane) as u32);
@@ -49,16 +49,12 @@ impl Batch {
             };
             match (step.inst.op, step.inst.imm) {
                 (Op::Output, Imm::Port(port)) => self.outputs[lane].push((port, a)),
-                (_, Imm::Port(port)) => set(0, self.invocations.input(number, port, buffer)),
-                (op, Imm::Varying(varying)) => {
-                    let offset = (op == Op::InterpolateAt).then(|| [a, b].map(f32::from_bits));
-                    set(
-                        0,
-                        self.invocations
-                            .interpolate(number, varying, offset)
-                            .to_bits(),
-                    );
+                (_, Imm::Port(port)) => set(0, own.input(port, buffer)[0]),
+                (Op::InterpolateAt, Imm::Varying(varying)) => {
+                    let [value] = own.interpolate_at(varying, [[a, b].map(f32::from_bits)]);
+                    set(0, value.to_bits());
                 }
+                (_, Imm::Varying(varying)) => set(0, own.interpolate(varying)[0].to_bits()),
                 (Op::SamplePosition, _) => {
                     let [x, y] = self.invocations.sample_position(a);
                     set(0, x.to_bits());
@@ -78,8 +74,8 @@ impl Batch {
                 let mut set = self.outputs[lane].iter();
                 set.find_map(|&(port, bits)| (port == wanted).then_some(bits))
             };
-            let number = self.first + lane as u64;
-            (self.invocations).write(number, output, |place, bytes| {
+            let own = self.invocations.batch::<1>(self.first + lane as u64);
+            own.write(0, output, |place, bytes| {
                 if let Some(buffer) = dispatch.buffers[place.buffer].bytes.get_mut() {
                     buffer[place.offset..][..bytes.len()].copy_from_slice(bytes);
                 }

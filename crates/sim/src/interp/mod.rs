@@ -26,7 +26,7 @@ use crate::device::{StepLimit, StepLimitExceeded};
 use check::Checker;
 pub use check::{Event, Fault, Finding, Invocation};
 use flow::Pause;
-use graphics::Batch;
+use graphics::Drawing;
 use memory::Memory;
 use program::Program;
 use subgroup::Subgroup;
@@ -79,7 +79,7 @@ pub fn run(shader: &Shader, dispatch: &mut Dispatch, options: &Options) -> Resul
         .then(|| Checker::new(&program, dispatch, invocations.clone()));
     let mut workgroup = Workgroup {
         id: [0; 3],
-        batch: None,
+        drawing: None,
         memory: Memory::new(&program, dispatch)?,
         options,
         outcome: Outcome::default(),
@@ -111,7 +111,7 @@ fn coordinates(number: u64, size: [u32; 3]) -> [u32; 3] {
 struct Workgroup<'a, 'buffers> {
     id: [u32; 3],
     /// In a draw, a workgroup is one subgroup.
-    batch: Option<Batch>,
+    drawing: Option<Drawing>,
     memory: Memory<'a, 'buffers>,
     options: &'a Options,
     outcome: Outcome,
@@ -136,14 +136,14 @@ impl Workgroup<'_, '_> {
 
     fn draw(&mut self, invocations: Invocations, subgroups: &mut [Subgroup]) -> Result<(), Error> {
         let firsts = (0..invocations.count()).step_by(subgroups[0].registers.width);
-        self.batch = Some(Batch::new(invocations));
+        self.drawing = Some(Drawing::new(invocations));
         for (number, first) in (0..).zip(firsts) {
-            if let Some(batch) = &mut self.batch {
-                batch.begin(first, &mut subgroups[0]);
+            if let Some(drawing) = &mut self.drawing {
+                drawing.begin(first, &mut subgroups[0]);
             }
             self.run(number, subgroups)?;
-            if let Some(batch) = &self.batch {
-                batch.end(subgroups[0].helpers, self.memory.dispatch);
+            if let Some(drawing) = &self.drawing {
+                drawing.end(subgroups[0].helpers, self.memory.dispatch);
             }
         }
         Ok(())

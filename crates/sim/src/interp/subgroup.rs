@@ -169,11 +169,11 @@ impl<'a> Subgroup<'a> {
             | Op::Output
             | Op::Demote
             | Op::IsHelper => {
-                let batch = workgroup
-                    .batch
+                let drawing = workgroup
+                    .drawing
                     .as_mut()
                     .ok_or(Error::NoDraw(step.inst.op))?;
-                batch.execute(step, self, workgroup.memory.dispatch);
+                drawing.execute(step, self, workgroup.memory.dispatch);
             }
             _ if matches!(step.inst.imm, Imm::Image(_)) => {
                 workgroup.memory.execute_image(step, self)
