@@ -22,6 +22,8 @@ const MAX_INVOCATIONS: u32 = 1 << 12;
 const MAX_SLOTS: u32 = 1 << 20;
 /// Keeps every offset into the storage well inside a signed 32-bit displacement.
 const MAX_STORAGE_BYTES: u64 = 1 << 28;
+/// Storage for each byte of an array, which a [`Window`]'s margins or the lanes multiply.
+const MOST_GROWTH: u64 = 11;
 
 /// What generated code and the host share.
 #[repr(C, align(64))]
@@ -88,6 +90,8 @@ pub(crate) use field;
 
 /// The local ids of one subgroup: three axes and the index, then the lanes that exist.
 pub(crate) type SubgroupIds = [Lanes; 5];
+pub(crate) const INDEX_ROW: usize = 3;
+pub(crate) const PRESENT_ROW: usize = 4;
 
 pub(crate) fn local_ids(env: &Environment) -> impl Iterator<Item = SubgroupIds> {
     let ([width, height, _], invocations) = (env.workgroup_size, env.invocations());
@@ -186,7 +190,12 @@ impl Layout {
         let [constant, shared, private] =
             [Space::Constant, Space::Shared, Space::Private].map(|space| env.space_bytes(space));
         let sizes = [interface.push_constant_bytes, constant, shared, private];
-        check_storage(sizes.iter().map(|&bytes| 11 * u64::from(bytes)).sum())?;
+        check_storage(
+            sizes
+                .iter()
+                .map(|&bytes| MOST_GROWTH * u64::from(bytes))
+                .sum(),
+        )?;
 
         let mut end = size_of::<Header>() as u32;
         let mut take = |bytes: u32| {

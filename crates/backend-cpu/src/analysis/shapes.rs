@@ -9,7 +9,7 @@ use cfg_emit::{Event, walk};
 use ir_core::{Block, EntityVec, Function, Imm, Op, Signature, Space, Traits, Type, Value};
 
 use super::Shape;
-use crate::layout::local_ids;
+use crate::layout::{INDEX_ROW, local_ids};
 use crate::{LANE_IDS, LANES};
 
 const MAX_SWEEPS: usize = 12;
@@ -228,7 +228,7 @@ impl Finder<'_> {
         let is_uniform = |&arg: &Value| found[arg].is_uniform();
         let shape = match (inst.op, inst.imm) {
             (Op::LocalId, _) => self.local_ids[inst.index()],
-            (Op::LocalIndex, _) => self.local_ids[3],
+            (Op::LocalIndex, _) => self.local_ids[INDEX_ROW],
             (Op::LaneId, _) => Shape::constant(LANE_IDS),
             (Op::Select, _) if is_uniform(&args[0]) => {
                 let (shape, origin) = self.choice(&args[1..]);

@@ -9,6 +9,7 @@
 
 mod address;
 mod doubles;
+mod floats;
 mod flow;
 mod host;
 mod load;
@@ -34,7 +35,9 @@ use super::registers;
 use crate::analysis::{
     Rate, Shapes, Usage, can_pair, find_usage, find_waiting_loops, pairing_pays,
 };
-use crate::layout::{Layout, SubgroupIds, VECTOR_BYTES, check_limit, field};
+use crate::layout::{
+    INDEX_ROW, Layout, PRESENT_ROW, SubgroupIds, VECTOR_BYTES, check_limit, field,
+};
 use crate::request::{Request, Site};
 use crate::{Error, LANES};
 
@@ -150,7 +153,7 @@ impl Selector<'_> {
         self.begin_section(Inst::BeginSubgroup);
         let present = match stage {
             Stage::Compute if env.invocations().is_multiple_of(LANES as u32) => None,
-            Stage::Compute => Some(self.subgroup_ids(4, VECTOR)),
+            Stage::Compute => Some(self.subgroup_ids(PRESENT_ROW, VECTOR)),
             _ => Some(self.begin_invocations(stage)),
         };
         cfg_emit::predicate(function, self, present.map(|lanes| [lanes; 2]));
@@ -254,7 +257,7 @@ impl Selector<'_> {
                 let row = if inst.op == Op::LocalId {
                     inst.index()
                 } else {
-                    3
+                    INDEX_ROW
                 };
                 self.subgroup_ids(row, if shape.is_affine() { SCALAR } else { VECTOR })
             }
