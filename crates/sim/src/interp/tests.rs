@@ -1,7 +1,8 @@
-use ir_core::dispatch::Buffer;
+use ir_core::dispatch::{BoundImage, Buffer, BufferRange, Descriptor, Image};
 use ir_core::{
-    Access, Array, Barrier, Binding, BindingKind, Builder, DebugInfo, Environment, Hint, Interface,
-    Op, Ordering, Scope, Space, Type, Value,
+    Access, AccessFlags, Array, AtomicOp, Barrier, Binding, BindingKind, Builder, DebugInfo, Dim,
+    Environment, Hint, ImageAccess, ImageArgs, ImageFlags, Interface, Op, Ordering, Scope, Space,
+    Type, Value,
 };
 
 use super::*;
@@ -80,6 +81,63 @@ fn a_barrier_waits_for_later_subgroups() {
         b.load(Type::I32, access.advanced(4), base, own)
     });
     assert_eq!(results(&shader).unwrap(), [1, 2, 3, 0]);
+}
+
+#[test]
+fn a_plain_read_may_be_the_guess_of_a_compare_exchange_on_an_image() {
+    for (op, words, races) in [
+        (AtomicOp::CompareExchange, 2, false),
+        (AtomicOp::Exchange, 1, true),
+    ] {
+        let mut shader = shader(2, 4, |b, index| {
+            let (flags, access) = (ImageFlags::INTEGER, AccessFlags::empty());
+            let mut image = ImageAccess {
+                dim: Dim::D2,
+                flags,
+                access,
+                component: 0,
+                atomic: None,
+            };
+            let mut args = ImageArgs {
+                image: b.u32(1),
+                coordinates: [b.u32(0); 2][..].into(),
+                ..ImageArgs::default()
+            };
+            let texel = b.image(Op::ImageLoad, Type::I32.tuple(4), image, args.clone());
+            let data = [index, b.extract(texel, 0)];
+            (image.atomic, args.data) = (Some(op), Some(b.tuple(&data[2 - words..])));
+            b.image(Op::ImageAtomic, Type::I32, image, args)
+        });
+        let bindings = &mut shader.interface.bindings;
+        bindings.push(Binding {
+            binding: 1,
+            kind: BindingKind::StorageImage,
+            first_slot: 1,
+            ..bindings[0].clone()
+        });
+        let (mut out, mut texel) = ([0; 8], [0; 4]);
+        let mut dispatch = Dispatch::new([1; 3]).bind(0, 0, &mut out[..]);
+        dispatch.buffers.push(texel.as_mut_slice().into());
+        let image = Image::plane("r32_uint".parse().unwrap(), 1, 1);
+        let memory = BufferRange {
+            buffer: 1,
+            range: 0..4,
+        };
+        dispatch.images.push((
+            Descriptor {
+                set: 0,
+                binding: 1,
+                index: 0,
+            },
+            BoundImage { image, memory },
+        ));
+        let options = Options {
+            check: true,
+            ..Options::default()
+        };
+        let findings = run(&shader, &mut dispatch, &options).unwrap().findings;
+        assert_eq!(!findings.is_empty(), races, "{op:?}");
+    }
 }
 
 #[test]
