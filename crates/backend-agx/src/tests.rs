@@ -4,11 +4,11 @@ use ir_core::float::{Denormals, FloatMode, Rounding};
 use ir_core::{
     Access, AccessFlags, AtomicOp, Barrier, Binding, BindingKind, Builder, Environment, Hint,
     Interface, Interpolation, Numeric, Op, Ordering, Pipeline, Port, PortGroup, PortKind, Scope,
-    Shader, Space, Stage, Type, Value, build,
+    Shader, Space, Stage, Strictness, Type, Value, build,
 };
 
 use crate::compile::compile_shader;
-use crate::isa::{Opcode, decode_all};
+use crate::isa::{Opcode, Operand, decode_all};
 use crate::{Compiled, Error, FragmentLayout, Options, OutputSlot, Unsupported};
 
 fn compile_with(
@@ -330,4 +330,41 @@ fn derivatives_and_side_effects_keep_triangles_apart() {
     assert!(!may_merge(|b, value| {
         b.op(Op::DdxFine, Type::I32, &[value]);
     }));
+}
+
+#[test]
+fn a_minimum_orders_zeros_only_where_their_sign_counts() {
+    let minimum = |strictness| {
+        shape(|b, id| {
+            b.strictness = strictness;
+            let least = build!(b, (fmin id (local_id 0)));
+            store(b, id, least);
+        })
+    };
+    assert_eq!(minimum(Strictness::empty()), "csel store");
+    assert_eq!(minimum(Strictness::SPECIALS), "csel csel csel store");
+}
+
+#[test]
+fn push_constants_are_checked_from_their_own_start() {
+    let compiled = compile_with(Interface::compute("main", [64, 1, 1]), false, |b| {
+        let id = b.global_id(0);
+        let pushed = b.load(Type::I32, Access::new(Space::Push, 4), 0, id);
+        store(b, id, pushed);
+    });
+    let code = decode_all(&compiled.unwrap().main.code).unwrap();
+    let select = code
+        .iter()
+        .find(|(_, instruction)| instruction.opcode() == Opcode::IntSelect);
+    // The limit is their four words, and counts none of the arguments before them.
+    assert_eq!(select.unwrap().1.sources[1], Operand::immediate(4));
+}
+
+#[test]
+fn a_float_scan_starts_at_positive_zero() {
+    let code = shape(|b, id| {
+        let sum = b.exclusive_scan(Op::FAdd, id);
+        store(b, id, sum);
+    });
+    assert_eq!(code, "simd fadd store");
 }
