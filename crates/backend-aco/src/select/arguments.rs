@@ -157,7 +157,7 @@ impl Selector<'_> {
         let fits = |it: u32| layout.starts_piece(it) && it + layout.piece_dwords(it) <= window;
         let last = (own_end..window).rfind(|&it| self.is_lacking(it) && fits(it));
         let end = last.map_or(own_end, |last| last + layout.piece_dwords(last));
-        let (op, size) = scalar_load(end - start, false);
+        let size = (end - start).next_power_of_two();
         let mut results = Operands::new();
         let mut at = start;
         while at < start + size {
@@ -175,12 +175,7 @@ impl Selector<'_> {
             at += piece;
         }
         Operand::group(&mut results, alignment(SGPR, size));
-        let pointer = self.operand(self.arguments.pointer);
-        self.out.push(
-            Opcode::pure(op).with(Memory::at(4 * start as i32)),
-            &results,
-            &[pointer],
-        );
+        self.load_argument_into(&results, Word::Const(4 * start), size, Effects::empty());
     }
 
     /// The dword or the descriptor at an offset into the argument block.
@@ -226,13 +221,25 @@ impl Selector<'_> {
 
     /// Loads one value from the argument block, at an offset in an SGPR or a constant.
     pub(super) fn load_argument(&mut self, offset: Word, dwords: u32, effects: Effects) -> Word {
+        let result = self.out.value(scalar_class(dwords));
+        self.load_argument_into(&[result.operand()], offset, dwords, effects);
+        Word::Temp(result)
+    }
+
+    pub(super) fn load_argument_into(
+        &mut self,
+        results: &[Operand],
+        offset: Word,
+        dwords: u32,
+        effects: Effects,
+    ) {
         let mut opcode = Opcode::machine(scalar_load(dwords, false).0, effects);
         let mut operands = Operands::from_elem(self.operand(self.arguments.pointer), 1);
         match offset {
             Word::Const(offset) => opcode = opcode.with(Memory::at(offset as i32)),
             _ => operands.push(self.operand(offset)),
         }
-        Word::Temp(self.out.emit(opcode, scalar_class(dwords), &operands))
+        self.out.push(opcode, results, &operands);
     }
 
     fn buffer_descriptor_offset(&mut self, slot: Value) -> Word {

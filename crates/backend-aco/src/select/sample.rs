@@ -1,13 +1,15 @@
 //! Sampling: turns coordinates, gradients and offsets into the address that the hardware takes.
 
 use ir_core::{AccessFlags, Dim as Shape, ImageAccess, ImageArgs, ImageFlags, Op as Ir, Value};
+use machine_ir::Effects;
 use smallvec::SmallVec;
 
 use super::emit::Operands;
 use super::image::{Addresses, ImageOp};
 use super::source::{Inactive, Mask, Source, Word};
 use super::{Selector, Words};
-use crate::isa::{Flags, Generation, Kind, Op, SAMPLER_UNNORMALIZED};
+use crate::isa::{Flags, Generation, Kind, Op, SAMPLER_TRUNCATE, SAMPLER_UNNORMALIZED};
+use crate::machine::SGPR;
 
 /// An axis's offset has six bits, and starts a byte.
 const OFFSET_MASK: u32 = 0x3f;
@@ -71,20 +73,45 @@ impl Selector<'_> {
             (_, None) => (Op::sampling(Kind::Sample, flags)?, wanted),
             (_, Some(_)) => (Op::sampling(Kind::Sample, flags)?, 1),
         };
-        let sampler = self.descriptor_dwords(&self.layout.samplers, args.sampler?, 0, 4);
+        let second = self.sampler(args.sampler?, op);
         let instruction = ImageOp {
             op: machine_op,
             dim: self.image_dim(image, false),
             channels,
             access: AccessFlags::READ_ONLY,
             image: args.image,
-            second: Operands::from_elem(self.operand(sampler), 1),
+            second,
         };
         let mut result = self.emit_image(instruction, &addresses, true);
         if op == Ir::ImageLod && result[1] != Word::Undefined {
             result[1] = self.unclamped_level(result[1], &args.coordinates[..image.dim.axes()]);
         }
         Some(result)
+    }
+
+    /// A gather picks its texels as a linear filter would, so the sampler must not truncate for it.
+    fn sampler(&mut self, slot: Value, op: Ir) -> Operands {
+        let table = &self.layout.samplers;
+        if op != Ir::ImageGather {
+            let whole = self.descriptor_dwords(table, slot, 0, 4);
+            return Operands::from_elem(self.operand(whole), 1);
+        }
+        let offset = self.descriptor_offset(table, slot, self.layout.empty_image);
+        let mut results = Operands::new();
+        let mut words = self.push_new_run(&mut results, SGPR, 4);
+        self.load_argument_into(&results, offset, 4, Effects::SEES_LANES);
+        let state = &mut words[SAMPLER_TRUNCATE.dword()];
+        *state = self
+            .binary(
+                true,
+                Ir::And,
+                (*state).into(),
+                (!(1 << SAMPLER_TRUNCATE.shift())).into(),
+            )
+            .word;
+        let mut operands = Operands::new();
+        self.push_run(&mut operands, SGPR, &words);
+        operands
     }
 
     /// Where no coordinate changes across a quad, the level of detail is the logarithm of zero. The

@@ -1,6 +1,9 @@
 //! Each combination where it applies, and a near miss where it must not.
 
-use ir_core::{Access, AccessFlags, Array, Builder, Hint, Space, Type, Value, build};
+use ir_core::{
+    Access, AccessFlags, Array, Builder, Dim, Hint, ImageAccess, ImageArgs, ImageFlags, Op as Ir,
+    Space, Type, Value, build,
+};
 
 use crate::Target::{self, Gfx803, Gfx900, Gfx1030, Gfx1100};
 use crate::isa::Format;
@@ -274,4 +277,34 @@ fn a_descriptor_takes_only_48_bits_of_a_pointer() {
         instructions(&compiled.unwrap(), s_and_b32)[0].literal,
         0xffff
     );
+}
+
+#[test]
+fn only_a_gather_turns_off_its_samplers_truncation() {
+    let masks = |op| {
+        let compiled = try_compile(Gfx1030, |b| {
+            let image = ImageAccess {
+                dim: Dim::D2,
+                flags: ImageFlags::empty(),
+                access: AccessFlags::READ_ONLY,
+                component: 0,
+                atomic: None,
+            };
+            let (slot, x) = (b.u32(0), varying(b, 0));
+            let args = ImageArgs {
+                image: slot,
+                sampler: Some(slot),
+                lod: (op != Ir::ImageGather).then_some(x),
+                coordinates: [x, x][..].into(),
+                ..ImageArgs::default()
+            };
+            let texel = b.image(op, Type::I32.tuple(4), image, args);
+            let red = b.extract(texel, 0);
+            output(b, 0, red);
+        });
+        let ands = instructions(&compiled.unwrap(), s_and_b32);
+        ands.iter().map(|inst| inst.literal).collect::<Vec<_>>()
+    };
+    assert_eq!(masks(Ir::ImageGather), [!(1 << 27)]);
+    assert!(masks(Ir::ImageSampleLod).is_empty());
 }
