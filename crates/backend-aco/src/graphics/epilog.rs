@@ -5,7 +5,7 @@ use ir_core::{Port, PortKind};
 use serde::{Deserialize, Serialize};
 
 use super::launch::{FragmentLaunch, GraphicsLaunch};
-use super::{LinkError, Part};
+use super::{LinkError, Part, PipelineState};
 use crate::isa::{Dpp, DppPattern, Export, Generation, Inst, Isa, Op, Operand, Type};
 
 /// What the depth export holds.
@@ -112,24 +112,17 @@ pub struct ColorExport {
     pub format: ExportFormat,
 }
 
-/// The exports of a wave that has nothing to export. A wave that discards must have some.
-pub(crate) fn null_exports(isa: Isa, fragment: &FragmentLaunch) -> Vec<Inst> {
+/// The export of a wave that has nothing to export. A wave that discards must have one.
+pub(crate) fn null_export(isa: Isa, fragment: &FragmentLaunch) -> Inst {
     let has_depth = DEPTH_CHANNELS.into_iter().any(|kind| fragment.writes(kind));
+    let has_color = fragment.writes(PortKind::Location) || fragment.writes(PortKind::SecondSource);
     // gfx11 has no null target, so an export that the shader has room for stands in.
-    let targets: &[u8] = match isa.generation() >= Generation::Gfx11 {
-        false => &[Export::NULL],
-        true if fragment.writes(PortKind::SecondSource) => {
-            &[Export::DUAL_SOURCE, Export::DUAL_SOURCE + 1]
-        }
-        true if has_depth && !fragment.writes(PortKind::Location) => &[Export::DEPTH],
-        true => &[Export::COLOR],
+    let target = match isa.generation() >= Generation::Gfx11 {
+        false => Export::NULL,
+        true if has_depth && !has_color => Export::DEPTH,
+        true => Export::COLOR,
     };
-    let mut exports: Vec<Inst> = targets
-        .iter()
-        .map(|&target| export(target, [Operand::NONE; 4], false))
-        .collect();
-    mark_last(isa, &mut exports);
-    exports
+    as_last(isa, export(target, [Operand::NONE; 4], false))
 }
 
 fn export(target: u8, values: [Operand; 4], compressed: bool) -> Inst {
@@ -143,21 +136,19 @@ fn export(target: u8, values: [Operand; 4], compressed: bool) -> Inst {
     })
 }
 
-fn mark_last(isa: Isa, exports: &mut [Inst]) {
-    if let Some(last) = exports.last_mut() {
-        *last = last.with(Export {
-            done: true,
-            valid_mask: isa.generation() < Generation::Gfx11,
-            ..last.mods.export()
-        });
-    }
+fn as_last(isa: Isa, export: Inst) -> Inst {
+    export.with(Export {
+        done: true,
+        valid_mask: isa.generation() < Generation::Gfx11,
+        ..export.mods.export()
+    })
 }
 
 /// An output with no target is dropped.
 pub(super) fn epilog(
     launch: &GraphicsLaunch,
     fragment: &FragmentLaunch,
-    targets: &[ColorTarget],
+    state: &PipelineState,
 ) -> Result<Epilog, LinkError> {
     let isa = launch.isa();
     let mut writer = Writer {
@@ -168,18 +159,21 @@ pub(super) fn epilog(
         free: fragment.outputs.len() as u16,
     };
     let depth_format = writer.export_depth();
-    let colors = writer.export_colors(targets);
+    let is_dual = fragment.writes(PortKind::SecondSource) && !state.ignores_second_source;
+    let colors = writer.export_colors(&state.color_targets, is_dual);
     let Writer {
         mut code,
         mut exports,
         ..
     } = writer;
-    mark_last(isa, &mut exports);
-    let is_null = exports.is_empty() && (fragment.discards || !isa.is_rdna());
-    if is_null {
-        exports = null_exports(isa, fragment);
-    }
+    let last = exports.pop().map(|last| as_last(isa, last));
+    let is_null = last.is_none() && (fragment.discards || !isa.is_rdna());
     code.extend(exports);
+    code.extend(if is_null {
+        Some(null_export(isa, fragment))
+    } else {
+        last
+    });
     code.push(Inst::new(Op::s_endpgm, &[], &[]));
     Ok(Epilog {
         part: Part::new(isa, "epilog", code, true)?,
@@ -216,29 +210,39 @@ impl Writer<'_> {
         format
     }
 
-    fn export_colors(&mut self, targets: &[ColorTarget]) -> Vec<ColorExport> {
-        let mut targets = targets.to_vec();
-        targets.sort_by_key(|target| target.location);
+    /// Dual-source blending has one target, and takes both sources even if the shader gives one.
+    fn export_colors(&mut self, targets: &[ColorTarget], is_dual: bool) -> Vec<ColorExport> {
+        let mut wanted: Vec<_> = targets
+            .iter()
+            .map(|target| (target, PortKind::Location))
+            .collect();
+        if is_dual {
+            wanted.retain(|(target, _)| target.location == 0);
+            wanted.extend(
+                wanted
+                    .first()
+                    .map(|&(target, _)| (target, PortKind::SecondSource)),
+            );
+        }
+        wanted.sort_by_key(|(target, _)| target.location);
         let (mut colors, mut values) = (Vec::new(), Vec::new());
-        for target in &targets {
-            for kind in [PortKind::Location, PortKind::SecondSource] {
-                let (location, format) = (target.location, ExportFormat::of(target));
-                let channels = self.channels(kind, location);
-                if channels.iter().any(|channel| channel.is_some()) {
-                    colors.push(ColorExport {
-                        kind,
-                        location,
-                        format,
-                    });
-                    values.push(self.convert(channels, target.format, format));
-                }
+        for (target, kind) in wanted {
+            let (location, format) = (target.location, ExportFormat::of(target));
+            let channels = self.channels(kind, location);
+            if is_dual || channels.iter().any(|channel| channel.is_some()) {
+                colors.push(ColorExport {
+                    kind,
+                    location,
+                    format,
+                });
+                values.push(self.convert(channels, target.format, format));
             }
         }
         let is_late = self.isa.generation() >= Generation::Gfx11;
         let mut first_target = Export::COLOR;
-        if let [first, second] = &mut values[..]
+        if is_dual
             && is_late
-            && colors[1].kind == PortKind::SecondSource
+            && let [first, second] = &mut values[..]
         {
             self.interleave(first, second);
             first_target = Export::DUAL_SOURCE;

@@ -16,7 +16,7 @@ use ir_core::dispatch::Format;
 use ir_core::{Pipeline, PortGroup, StageInterface};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use epilog::null_exports;
+pub(crate) use epilog::null_export;
 pub use epilog::{ColorExport, ColorTarget, Epilog, ExportFormat};
 pub use launch::{
     AttributeRegisters, FragmentLaunch, GraphicsLaunch, Parameter, PixelInputs, StageLaunch,
@@ -90,6 +90,9 @@ pub struct PipelineState {
     /// For a fragment shader: the [`VertexLaunch::parameters`] of the stage before. If there are
     /// none, that stage is taken to give just the ones that are read, in order.
     pub parameters: Option<Vec<Parameter>>,
+    /// For a fragment shader with a second source: no blend factor reads it, so it is not exported.
+    #[serde(default)]
+    pub ignores_second_source: bool,
 }
 
 impl PipelineState {
@@ -108,7 +111,7 @@ impl PipelineState {
         Self {
             vertex_inputs: PortGroup::numbered(&ports.inputs).map(input).collect(),
             color_targets: PortGroup::numbered(&ports.outputs).map(target).collect(),
-            parameters: None,
+            ..Self::default()
         }
     }
 }
@@ -146,7 +149,7 @@ impl GraphicsLaunch {
                 }
             }
             StageLaunch::Fragment(fragment) => {
-                let epilog = epilog::epilog(self, fragment, &state.color_targets)?;
+                let epilog = epilog::epilog(self, fragment, state)?;
                 let registers = registers::fragment(
                     self,
                     fragment,

@@ -122,25 +122,26 @@ fn export_formats_follow_the_attachments() {
 }
 
 #[test]
-fn two_sources_go_to_two_exports() {
-    let outputs = [PortKind::Location, PortKind::SecondSource]
-        .map(|kind| port(kind, 0))
-        .to_vec();
-    let color_targets = vec![ColorTarget {
-        location: 0,
-        format: "r8g8b8a8_unorm".parse().unwrap(),
-        half_precision: true,
-    }];
-    let state = PipelineState {
-        color_targets,
-        ..PipelineState::default()
+fn a_blend_that_reads_the_second_source_gets_two_exports() {
+    let formats = |kinds: &[PortKind], ignores_second_source| {
+        let target = ColorTarget {
+            location: 0,
+            format: "r8g8b8a8_unorm".parse().unwrap(),
+            half_precision: true,
+        };
+        let state = PipelineState {
+            color_targets: vec![target],
+            ignores_second_source,
+            ..PipelineState::default()
+        };
+        let outputs = kinds.iter().map(|&kind| port(kind, 0)).collect();
+        launches(fragment(outputs))
+            .map(move |launch| launch.link(&state).unwrap().registers["SPI_SHADER_COL_FORMAT"])
     };
-    for launch in launches(fragment(outputs)) {
-        assert_eq!(
-            launch.link(&state).unwrap().registers["SPI_SHADER_COL_FORMAT"],
-            0x44
-        );
-    }
+    let both = [PortKind::Location, PortKind::SecondSource];
+    assert!(formats(&both, false).all(|formats| formats == 0x44));
+    assert!(formats(&both[1..], false).all(|formats| formats == 0x44));
+    assert!(formats(&both, true).all(|formats| formats == 0x4));
 }
 
 fn link(compiled: &Compiled, parameters: Option<&Compiled>) -> Result<Registers, LinkError> {
@@ -260,7 +261,7 @@ fn a_wave_that_leaves_early_uses_an_export_that_it_has_room_for() {
             outputs,
             ..FragmentLaunch::default()
         };
-        null_exports(Isa::new(Target::Gfx1100, Wave::W32), &fragment)[0]
+        null_export(Isa::new(Target::Gfx1100, Wave::W32), &fragment)
             .mods
             .export()
             .target
@@ -270,6 +271,7 @@ fn a_wave_that_leaves_early_uses_an_export_that_it_has_room_for() {
         target_of(&[PortKind::Location, PortKind::FragDepth]),
         Export::COLOR
     );
+    assert_eq!(target_of(&[PortKind::SecondSource]), Export::COLOR);
     assert_eq!(target_of(&[]), Export::COLOR);
 }
 

@@ -7,12 +7,11 @@ use crate::isa::{Inst, Mods, Op, Operand};
 /// How `s_setreg` names the low eight bits of `MODE`: the register, then from bit 11 the last bit.
 const FLOAT_MODE_BITS: u16 = 1 | 7 << 11;
 
-fn set_mode(mode: FloatMode, origin: u32) -> Inst {
+fn set_mode(mode: FloatMode) -> Inst {
+    let set = Inst::new(Op::s_setreg_imm32_b32, &[], &[Operand::LITERAL]);
     Inst {
         literal: mode.bits(),
-        origin,
-        ..Inst::new(Op::s_setreg_imm32_b32, &[], &[Operand::LITERAL])
-            .with(Mods::Imm(FLOAT_MODE_BITS))
+        ..set.with(Mods::Imm(FLOAT_MODE_BITS))
     }
 }
 
@@ -26,7 +25,7 @@ pub(crate) fn switch_float_modes(code: Vec<Inst>, modes: &FloatModes) -> Vec<Ins
     for inst in code {
         let mode = modes.needed_by(inst.op);
         if std::mem::replace(&mut current, mode) != mode {
-            switched.push(set_mode(mode, inst.origin));
+            switched.push(set_mode(mode).with_origin(inst.origin));
         }
         switched.push(inst);
     }

@@ -4,7 +4,7 @@ use regalloc::Placed;
 
 use super::{Lowering, operand, result};
 use crate::graphics::primitive::{enable_primitives, enable_vertices, export_primitive};
-use crate::graphics::{Plan, StageLaunch, UserData, null_exports};
+use crate::graphics::{Plan, StageLaunch, UserData, null_export};
 use crate::isa::{Dpp, DppPattern, Inst, Op, Operand};
 use crate::machine::{MaskOp, Opcode};
 use crate::select::PARAMETER_VGPRS;
@@ -65,7 +65,7 @@ impl Lowering<'_> {
                 &[Operand::EXEC],
                 &[Operand::ZERO],
             );
-            self.push_all(null_exports(self.isa, fragment));
+            self.push(null_export(self.isa, fragment));
         }
         self.emit(Op::s_endpgm, &[], &[]);
     }

@@ -156,10 +156,7 @@ fn constant_bits(operand: &Virtual) -> u32 {
 impl Lowering<'_> {
     fn push(&mut self, inst: Inst) {
         self.latest.clear();
-        self.code.push(Inst {
-            origin: self.origin,
-            ..inst
-        });
+        self.code.push(inst.with_origin(self.origin));
     }
 
     fn push_all(&mut self, code: Vec<Inst>) {
