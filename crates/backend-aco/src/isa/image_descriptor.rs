@@ -1,6 +1,6 @@
-//! Image and sampler descriptors.
+//! Image descriptors.
 
-use ir_core::dispatch::{AddressMode, Border, CompareOp, Filter, Image, Sampler};
+use ir_core::dispatch::{Format, Image, Layout};
 
 use super::bits::{Field, bit, field};
 use super::mods::Dim;
@@ -30,6 +30,12 @@ pub struct ImageFields {
     /// 8 plus a [`Dim`].
     pub shape: Field,
     resource_level: Field,
+    /// On gfx8, the levels of an image that has several are laid out as powers of two.
+    pads_levels: Field,
+    /// Undoes `select` for the border colour. From gfx9.
+    border_swizzle: Field,
+    /// Scales a sampler's filtering shortcuts.
+    performance: Field,
 }
 
 impl ImageFields {
@@ -50,11 +56,16 @@ impl ImageFields {
             tiling: field(116, 5),
             shape: field(124, 4),
             resource_level: none,
+            pads_levels: none,
+            border_swizzle: field(157, 3),
+            performance: field(92, 3),
         };
         let rdna = Self {
             number_format: none,
             width: [field(62, 2), field(64, 12)],
             pitch: none,
+            border_swizzle: field(121, 3),
+            performance: field(180, 3),
             ..gcn
         };
         match generation {
@@ -62,6 +73,8 @@ impl ImageFields {
                 last_layer: field(173, 13),
                 pitch: field(141, 14),
                 most_levels: none,
+                pads_levels: bit(121),
+                border_swizzle: none,
                 ..gcn
             },
             Gfx9 => gcn,
@@ -138,6 +151,18 @@ pub struct ImageDescriptor(pub [u32; 8]);
 
 const FACES: u32 = 6;
 const FIRST_SHAPE: u32 = 8;
+const DEFAULT_PERFORMANCE: u32 = 4;
+
+fn border_swizzle(format: Format) -> u32 {
+    const XYZW: u32 = 0;
+    const XWYZ: u32 = 1;
+    const ZYXW: u32 = 4;
+    match format.layout {
+        Layout::B8G8R8A8 => ZYXW,
+        _ if format.channels() == 1 => XWYZ,
+        _ => XYZW,
+    }
+}
 
 impl ImageDescriptor {
     /// Gives nothing for an image that breaks Vulkan's rules.
@@ -179,6 +204,9 @@ impl ImageDescriptor {
             (fields.tiling, view.tiling),
             (fields.shape, FIRST_SHAPE + dim as u32),
             (fields.resource_level, 1),
+            (fields.pads_levels, (image.levels > 1).into()),
+            (fields.border_swizzle, border_swizzle(image.format)),
+            (fields.performance, DEFAULT_PERFORMANCE),
         ];
         Some(Self(Field::pack(
             values
@@ -254,116 +282,6 @@ impl ImageDescriptor {
     }
 }
 
-/// A sampler descriptor's dwords.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct SamplerDescriptor(pub [u32; 4]);
-
-const ADDRESS: [Field; 3] = [field(0, 3), field(3, 3), field(6, 3)];
-const COMPARE: Field = field(12, 3);
-/// Coordinates are in texels.
-pub const SAMPLER_UNNORMALIZED: Field = bit(15);
-/// Nearest filtering truncates coordinates, as Vulkan has it, without rounding them first.
-pub const SAMPLER_TRUNCATE: Field = bit(27);
-const LOD_BIAS: Field = field(64, 14);
-const MAG_FILTER: Field = field(84, 2);
-const MIN_FILTER: Field = field(86, 2);
-/// 0 is no mipmapping; then as a [`Filter`].
-const MIP_FILTER: Field = field(90, 2);
-const BORDER: Field = field(126, 2);
-/// Levels of detail have this many steps to a level.
-const LOD_STEPS: f32 = 256.0;
-
-const ADDRESS_MODES: [(AddressMode, u32); 5] = [
-    (AddressMode::Repeat, 0),
-    (AddressMode::MirroredRepeat, 1),
-    (AddressMode::ClampToEdge, 2),
-    (AddressMode::MirrorClampToEdge, 3),
-    (AddressMode::ClampToBorder, 6),
-];
-
-fn lod_limits(generation: Generation) -> [Field; 2] {
-    if generation == Gfx12 {
-        [field(32, 13), field(45, 13)]
-    } else {
-        [field(32, 12), field(44, 12)]
-    }
-}
-
-impl SamplerDescriptor {
-    pub fn new(generation: Generation, sampler: &Sampler) -> Self {
-        let mode = |mode| {
-            ADDRESS_MODES
-                .iter()
-                .find(|row| row.0 == mode)
-                .map_or(0, |row| row.1)
-        };
-        let lod = |field: Field, lod: f32| (field, ((lod * LOD_STEPS) as u32).min(field.max()));
-        let [least, greatest] = lod_limits(generation);
-        let is_nearest =
-            sampler.mag_filter == Filter::Nearest && sampler.min_filter == Filter::Nearest;
-        let values = [
-            (COMPARE, sampler.compare as u32),
-            (SAMPLER_UNNORMALIZED, sampler.unnormalized.into()),
-            (SAMPLER_TRUNCATE, is_nearest.into()),
-            lod(least, sampler.min_lod),
-            lod(greatest, sampler.max_lod),
-            (
-                LOD_BIAS,
-                (sampler.lod_bias.clamp(-16.0, 16.0) * LOD_STEPS) as i32 as u32,
-            ),
-            (MAG_FILTER, sampler.mag_filter as u32),
-            (MIN_FILTER, sampler.min_filter as u32),
-            (MIP_FILTER, 1 + sampler.mip_filter as u32),
-            (BORDER, sampler.border as u32),
-        ];
-        Self(Field::pack(
-            values
-                .into_iter()
-                .chain(ADDRESS.into_iter().zip(sampler.address.map(mode))),
-        ))
-    }
-
-    /// What it describes, unless it has a mode that [`Sampler`] lacks.
-    pub fn sampler(&self, generation: Generation) -> Option<Sampler> {
-        use CompareOp::*;
-        let get = |field: Field| field.get(&self.0) as usize;
-        let filter = |value: usize| [Filter::Nearest, Filter::Linear].get(value).copied();
-        let [u, v, w] = ADDRESS.map(|field| {
-            ADDRESS_MODES
-                .iter()
-                .find(|row| row.1 as usize == get(field))
-                .map(|row| row.0)
-        });
-        let [min_lod, max_lod] = lod_limits(generation).map(|field| get(field) as f32 / LOD_STEPS);
-        Some(Sampler {
-            mag_filter: filter(get(MAG_FILTER))?,
-            min_filter: filter(get(MIN_FILTER))?,
-            mip_filter: filter(get(MIP_FILTER).checked_sub(1)?)?,
-            address: [u?, v?, w?],
-            border: *[
-                Border::TransparentBlack,
-                Border::OpaqueBlack,
-                Border::OpaqueWhite,
-            ]
-            .get(get(BORDER))?,
-            compare: [
-                Never,
-                Less,
-                Equal,
-                LessOrEqual,
-                Greater,
-                NotEqual,
-                GreaterOrEqual,
-                Always,
-            ][get(COMPARE)],
-            lod_bias: LOD_BIAS.get_signed(&self.0) as f32 / LOD_STEPS,
-            min_lod,
-            max_lod,
-            unnormalized: SAMPLER_UNNORMALIZED.is_set(&self.0),
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -415,24 +333,15 @@ mod tests {
     }
 
     #[test]
-    fn a_sampler_comes_back_from_its_descriptor() {
-        let address = [
-            AddressMode::ClampToBorder,
-            AddressMode::MirrorClampToEdge,
-            AddressMode::Repeat,
-        ];
-        let sampler = Sampler {
-            address,
-            min_filter: Filter::Linear,
-            lod_bias: -1.5,
-            max_lod: 3.25,
-            ..Sampler::default()
+    fn border_swizzles_and_level_padding_are_where_the_register_tables_have_them() {
+        let dwords = |generation, format: &str, levels| {
+            let image = Image { levels, ..Image::plane(format.parse().unwrap(), 5, 5) };
+            let view = ImageView { address: 0, image, tiling: 0 };
+            ImageDescriptor::new(generation, view, false).unwrap().0
         };
-        for generation in GENERATIONS {
-            assert_eq!(
-                SamplerDescriptor::new(generation, &sampler).sampler(generation),
-                Some(sampler)
-            );
-        }
+        let formats = ["r8g8_unorm", "r8_unorm", "b8g8r8a8_unorm"];
+        assert_eq!(formats.map(|it| dwords(Gfx9, it, 1)[4] >> 29), [0, 1, 4]);
+        assert_eq!(formats.map(|it| dwords(Gfx11, it, 1)[3] >> 25 & 7), [0, 1, 4]);
+        assert_eq!([1, 2].map(|levels| dwords(Gfx8, "r8_unorm", levels)[3] >> 25 & 7), [0, 1]);
     }
 }

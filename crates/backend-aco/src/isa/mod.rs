@@ -20,6 +20,7 @@ mod mods;
 mod op;
 mod operand;
 mod print;
+mod sampler_descriptor;
 mod table;
 mod target;
 #[cfg(test)]
@@ -32,14 +33,12 @@ pub use check::Illegal;
 pub use decode::DecodeError;
 pub use descriptor::{BufferDescriptor, BufferFields};
 pub use encode::Encoded;
-pub use image_descriptor::{
-    ImageDescriptor, ImageFields, ImageView, SAMPLER_TRUNCATE, SAMPLER_UNNORMALIZED,
-    SamplerDescriptor,
-};
+pub use image_descriptor::{ImageDescriptor, ImageFields, ImageView};
 pub use inst::{Inst, Span};
 pub use mods::*;
 pub use op::{Atomic, Condition, Element, Flags, Format, Info, Kind, Type};
 pub use operand::Operand;
+pub use sampler_descriptor::{SAMPLER_TRUNCATE, SAMPLER_UNNORMALIZED, SamplerDescriptor};
 pub use table::Op;
 pub use target::{Errata, Generation, Isa, Target, UnknownTarget, Wave, Workgroup};
 pub use texel_format::TexelFormat;
