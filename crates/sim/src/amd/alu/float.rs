@@ -105,29 +105,13 @@ pub(super) fn mad<F: Float>(a: F, b: F, c: F, round: Round) -> F {
 #[inline]
 pub(in crate::amd) fn extreme<F: Float>(a: F, b: F, greatest: bool, ieee: bool) -> F {
     match a.partial_cmp(&b) {
-        Some(order) if order.is_eq() => {
-            if a.is_negative() == greatest {
-                b
-            } else {
-                a
-            }
-        }
-        Some(order) => {
-            if order.is_gt() == greatest {
-                a
-            } else {
-                b
-            }
-        }
+        Some(order) if order.is_eq() && a.is_negative() != greatest => a,
+        Some(order) if order.is_ne() && order.is_gt() == greatest => a,
+        Some(_) => b,
         None if ieee && a.is_signalling() => a.quieted(),
         None if ieee && b.is_signalling() => b.quieted(),
-        None => {
-            if a.is_unordered() {
-                b
-            } else {
-                a
-            }
-        }
+        None if a.is_unordered() => b,
+        None => a,
     }
 }
 

@@ -80,13 +80,8 @@ pub(super) fn update(op: Atomic, size: usize, old: u64, value: u64, expected: u6
     };
     let new = match op {
         Atomic::Swap => value,
-        Atomic::CompareSwap => {
-            if old == expected {
-                value
-            } else {
-                old
-            }
-        }
+        Atomic::CompareSwap if old == expected => value,
+        Atomic::CompareSwap => old,
         Atomic::Add => old.wrapping_add(value),
         Atomic::Sub => old.wrapping_sub(value),
         Atomic::MinI => std::cmp::min_by_key(old, value, signed),
@@ -96,20 +91,10 @@ pub(super) fn update(op: Atomic, size: usize, old: u64, value: u64, expected: u6
         Atomic::And => old & value,
         Atomic::Or => old | value,
         Atomic::Xor => old ^ value,
-        Atomic::Inc => {
-            if old >= value {
-                0
-            } else {
-                old + 1
-            }
-        }
-        Atomic::Dec => {
-            if old == 0 || old > value {
-                value
-            } else {
-                old - 1
-            }
-        }
+        Atomic::Inc if old >= value => 0,
+        Atomic::Inc => old + 1,
+        Atomic::Dec if old == 0 || old > value => value,
+        Atomic::Dec => old - 1,
         Atomic::AddF => floats(|old, value| old + value),
         Atomic::MinF => floats(|old, value| extreme(old, value, false, false)),
         Atomic::MaxF => floats(|old, value| extreme(old, value, true, false)),

@@ -102,27 +102,12 @@ impl<'a> ImageAccess<'a> {
         let dim = match (shape, modifiers.dim.has_layers()) {
             _ if generation >= Generation::Gfx10 => modifiers.dim,
             (Dim::D3 | Dim::Cube, _) => shape,
-            (Dim::D1 | Dim::D1Array, layered) => {
-                if layered {
-                    Dim::D1Array
-                } else {
-                    Dim::D1
-                }
-            }
-            (Dim::D2 | Dim::D2Array, layered) => {
-                if layered {
-                    Dim::D2Array
-                } else {
-                    Dim::D2
-                }
-            }
-            (_, layered) => {
-                if layered {
-                    Dim::D2MsaaArray
-                } else {
-                    Dim::D2Msaa
-                }
-            }
+            (Dim::D1 | Dim::D1Array, false) => Dim::D1,
+            (Dim::D1 | Dim::D1Array, true) => Dim::D1Array,
+            (Dim::D2 | Dim::D2Array, false) => Dim::D2,
+            (Dim::D2 | Dim::D2Array, true) => Dim::D2Array,
+            (_, false) => Dim::D2Msaa,
+            (_, true) => Dim::D2MsaaArray,
         };
         let shaped = inst.with(backend_aco::isa::Image { dim, ..modifiers });
         let (mut registers, mut set) = (AddressRegisters::new(), Registers::default());
