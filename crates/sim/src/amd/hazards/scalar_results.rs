@@ -53,7 +53,10 @@ impl ScalarResults {
                 self.watched = mask.map_or(0, |index| scalars_of(step, index, isa) & GENERAL);
             }
             self.written_by_valu |= writes & self.watched;
-            self.written_by_salu &= !(writes & VCC);
+            // The two halves of VCC count as one register.
+            if writes & VCC != 0 {
+                self.written_by_salu &= !VCC;
+            }
         } else if step.format.is_salu() {
             forbid(reads & self.written_by_salu != 0, hazard)?;
             if reads != 0 {

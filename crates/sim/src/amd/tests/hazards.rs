@@ -208,6 +208,26 @@ fn gfx11_and_gfx12_hazards() {
 }
 
 #[test]
+fn only_the_last_unit_to_write_vcc_is_waited_for() {
+    let fmas = Inst::new(Op::v_div_fmas_f32, &[v(1)], &[v(0); 3]);
+    let half = Inst::new(Op::v_readfirstlane_b32, &[Operand::VCC], &[v(0)]);
+    let writes = [
+        fmas,
+        Inst::new(Op::s_mov_b64, &[Operand::VCC], &[s(0)]),
+        half,
+    ];
+    for remedy in [depctr(0xfffd), Inst::control(Op::s_cbranch_vccz, 0)] {
+        needs(
+            Isa::new(Target::Gfx1201, Wave::W64),
+            &writes,
+            remedy,
+            fmas,
+            "VALUReadSGPR",
+        );
+    }
+}
+
+#[test]
 fn a_parameter_load_waits_for_other_users_of_its_register() {
     let parameter = parameter_load(v(1));
     needs(
