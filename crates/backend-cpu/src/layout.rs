@@ -138,6 +138,16 @@ impl Window {
     pub(crate) fn mask(self) -> u32 {
         (2 * self.bias()).next_power_of_two() - 1
     }
+
+    /// The margin before the start.
+    pub(crate) fn before(self) -> u32 {
+        self.bias() + self.reach()
+    }
+
+    /// Its size with both margins.
+    pub(crate) fn outer_bytes(self) -> u32 {
+        self.before() + self.mask() + 1
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -208,8 +218,7 @@ impl Layout {
         let bounce = take(MAX_SPAN);
         let [push, constant, shared] = [sizes[0], constant, shared].map(|bytes| {
             let window = Window { start: 0, bytes };
-            let before = window.bias() + window.reach();
-            let start = take(before + window.mask() + 1) + before;
+            let start = take(window.outer_bytes()) + window.before();
             Window { start, bytes }
         });
         Ok(Self {

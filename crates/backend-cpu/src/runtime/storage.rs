@@ -2,7 +2,7 @@
 
 use memmap2::{MmapMut, MmapRaw};
 
-use crate::layout::{Layout, SlotEntry, SubgroupIds, field, local_ids};
+use crate::layout::{Layout, MAX_SPAN, MAX_WORDS, SlotEntry, SubgroupIds, field, local_ids};
 use crate::program::Program;
 use crate::request::Place;
 use crate::{LANES, Lanes, RunError};
@@ -85,10 +85,15 @@ impl Storage {
         }
     }
 
-    /// Erases the arrays and spills of an earlier dispatch.
+    /// Erases what an earlier dispatch left wherever a stray index or an idle lane could find it.
     pub(super) fn erase(&self, program: &Program) {
-        let (shared, frames) = (program.generated.layout.shared, program.generated.frames);
-        self.clear(shared.start, shared.bytes);
+        let (layout, frames) = (&program.generated.layout, program.generated.frames);
+        self.write(field!(Header.staging), [[0_u32; LANES]; MAX_WORDS + 1]);
+        self.clear(layout.bounce, MAX_SPAN);
+        self.clear(
+            layout.shared.start - layout.shared.before(),
+            layout.shared.outer_bytes(),
+        );
         for frame in (frames.start..frames.end()).step_by(frames.stride as usize) {
             self.clear(frame + Layout::PRIVATE, frames.stride - Layout::PRIVATE);
         }

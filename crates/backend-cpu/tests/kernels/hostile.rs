@@ -200,6 +200,20 @@ fn a_dispatch_does_not_see_the_arrays_of_the_last() {
 }
 
 #[test]
+fn a_dispatch_does_not_see_the_stray_stores_of_the_last() {
+    let kernel = kernel(16, |b| {
+        let (id, array) = (b.local_id(0), array(b, Space::Shared, 64));
+        let [stored, loaded] = [0, 1].map(|index| push_constant(b, index));
+        build!(b, (store {words(Space::Shared)} array stored (u32 7)));
+        b.barrier(BARRIER);
+        let word = b.load(Type::I32, words(Space::Shared), array, loaded);
+        output(b, id, word);
+    });
+    assert_eq!(run(&kernel, 1, &[100, 100], &[], 16), [7; 16]);
+    assert_eq!(run(&kernel, 1, &[0, 100], &[], 16), [0; 16]);
+}
+
+#[test]
 fn subgroups_that_pass_different_barriers_all_end() {
     let kernel = kernel(60, |b| {
         let (id, trips) = (b.local_id(0), b.variable(Type::I32));
