@@ -40,14 +40,14 @@ pub fn face(direction: [f32; 3]) -> u32 {
 }
 
 /// The face and the point on it that a direction points at.
-pub fn project(direction: [f32; 3]) -> (u32, [f32; 2]) {
+pub(crate) fn project(direction: [f32; 3]) -> (u32, [f32; 2]) {
     let face = face(direction);
     let [s, t, distance] = to_face(face, direction);
     (face, [s, t].map(|along| 0.5 * along / distance + 0.5))
 }
 
 /// The derivative of [`project`]'s point, given that of the direction.
-pub fn project_gradient(direction: [f32; 3], gradient: [f32; 3]) -> [f32; 2] {
+pub(crate) fn project_gradient(direction: [f32; 3], gradient: [f32; 3]) -> [f32; 2] {
     let face = face(direction);
     let (at, by) = (to_face(face, direction), to_face(face, gradient));
     [0, 1].map(|i| 0.5 * (by[i] * at[2] - at[i] * by[2]) / (at[2] * at[2]))

@@ -37,7 +37,12 @@ impl Fetch {
     }
 
     /// An attribute or a built-in. `buffer(i)` gives one of the dispatch's buffers.
-    pub fn input<'a>(&self, vertex: Vertex, port: Port, buffer: impl Fn(usize) -> &'a [u8]) -> u32 {
+    pub(crate) fn input<'a>(
+        &self,
+        vertex: Vertex,
+        port: Port,
+        buffer: impl Fn(usize) -> &'a [u8],
+    ) -> u32 {
         let mut attributes = self.0.attributes.iter();
         match port.kind {
             PortKind::VertexIndex => vertex.index,

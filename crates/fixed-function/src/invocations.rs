@@ -62,9 +62,12 @@ impl Invocations {
 #[derive(Clone, Debug)]
 pub struct Batch<'a, const N: usize> {
     members: Members<'a, N>,
-    /// The barycentrics of the latest varying, and how they were taken.
-    weights: Option<((Interpolation, SampleAt), [[f32; 2]; N])>,
+    /// The barycentrics of the latest varying.
+    weights: Option<(Manner, [[f32; 2]; N])>,
 }
+
+/// How and where a varying is taken.
+type Manner = (Interpolation, SampleAt);
 
 #[derive(Clone, Copy, Debug)]
 enum Members<'a, const N: usize> {

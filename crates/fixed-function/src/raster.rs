@@ -164,12 +164,17 @@ impl Raster {
     }
 
     /// A varying's value at a point.
-    pub fn interpolate(&self, port: Port, interpolation: Interpolation, point: [f32; 2]) -> f32 {
+    pub(crate) fn interpolate(
+        &self,
+        port: Port,
+        interpolation: Interpolation,
+        point: [f32; 2],
+    ) -> f32 {
         mix(self.corners(port), self.barycentrics(point, interpolation))
     }
 
     /// A fragment's x, y, depth and 1/w.
-    pub fn frag_coord(&self, fragment: Fragment) -> [f32; 4] {
+    fn frag_coord(&self, fragment: Fragment) -> [f32; 4] {
         let point = self.point(fragment, SampleAt::Sample);
         let depth = self.plane(self.rectangle.depth).at(point);
         [
@@ -181,7 +186,7 @@ impl Raster {
     }
 
     /// A built-in or a flat varying.
-    pub fn input(&self, fragment: Fragment, port: Port) -> u32 {
+    pub(crate) fn input(&self, fragment: Fragment, port: Port) -> u32 {
         match port.kind {
             PortKind::FragCoord => {
                 self.frag_coord(fragment)[usize::from(port.component) % 4].to_bits()

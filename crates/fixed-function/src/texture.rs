@@ -64,7 +64,7 @@ pub struct Texture<'a> {
 impl Texture<'_> {
     /// One texel, or zeros out of bounds.
     #[inline]
-    pub fn load(&self, address: TexelAddress) -> Texel {
+    fn load(&self, address: TexelAddress) -> Texel {
         let bytes = self
             .image
             .locate(address)
