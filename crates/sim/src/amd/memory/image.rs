@@ -4,7 +4,7 @@
 
 use backend_aco::isa::{
     Atomic, Counter, Dim, Flags, Generation, ImageDescriptor, ImageView, Inst, Kind, Op, Operand,
-    SamplerDescriptor, Span,
+    SAMPLER_TRUNCATE, SamplerDescriptor, Span,
 };
 use fixed_function::{Lod, Lookup, Texel, Texture, cube, texel};
 use ir_core::Numeric;
@@ -335,6 +335,11 @@ impl Memory<'_> {
                 descriptor.0
             )));
         };
+        if access.inst.op.kind() == Kind::Gather && SAMPLER_TRUNCATE.is_set(&descriptor.0) {
+            return Err(Fault::invalid(
+                "a gather picks other texels if its sampler truncates coordinates",
+            ));
+        }
         sampler.unnormalized |= access.inst.mods.image().unnormalized;
         let ImageView { address, image, .. } = &access.view;
         let texture = Texture {

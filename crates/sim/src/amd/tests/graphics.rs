@@ -3,7 +3,7 @@
 use backend_aco::finish::FloatMode;
 use backend_aco::graphics::{FragmentLaunch, GraphicsLaunch, Parameter, PixelInputs, StageLaunch};
 use backend_aco::isa::{
-    BufferDescriptor, Generation, ImageDescriptor, ImageView, SamplerDescriptor,
+    BufferDescriptor, Generation, ImageDescriptor, ImageView, SAMPLER_TRUNCATE, SamplerDescriptor,
 };
 use ir_core::dispatch::{
     AddressMode, Attachment, BoundImage, BufferRange, CompareOp, Corners, Dispatch, Draw, Image,
@@ -11,6 +11,7 @@ use ir_core::dispatch::{
 };
 use ir_core::{Dim, Port, PortKind, StageInterface};
 
+use super::snippet::assert_refused;
 use super::{CASES, GROUP, ROW, Row, kernels, run_on, words};
 use crate::amd::graphics::DrawCall;
 use crate::device::{DeviceMemory, Protection, Resident, StepLimit};
@@ -35,7 +36,7 @@ fn numbered_texels(image: &Image) -> Vec<u8> {
 }
 
 /// Allocates the kernel's images, and returns their descriptors.
-fn descriptors(generation: Generation, memory: &mut DeviceMemory) -> Vec<u8> {
+fn descriptors(generation: Generation, truncates: bool, memory: &mut DeviceMemory) -> Vec<u8> {
     let images = [
         Image {
             arrayed: true,
@@ -78,7 +79,9 @@ fn descriptors(generation: Generation, memory: &mut DeviceMemory) -> Vec<u8> {
         compare: CompareOp::Less,
         ..Sampler::default()
     };
-    dwords.extend(SamplerDescriptor::new(generation, &sampler).0);
+    let SamplerDescriptor(mut sampler) = SamplerDescriptor::new(generation, &sampler);
+    SAMPLER_TRUNCATE.set(&mut sampler, truncates.into());
+    dwords.extend(sampler);
     let texels = memory.allocate("texels", (0..200).collect(), Protection::ReadOnly);
     dwords.extend(
         BufferDescriptor::typed(generation, texels, 200, 2, "r8g8_uint".parse().unwrap())
@@ -126,7 +129,7 @@ fn image_results(i: u32) -> Row {
 fn images_and_texel_buffers() {
     for kernel in kernels("images") {
         let mut memory = DeviceMemory::new();
-        let input = descriptors(kernel.isa().generation(), &mut memory);
+        let input = descriptors(kernel.isa().generation(), false, &mut memory);
         let outcome = run_on(memory, &kernel, input, [2, 1, 1], [GROUP as u32, 1, 1]);
         let (output, _) = outcome.unwrap_or_else(|error| panic!("{:?}: {error}", kernel.isa()));
         for (i, words) in (0..CASES as u32).zip(output.chunks(ROW)) {
@@ -138,6 +141,16 @@ fn images_and_texel_buffers() {
             );
         }
     }
+}
+
+#[test]
+fn a_gather_needs_a_sampler_that_does_not_truncate() {
+    let (kernel, mut memory) = (kernels("images").next().unwrap(), DeviceMemory::new());
+    let input = descriptors(kernel.isa().generation(), true, &mut memory);
+    assert_refused(
+        run_on(memory, &kernel, input, [1; 3], [GROUP as u32, 1, 1]),
+        "truncates",
+    );
 }
 
 #[test]
