@@ -46,6 +46,8 @@ struct Survey {
 #[derive(Clone, Copy)]
 struct Construct {
     has_level: bool,
+    /// The line that starts its current arm, or its body.
+    start: usize,
     /// The line that starts the innermost loop, if there is one.
     innermost_loop: Option<usize>,
     /// The levels between that loop's and the lines inside this construct.
@@ -173,15 +175,14 @@ impl Lowering<'_> {
         }
     }
 
-    /// Leaves the loop early once all its lanes have, unless an `if` might hold some back.
-    fn skip_rest_of_loop(&mut self, from: usize) {
-        let Some(&Construct {
-            innermost_loop: Some(start),
-            levels_in_loop: 0,
-            ..
-        }) = self.open.last()
-        else {
+    /// Once a break has taken all lanes, jumps to where others may run again: the end of an arm
+    /// that holds some back, or else of the loop.
+    fn skip_after_break(&mut self, from: usize) {
+        let Some(&inner) = self.open.last() else {
             return;
+        };
+        let Some(start) = inner.innermost_loop.filter(|_| inner.levels_in_loop == 0) else {
+            return self.skip(from, self.end_of(inner.start), LAST_TRIP_COST);
         };
         let end = self.end_of(start);
         let repeats = self.lines[end - 1].is(Nesting::Continue);
@@ -197,10 +198,12 @@ impl Lowering<'_> {
         match line.role {
             Role::If => self.open_if(index),
             Role::BreakIf => self.break_if(index),
-            Role::Nesting(Nesting::Else) if self.is_else_if(index) => {}
             Role::Nesting(Nesting::Else) => {
-                self.push(Role::Plain, line.instruction);
-                self.skip(index, self.end_of(index), SKIP_COST);
+                self.open.last_mut().expect("an open if").start = index;
+                if !self.is_else_if(index) {
+                    self.push(Role::Plain, line.instruction);
+                    self.skip(index, self.end_of(index), SKIP_COST);
+                }
             }
             Role::Nesting(Nesting::Loop) => {
                 let has_level = self.needs_level(index);
@@ -211,6 +214,7 @@ impl Lowering<'_> {
                 self.push(Role::Header(Label(index as u32)), line.instruction);
                 self.open.push(Construct {
                     has_level,
+                    start: index,
                     innermost_loop: Some(index),
                     levels_in_loop: 0,
                     holds_break: false,
@@ -236,7 +240,7 @@ impl Lowering<'_> {
                 }
                 if closed.holds_break && line.is(Nesting::EndIf) {
                     self.note_break();
-                    self.skip_rest_of_loop(index);
+                    self.skip_after_break(index);
                 }
             }
         }
@@ -263,6 +267,7 @@ impl Lowering<'_> {
         let outer = self.open.last();
         self.open.push(Construct {
             has_level,
+            start: index,
             innermost_loop: outer.and_then(|outer| outer.innermost_loop),
             levels_in_loop: outer.map_or(0, |outer| outer.levels_in_loop) + u32::from(has_level),
             holds_break: false,
@@ -285,7 +290,6 @@ impl Lowering<'_> {
                     Role::Plain,
                     with_condition(&line, [Opcode::WhileInt, Opcode::WhileFloat], 1),
                 );
-                self.skip_rest_of_loop(index);
             }
             levels @ ..=0xff => {
                 self.push(Role::Plain, set_counter_where(&line, levels));
@@ -302,5 +306,6 @@ impl Lowering<'_> {
                 );
             }
         }
+        self.skip_after_break(index);
     }
 }
