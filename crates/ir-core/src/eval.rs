@@ -140,7 +140,7 @@ fn eval_float(op: Op, to: Type, from: Type, args: [u64; 3], controls: &FloatCont
         Op::FExponent => return split_exponent(a).1 as u64,
         Op::FAdd => sum(a, b),
         Op::FSub => sum(a, -b),
-        Op::FMul => (a * b, a.mul_add(b, -(a * b))),
+        Op::FMul => product(a, b),
         Op::FFma => fused(from, a, b, c),
         Op::FLdexp => exact(scale(a, args[1] as i32)),
         _ => exact(float_function(op, a, b)),
@@ -193,6 +193,20 @@ fn sum(a: f64, b: f64) -> (f64, f64) {
     let total = a + b;
     let b_part = total - a;
     (total, (a - (total - b_part)) + (b - b_part))
+}
+
+/// A product, and a number with the sign of what its rounding lost.
+#[inline]
+fn product(a: f64, b: f64) -> (f64, f64) {
+    let value = a * b;
+    // What a tiny product loses is too small for an f64, unless both are scaled up.
+    let boost = if value.abs() < 1e-250 {
+        2f64.powi(200)
+    } else {
+        1.0
+    };
+    let (small, large) = if a.abs() < b.abs() { (a, b) } else { (b, a) };
+    (value, (small * boost).mul_add(large, -(value * boost)))
 }
 
 #[inline]

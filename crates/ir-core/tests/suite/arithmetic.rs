@@ -282,3 +282,11 @@ fn halves_round_toward_zero_by_way_of_f32() {
         controls,
     );
 }
+
+#[test]
+fn a_denormal_product_rounds_toward_zero() {
+    let mut controls = FloatControls::default();
+    controls[Type::I64].rounding = float::Rounding::TowardZero;
+    let operands = [3, 0.5_f64.to_bits(), 0];
+    assert_eq!(eval(Op::FMul, Type::I64, Type::I64, operands, &controls), 1);
+}
