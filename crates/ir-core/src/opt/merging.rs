@@ -189,7 +189,9 @@ impl Planner<'_> {
         // The end of a checked buffer may fall inside a word, whose first bytes must still count.
         let joins_bytes =
             !(self.tuning.bounds_checked && matches!(origin.space, Space::Buffer | Space::Device));
-        let rounds_up = op == Op::Load && joins_bytes && access.align >= 4;
+        // Where hardware checks whole words even unasked, unwanted bytes past that end void the rest.
+        let is_checked_anyway = origin.space == Space::Buffer && self.tuning.loads_never_fault;
+        let rounds_up = op == Op::Load && joins_bytes && access.align >= 4 && !is_checked_anyway;
 
         let may_pad = origin.space == Space::Buffer && self.tuning.speculates_loads();
         let reach = self.reach(origin, access);

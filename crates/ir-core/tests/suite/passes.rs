@@ -223,6 +223,30 @@ fn neighbours_merge_unless_offsets_may_wrap_between_them() {
 }
 
 #[test]
+fn bytes_round_up_to_a_word_unless_hardware_checks_whole_words() {
+    let widest_load = |loads_never_fault| {
+        let tuning = Tuning {
+            bounds_checked: false,
+            loads_never_fault,
+            ..Tuning::GENERIC
+        };
+        let function = optimize_with(&tuning, |b, id| {
+            let word = b.shl(id, 2);
+            let [x, y, z] = [0, 1, 2].map(|at| b.load(Type::I8, buffer().advanced(at), 0, word));
+            let sum = build!(b, (iadd (iadd x y) z));
+            keep(b, sum);
+        });
+        let loads = function
+            .values()
+            .iter()
+            .filter(|&&value| function[value].op == Op::Load);
+        loads.map(|&load| function.ty(load).bytes()).max()
+    };
+    assert_eq!(widest_load(false), Some(4));
+    assert_eq!(widest_load(true), Some(2));
+}
+
+#[test]
 fn a_store_reaches_a_load_only_where_it_cannot_be_dropped() {
     let loads = |bounds_checked| {
         let function = optimize_with(
