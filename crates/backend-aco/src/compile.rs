@@ -51,9 +51,7 @@ pub fn compile_traced(
         ..options.spirv.clone()
     };
     let shader = pipeline.time("spirv-in", || spirv_in::translate(spirv, &reader))?;
-    pipeline
-        .check("spirv-in", &shader.function)
-        .map_err(Error::internal)?;
+    pipeline.check("spirv-in", &shader.function)?;
     run(shader, options, &mut pipeline)
 }
 
@@ -76,7 +74,7 @@ fn run(mut shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result
     ARGUMENT_BYTES.check(arguments.bytes, target)?;
 
     let tuning = tuning(isa, options.unchecked, interface.stage);
-    ir_core::optimize(function, &tuning, pipeline).map_err(Error::internal)?;
+    ir_core::optimize(function, &tuning, pipeline)?;
     let float_modes = FloatModes::new(&function.env.float_controls);
     let mut graphics = Plan::new(options, function, interface, &arguments, float_modes.usual)?;
     let settings = select::Settings {

@@ -1,5 +1,7 @@
 //! Why a shader did not compile.
 
+use ir_core::{PassError, TooLarge};
+
 use crate::finish;
 use crate::isa::{Target, Wave};
 
@@ -41,6 +43,9 @@ pub enum Error {
     /// The code cannot be encoded.
     #[error(transparent)]
     Encoding(#[from] finish::Error),
+    /// The shader grows too large to compile.
+    #[error(transparent)]
+    Size(#[from] TooLarge),
     /// A fault in the compiler, not in the shader.
     #[error("internal error: {0}")]
     Internal(String),
@@ -49,5 +54,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {
         Self::Internal(cause.to_string())
+    }
+}
+
+impl From<PassError> for Error {
+    fn from(error: PassError) -> Self {
+        match error {
+            PassError::TooLarge(size) => size.into(),
+            PassError::Invalid { .. } => Self::internal(error),
+        }
     }
 }

@@ -90,7 +90,7 @@ mod tests {
                 .for_each(|(phi, input)| b.phi_input(phi, block, input.into()));
         }
         b.push(pinned, &[], &results.map(Operand::from));
-        b.finish()
+        b.finish().unwrap()
     }
 
     fn copies(target: impl Target) -> u32 {

@@ -42,9 +42,7 @@ pub fn compile_traced(
         ..options.spirv.clone()
     };
     let shader = pipeline.time("spirv-in", || spirv_in::translate(spirv, &front_end))?;
-    pipeline
-        .check("spirv-in", &shader.function)
-        .map_err(Error::internal)?;
+    pipeline.check("spirv-in", &shader.function)?;
     compile_shader(shader, options, pipeline)
 }
 
@@ -61,16 +59,10 @@ pub(crate) fn compile_shader(
     let threads = function.env.invocations();
     Limit::check("invocations in a workgroup", threads, MAX_INVOCATIONS)?;
     if cube_gradients::are_present(&function) {
-        pipeline
-            .run("cube-gradients", &mut function, cube_gradients::lower)
-            .map_err(Error::internal)?;
+        pipeline.try_run("cube-gradients", &mut function, cube_gradients::lower)?;
     }
-    ir_core::optimize(
-        &mut function,
-        &tuning::tuning(interface.stage, !options.unchecked),
-        pipeline,
-    )
-    .map_err(Error::internal)?;
+    let tuning = tuning::tuning(interface.stage, !options.unchecked);
+ir_core::optimize(&mut function, &tuning, pipeline)?;
     let shared_bytes = function.env.space_bytes(Space::Shared);
     Limit::check(
         "bytes of shared memory",
@@ -94,13 +86,9 @@ pub(crate) fn compile_shader(
         stage.vertex.map_or(0, |vertex| vertex.attributes.len()),
         stage.fragment.map_or(0, |fragment| fragment.colors.len()),
     );
-    let selected = pipeline.time("select", || {
-        let mut selected = select::select(&function, arguments, stage, !options.unchecked)?;
-        selected.function.remove_dead_code();
-        Ok(selected)
-    });
-    let mut selected =
-        selected.map_err(|(feature, loc)| Error::unsupported(feature, loc, &debug))?;
+    let mut selected = pipeline.time("select", || {
+        select::select(&function, &debug, arguments, stage, !options.unchecked)
+    })?;
     pipeline.dump(&selected.function);
 
     // A prolog or an epilog reads the block's address and the draw's parameters.

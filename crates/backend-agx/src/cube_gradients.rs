@@ -1,7 +1,7 @@
 //! Turns gradients on a cube, which the hardware mishandles, into a level of detail.
 
 use ir_core::{
-    Builder, Dim, Function, ImageAccess, ImageArgs, ImageFlags, Imm, Inst, Op, Type, Value, build,
+    Builder, Dim, Function, ImageAccess, ImageArgs, ImageFlags, Imm, Inst, Op, TooLarge, Type, Value, build,
 };
 
 fn cube_with_gradients(inst: &Inst) -> Option<ImageAccess> {
@@ -22,14 +22,14 @@ pub(crate) fn are_present(function: &Function) -> bool {
         .any(|&value| cube_with_gradients(&function[value]).is_some())
 }
 
-pub(crate) fn lower(function: &mut Function) {
+pub(crate) fn lower(function: &mut Function) -> Result<(), TooLarge> {
     ir_core::replace_instructions(function, |b, inst, args| {
         let image = cube_with_gradients(inst)?;
         let mut args = ImageArgs::from_list(image, args)?;
         args.lod = Some(cube_level(b, image, &args));
         args.gradients.clear();
         Some(b.image(inst.op, inst.ty, image, args))
-    });
+    })
 }
 
 /// The level of detail that gradients of a direction give on the face that it points at.

@@ -1,7 +1,7 @@
 //! Why a shader does not compile.
 
 use ir_core::dispatch::Format;
-use ir_core::{DebugInfo, SourceLoc, Stage};
+use ir_core::{DebugInfo, PassError, SourceLoc, Stage, TooLarge};
 
 use crate::isa::EncodeError;
 
@@ -23,6 +23,9 @@ pub enum Error {
     /// A prolog or an epilog was asked of a shader of another stage.
     #[error("that cannot be linked to a {0} shader")]
     WrongStage(Stage),
+    /// The shader grows too large to compile.
+    #[error(transparent)]
+    Size(#[from] TooLarge),
     /// A fault in the compiler itself.
     #[error("internal error: {0}")]
     Internal(String),
@@ -95,5 +98,14 @@ impl From<Unsupported> for Error {
 impl From<EncodeError> for Error {
     fn from(fault: EncodeError) -> Self {
         Self::internal(fault)
+    }
+}
+
+impl From<PassError> for Error {
+    fn from(error: PassError) -> Self {
+        match error {
+            PassError::TooLarge(size) => size.into(),
+            PassError::Invalid { .. } => Self::internal(error),
+        }
     }
 }

@@ -241,7 +241,7 @@ impl Hoister<'_> {
             store_uniforms(&mut out, &kept.collect::<SmallVec<[_; 4]>>());
         }
         Preamble {
-            function: out.finish(),
+            function: out.finish().expect("it is part of a function that fits"),
             end,
             speculates,
         }

@@ -189,6 +189,12 @@ impl Function {
         self.insts.len()
     }
 
+    /// What counts toward [`TooLarge::LIMIT`](crate::TooLarge::LIMIT). Dead instructions do too.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.insts.len() + self.lists.len() / 4
+    }
+
     /// The size of a table indexed by [`Block`].
     pub fn block_count(&self) -> usize {
         self.blocks.len()

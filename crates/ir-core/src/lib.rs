@@ -48,7 +48,7 @@ pub use interface::{Binding, BindingKind, Interface, Shader, Stage};
 pub use memory::{Access, AccessFlags, Array, ArrayId, AtomicOp, Barrier, Ordering, Scope, Space};
 pub use op::{Op, Signature, Traits};
 pub use opt::{optimize, replace_instructions};
-pub use pipeline::{PassError, PassRecord, Pipeline, Trace};
+pub use pipeline::{PassError, PassRecord, Pipeline, TooLarge, Trace};
 pub use port::{
     Interpolation, Numeric, Port, PortGroup, PortKind, SampleAt, StageInterface, Varying,
 };

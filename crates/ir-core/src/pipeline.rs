@@ -6,14 +6,37 @@ use std::time::{Duration, Instant};
 use crate::inspection::Inspection;
 use crate::{Function, VerifyError, verify};
 
-/// A pass broke the IR. This is a fault in the compiler, not in the shader.
+/// A shader has grown past [`TooLarge::LIMIT`]. One op may become hundreds, so a limit on the
+/// input alone bounds neither time nor memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the shader grows past the limit of {} instructions as it is compiled", Self::LIMIT)]
+pub struct TooLarge;
+
+impl TooLarge {
+    /// The most instructions that any pass makes. Four operands of phis count as one.
+    pub const LIMIT: usize = 1 << 21;
+
+    /// Fails if `size` is past the limit.
+    #[inline]
+    pub fn check(size: usize) -> Result<(), Self> {
+        if size <= Self::LIMIT { Ok(()) } else { Err(Self) }
+    }
+}
+
+/// Why a pass failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("invalid IR after {pass}: {error}")]
-pub struct PassError {
-    /// The pass's name.
-    pub pass: &'static str,
-    /// The rule that it broke.
-    pub error: VerifyError,
+pub enum PassError {
+    /// The shader is too large.
+    #[error(transparent)]
+    TooLarge(#[from] TooLarge),
+    /// The pass broke the IR. This is a fault in the compiler, not in the shader.
+    #[error("invalid IR after {pass}: {error}")]
+    Invalid {
+        /// The pass's name.
+        pass: &'static str,
+        /// The rule that it broke.
+        error: VerifyError,
+    },
 }
 
 /// What one pass cost and made.
@@ -67,11 +90,23 @@ impl Pipeline<'_> {
         self.check(name, function)
     }
 
+    /// Runs a pass that may make the IR grow.
+    pub fn try_run<T>(
+        &mut self,
+        name: &'static str,
+        function: &mut Function,
+        pass: impl FnOnce(&mut Function) -> Result<T, TooLarge>,
+    ) -> Result<T, PassError> {
+        let result = self.time(name, || pass(function))?;
+        self.check(name, function)?;
+        Ok(result)
+    }
+
     /// Dumps and validates the IR that the last pass left.
     pub fn check(&mut self, pass: &'static str, function: &Function) -> Result<(), PassError> {
         self.dump(function);
         match self.validate {
-            true => verify(function).map_err(|error| PassError { pass, error }),
+            true => verify(function).map_err(|error| PassError::Invalid { pass, error }),
             false => Ok(()),
         }
     }

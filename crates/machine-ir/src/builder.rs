@@ -1,5 +1,7 @@
 //! Makes a [`Function`]. Instructions, edges and phi inputs may arrive in any order.
 
+use ir_core::TooLarge;
+
 use crate::function::Block;
 use crate::variables::Variables;
 use crate::{
@@ -25,6 +27,8 @@ impl Cursor {
 pub struct PhiId(u32);
 
 /// Builds a [`Function`], starting in the body of the entry block.
+///
+/// Past [`TooLarge::LIMIT`] it keeps nothing more, so that only [`Builder::finish`] need fail.
 pub struct Builder<Op> {
     pub(crate) function: Function<Op>,
     /// The source location of the instructions to come.
@@ -64,8 +68,15 @@ impl<Op: Copy> Builder<Op> {
 
     /// A new value, which one result must then define.
     pub fn value(&mut self, class: Class) -> Value {
-        self.function.value_count += 1;
-        Value::new(self.function.value_count - 1, class)
+        let index = self.function.value_count;
+        self.function.value_count += usize::from(self.check_size().is_ok());
+        Value::new(index, class)
+    }
+
+    #[inline]
+    fn check_size(&self) -> Result<(), TooLarge> {
+        let made = self.function.insts.len().max(self.function.value_count);
+        TooLarge::check(made + self.inputs.len() / 4)
     }
 
     /// A result that the instruction may use as scratch space.
@@ -125,8 +136,8 @@ impl<Op: Copy> Builder<Op> {
 
     /// Adds an instruction at the cursor.
     pub fn push(&mut self, op: Op, results: &[Operand], operands: &[Operand]) {
-        let inst = self.function.new_inst(op, self.loc, results, operands);
-        self.function.insts.push(inst);
+        if self.check_size().is_ok() { let inst = self.function.new_inst(op, self.loc, results, operands);
+        self.function.insts.push(inst); }
     }
 
     /// Adds an instruction with one new, unconstrained result.
@@ -144,11 +155,13 @@ impl<Op: Copy> Builder<Op> {
 
     /// Sets what `phi` receives from `pred`, a predecessor in the flow of the phi's file.
     pub fn phi_input(&mut self, phi: PhiId, pred: BlockId, input: Operand) {
-        self.inputs.push((phi, pred, input));
+        if self.check_size().is_ok() { self.inputs.push((phi, pred, input)); }
     }
 
-    pub fn finish(mut self) -> Function<Op> {
+    pub fn finish(mut self) -> Result<Function<Op>, TooLarge> {
+        self.check_size()?;
         let mut substitutes = self.resolve_variables();
+        self.check_size()?;
         self.place_insts();
         self.place_phis();
         let mut function = self.function;
@@ -161,7 +174,7 @@ impl<Op: Copy> Builder<Op> {
             }
         }
         substitutes.apply(&mut function);
-        function
+ Ok(function)
     }
 
     fn place_insts(&mut self) {

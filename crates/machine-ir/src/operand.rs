@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU32;
 
+use ir_core::TooLarge;
+
 /// One of a back end's register files, numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct File(pub u8);
@@ -103,7 +105,7 @@ impl Value {
     }
 
     pub(crate) fn new(index: usize, class: Class) -> Self {
-        assert!(index < 1 << (31 - Self::INDEX_SHIFT), "too many values");
+        const { assert!(TooLarge::LIMIT + 1 < 1 << (31 - Self::INDEX_SHIFT)) };
         Self::from_bits((index as u32) << Self::INDEX_SHIFT | u32::from(class.0))
     }
 

@@ -116,7 +116,7 @@ pub(crate) fn select(
             Event::Return => selector.end_program(),
         }
     }
-    Ok((selector.out.finish(), selector.needs))
+    Ok((selector.out.finish()?, selector.needs))
 }
 
 struct Selector<'a> {

@@ -21,7 +21,7 @@ mod texel;
 mod varyings;
 
 use ir_core::{
-    AccessFlags, Block, Divergence, EntityVec, Function, Imm, Inst, Op, Traits, Type, Value,
+    AccessFlags, Block, DebugInfo, Divergence, EntityVec, Function, Imm, Inst, Op, Traits, Type, Value,
 };
 use machine_ir::{BlockId, Cursor, Operand, PhiId};
 use rustc_hash::FxHashMap;
@@ -29,7 +29,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::image::States;
 use crate::arguments::ArgumentLayout;
-use crate::error::Unsupported;
+use crate::error::{Error, Unsupported};
 use crate::graphics::{FragmentLayout, VertexLayout};
 use crate::isa::{Modifier, Opcode, Size, SpecialRegister};
 use crate::machine::{self, Source, class};
@@ -82,11 +82,13 @@ impl Survey {
 
 pub(crate) fn select(
     function: &Function,
-    arguments: ArgumentLayout,
+ debug: &DebugInfo,
+ arguments: ArgumentLayout,
     stage: StageLayout,
     checked: bool,
-) -> Result<Selected, (Unsupported, ir_core::SourceLoc)> {
-    float_modes::check(function)?;
+) -> Result<Selected, Error> {
+    let located = |(feature, loc)| Error::unsupported(feature, loc, debug);
+    float_modes::check(function).map_err(located)?;
     let survey = Survey::of(function);
     let mut selector = Selector {
         ir: function,
@@ -115,9 +117,11 @@ pub(crate) fn select(
     selector
         .out
         .reserve(function.values().len() + 2 * function.block_count());
-    selector.select_function()?;
+    selector.select_function().map_err(located)?;
+    let mut function = selector.out.finish()?;
+    function.remove_dead_code();
     Ok(Selected {
-        function: selector.out.finish(),
+        function,
         loop_depths: selector.loop_depths,
         argument_halves: selector.argument_halves,
         states: selector.states,

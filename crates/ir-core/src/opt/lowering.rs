@@ -8,10 +8,10 @@ use super::wide_access::WideAccesses;
 use super::{helpers, merging};
 use crate::{
     Access, Block, Builder, Divergence, Function, ImageArgs, ImageFlags, Imm, Op, Space,
-    Terminator, Tuning, Value,
+    Terminator, TooLarge, Tuning, Value,
 };
 
-pub(super) fn run(function: &mut Function, tuning: &Tuning) {
+pub(super) fn run(function: &mut Function, tuning: &Tuning) -> Result<(), TooLarge> {
     let divergence = Divergence::of(function);
     let mut pass = Lowering {
         tuning,
@@ -20,15 +20,13 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) {
         fusion: Fusion::new(function),
         divergence,
     };
-    *function = rebuild(
-        function,
-        builder_for(function).for_target(tuning),
-        &mut pass,
-    );
+    let builder = builder_for(function).for_target(tuning);
+*function = rebuild(function, builder, &mut pass)?;
     // Folding a branch can leave a break where a rebuild would not have put one.
     while !breaks_come_first(function) {
-        *function = rebuild(function, builder_for(function).for_target(tuning), &mut ());
-    }
+        *function = rebuild(function, builder_for(function).for_target(tuning), &mut ())?;
+ }
+ Ok(())
 }
 
 /// Whether each `if` that breaks does so in its first arm, and has an empty second one.

@@ -44,15 +44,14 @@ pub fn optimize(
         if !has_work && arrays.is_empty() {
             break;
         }
-        pipeline.run("simplify", function, |f| {
-            has_work = simplification::run(f, tuning, arrays, &mut unroll_budget)
+        has_work = pipeline.try_run("simplify", function, |f| { simplification::run(f, tuning, arrays, &mut unroll_budget)
         })?;
         pipeline.run("dead-code", function, dead_code::run)?;
     }
-    pipeline.run("lower", function, |f| lowering::run(f, tuning))?;
+    pipeline.try_run("lower", function, |f| lowering::run(f, tuning))?;
     pipeline.run("dead-code", function, dead_code::run)?;
     if tuning.pairs_halves && pairing::has_candidates(function) {
-        pipeline.run("pair-halves", function, |f| pairing::run(f, tuning))?;
+        pipeline.try_run("pair-halves", function, |f| pairing::run(f, tuning))?;
         pipeline.run("dead-code", function, dead_code::run)?;
     }
     pipeline.run("place", function, |f| placement::run(f, tuning))?;

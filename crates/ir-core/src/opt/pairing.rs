@@ -5,7 +5,7 @@
 //! follow the values that flow through them, so that an accumulator stays joined round its loop.
 
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
-use crate::{Block, EntityVec, Function, Op, Traits, Tuning, Type, Value};
+use crate::{Block, EntityVec, Function, Op, TooLarge, Traits, Tuning, Type, Value};
 
 /// Whether a function has anything that could pair.
 pub(super) fn has_candidates(function: &Function) -> bool {
@@ -17,7 +17,7 @@ pub(super) fn has_candidates(function: &Function) -> bool {
         .is_some()
 }
 
-pub(super) fn run(function: &mut Function, tuning: &Tuning) {
+pub(super) fn run(function: &mut Function, tuning: &Tuning) -> Result<(), TooLarge> {
     let mut pairs = Pairs {
         function,
         blocks: function.value_blocks(),
@@ -33,11 +33,8 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) {
         pairs.follow_into_phis(block);
         pairs.find_in_body(block);
     }
-    *function = rebuild(
-        function,
-        builder_for(function).for_target(tuning),
-        &mut pairs,
-    );
+    let builder = builder_for(function).for_target(tuning);
+*function = rebuild(function, builder, &mut pairs)?; Ok(())
 }
 
 fn pair_op(function: &Function, value: Value) -> Option<Op> {

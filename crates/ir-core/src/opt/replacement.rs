@@ -1,15 +1,13 @@
 //! A rebuild in which a back end replaces the instructions that it chooses.
 
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
-use crate::{Builder, Function, Inst, Value};
+use crate::{Builder, Function, Inst, TooLarge, Value};
 
 /// Offers each instruction but phis to `replace`, with the copies of its operands, and copies those
 /// for which it gives nothing. A replacement may hold ifs and loops.
 pub fn replace_instructions(
     function: &mut Function,
-    replace: impl FnMut(&mut Builder, &Inst, &[Value]) -> Option<Value>,
-) {
-    *function = rebuild(function, builder_for(function), &mut Replacement(replace));
+    replace: impl FnMut(&mut Builder, &Inst, &[Value]) -> Option<Value>, ) -> Result<(), TooLarge> { *function = rebuild(function, builder_for(function), &mut Replacement(replace))?; Ok(())
 }
 
 struct Replacement<F>(F);

@@ -8,7 +8,7 @@ use super::induction::Trips;
 use super::promotion::{Candidates, Promoted};
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
 use super::unrolling::Unroller;
-use crate::{Access, Block, Function, Op, Space, Traits, Tuning, Type, Value};
+use crate::{Access, Block, Function, Op, Space, TooLarge, Traits, Tuning, Type, Value};
 
 /// Runs one round, and tells whether a loop waits for another.
 pub(super) fn run(
@@ -16,8 +16,8 @@ pub(super) fn run(
     tuning: &Tuning,
     arrays: Candidates,
     unroll_budget: &mut u32,
-) -> bool {
-    let mut builder = builder_for(function);
+) -> Result<bool, TooLarge> {
+ let mut builder = builder_for(function);
     builder.keeps_indices = tuning.unscales_offsets;
     let mut pass = Simplification {
         bounds_checked: tuning.bounds_checked,
@@ -28,9 +28,9 @@ pub(super) fn run(
         forwarding: Forwarding::new(Region::count(function)),
         last_loop_header: Block::NONE,
     };
-    *function = rebuild(function, builder, &mut pass);
+    *function = rebuild(function, builder, &mut pass)?;
     *unroll_budget = pass.unroller.budget;
-    pass.unroller.wants_another_round
+    Ok(pass.unroller.wants_another_round)
 }
 
 /// Whether a value is a push constant or a stage's input.

@@ -56,7 +56,7 @@ fn divergent_if(flow: Flow) -> Function<Op> {
     b.edge(BlockId::new(0), then, Edges::Both);
     b.edge(BlockId::new(0), otherwise, Edges::Logical);
     b.edge(then, otherwise, Edges::Linear);
-    b.finish()
+    b.finish().unwrap()
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn a_lost_reload_is_found_even_around_a_loop() {
         b.phi_input(phi, header, phis[(number + 1) % 4].operand());
         b.push(Op, &[], &[result.operand()]);
     }
-    let function = b.finish();
+    let function = b.finish().unwrap();
     let good = allocate(&function);
     let mut reloads = 0;
     for (position, step) in good.steps.iter().enumerate() {
@@ -110,7 +110,7 @@ fn broken_constraints_are_found() {
         let mut b = Builder::new(&[Flow::Linear]);
         let (operand, result) = (b.emit(Op, WORD, &[]), b.value(WORD));
         b.push(Op, &[constrain(result.operand())], &[operand.operand()]);
-        let function = b.finish();
+        let function = b.finish().unwrap();
         let mut allocation = allocate(&function);
         allocation.usage[0].touched = RegSet::below(2);
         let location = &mut allocation.locations[function.insts()[1].result_range().start];

@@ -17,7 +17,7 @@ fn graph(edges: &[(usize, usize)], mut fill: impl FnMut(&mut Builder<Op>, usize)
     for &(from, to) in edges {
         b.edge(BlockId::new(from), BlockId::new(to), Edges::Both);
     }
-    b.finish()
+    b.finish().unwrap()
 }
 
 const DIAMOND: [(usize, usize); 4] = [(0, 1), (0, 2), (1, 3), (2, 3)];

@@ -72,7 +72,7 @@ fn values_are_defined_where_their_group_needs_them() {
     let doubled = loaded.map(|value| b.emit(Op::Compute, V1, &[value.operand()]));
     let [x, y, z, w] = doubled;
     b.push(Op::Store, &[], &group(&[w, z, y, x]));
-    let function = b.finish();
+    let function = b.finish().unwrap();
     assert_eq!(edits(&allocate(&function, 8), function.blocks()), []);
 }
 
@@ -83,7 +83,7 @@ fn a_group_can_replace_another_in_place() {
     b.push(Op::Load, &group(&loaded), &[]);
     let doubled = loaded.map(|value| b.emit(Op::Compute, V1, &[value.operand()]));
     b.push(Op::Store, &[], &group(&doubled));
-    let function = b.finish();
+    let function = b.finish().unwrap();
     assert_eq!(edits(&allocate(&function, 4), function.blocks()), []);
 }
 
@@ -105,7 +105,7 @@ fn accumulators_keep_their_registers_and_end_up_in_their_group() {
     });
     b.push(Op::Store, &[], &group(&[sums[2], sums[0], sums[1]]));
     let exit = b.block();
-    let allocation = allocate(&b.finish(), 8);
+    let allocation = allocate(&b.finish().unwrap(), 8);
     assert_eq!(edits(&allocation, blocks.into_iter().chain([exit])), []);
 }
 
@@ -119,7 +119,7 @@ fn values_that_a_busy_loop_does_not_use_leave_before_it() {
         Vec::new()
     });
     store_each(&mut b, &outer);
-    let allocation = allocate(&b.finish(), 8);
+    let allocation = allocate(&b.finish().unwrap(), 8);
     assert_eq!(edits(&allocation, blocks), []);
     let usage = allocation.usage(VECTOR);
     assert_eq!((usage.spills, usage.reloads), (4, 4));
@@ -134,7 +134,7 @@ fn a_variable_that_stays_in_memory_keeps_one_slot() {
             .collect()
     });
     store_each(&mut b, &sums);
-    let allocation = allocate(&b.finish(), 16);
+    let allocation = allocate(&b.finish().unwrap(), 16);
     let edits = edits(&allocation, blocks);
     assert!(edits.len() <= 18, "{edits:#?}");
     assert!(allocation.usage(VECTOR).slots <= 18);
@@ -148,7 +148,7 @@ fn more_phis_than_registers_can_rotate() {
         [&values[1..], &values[..1]].concat()
     });
     store_each(&mut b, &values);
-    assert_eq!(allocate(&b.finish(), 4).usage(VECTOR).registers, 4);
+    assert_eq!(allocate(&b.finish().unwrap(), 4).usage(VECTOR).registers, 4);
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn a_value_that_is_evicted_after_its_loop_is_not_stored_in_it() {
     });
     let others = inputs(&mut b, 4);
     store_each(&mut b, &[others, sums].concat());
-    let allocation = allocate(&b.finish(), 4);
+    let allocation = allocate(&b.finish().unwrap(), 4);
     assert_eq!(edits(&allocation, blocks), []);
     assert_eq!(allocation.usage(VECTOR).spills, 4);
 }
@@ -175,7 +175,7 @@ fn a_tied_operand_that_a_loop_needs_again_is_copied_once() {
         b.push(Op::Compute, &[result], &[invariant.operand()]);
         Vec::new()
     });
-    assert_eq!(edits(&allocate(&b.finish(), 4), blocks).len(), 1);
+    assert_eq!(edits(&allocate(&b.finish().unwrap(), 4), blocks).len(), 1);
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn rotation_keeps_neighbouring_temporaries_apart() {
         let value = inputs(&mut b, 1);
         store_each(&mut b, &value);
     }
-    let function = b.finish();
+    let function = b.finish().unwrap();
     let registers = |rotates| {
         let machine = Machine {
             rotates,
@@ -206,7 +206,7 @@ fn a_phi_with_a_free_choice_leaves_a_shared_register_alone() {
         |_, phis| phis.to_vec(),
     );
     store_each(&mut b, &phis);
-    assert_eq!(allocate(&b.finish(), 2).usage(VECTOR).copies, 0);
+    assert_eq!(allocate(&b.finish().unwrap(), 2).usage(VECTOR).copies, 0);
 }
 
 #[test]
@@ -220,7 +220,7 @@ fn a_wide_phi_moves_narrow_values_aside_instead_of_spilling() {
     let phi = b.phi(merge, wide);
     b.phi_input(phi, before, Operand::constant(1));
     store_each(&mut b, &[wide, narrow[0], narrow[2]]);
-    let usage = *allocate(&b.finish(), 4).usage(VECTOR);
+    let usage = *allocate(&b.finish().unwrap(), 4).usage(VECTOR);
     assert_eq!((usage.copies, usage.slots, usage.registers), (1, 0, 4));
 }
 
@@ -231,7 +231,7 @@ fn slots_are_reused() {
         let values = inputs(&mut b, 6);
         store_each(&mut b, &values);
     }
-    assert_eq!(allocate(&b.finish(), 4).usage(VECTOR).slots, 2);
+    assert_eq!(allocate(&b.finish().unwrap(), 4).usage(VECTOR).slots, 2);
 }
 
 #[test]
@@ -241,7 +241,7 @@ fn constants_are_made_again_instead_of_spilled() {
         .map(|n| b.emit(Op::Constant, V1, &[Operand::constant(n)]))
         .collect();
     store_each(&mut b, &constants);
-    let usage = *allocate(&b.finish(), 2).usage(VECTOR);
+    let usage = *allocate(&b.finish().unwrap(), 2).usage(VECTOR);
     assert_eq!((usage.registers, usage.slots), (2, 0));
 }
 
@@ -254,7 +254,7 @@ fn an_overwritten_flag_is_saved_once_and_restored_once() {
     for _ in 0..3 {
         b.push(Op::Store, &[], &[condition]);
     }
-    let function = b.finish();
+    let function = b.finish().unwrap();
     let moves = [(Reg(0), FLAG), (FLAG, Reg(0))].map(|(to, from)| Step::Move {
         class: S1,
         to,
@@ -269,7 +269,7 @@ fn an_operand_is_read_from_its_slot() {
     for value in inputs(&mut b, 3) {
         b.push(Op::Store, &[], &[value.operand().or_slot()]);
     }
-    let function = b.finish();
+    let function = b.finish().unwrap();
     let allocation = allocate(&function, 1);
     let in_slot = |step: &&Step| matches!(step, Step::Inst(at) if matches!(allocation.placed(&function, *at).operand_locations, [Location::Slot(_)]));
     assert_eq!(
@@ -290,7 +290,7 @@ fn the_fewest_registers_are_those_of_the_widest_instruction() {
     for three in values.chunks(3) {
         b.push(Op::Store, &[], &group(three));
     }
-    let allocation = Machine::with(Budget::FEWEST).allocate(&b.finish());
+    let allocation = Machine::with(Budget::FEWEST).allocate(&b.finish().unwrap());
     assert_eq!(allocation.usage(VECTOR).registers, 3);
 }
 
@@ -299,7 +299,7 @@ fn an_instruction_wider_than_the_file_is_an_error() {
     let mut b = Builder::new(&FLOWS);
     let wide = Operand::UNDEFINED.in_register(Class::new(VECTOR, 16, 1));
     b.push(Op::Store, &[], &[wide; 11]);
-    let outcome = regalloc::allocate(&b.finish(), &Machine::with(Budget::FEWEST));
+    let outcome = regalloc::allocate(&b.finish().unwrap(), &Machine::with(Budget::FEWEST));
     assert_eq!(
         outcome.err(),
         Some(Error::TooFewRegisters { file: 1, inst: 0 })

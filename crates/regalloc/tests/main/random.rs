@@ -272,7 +272,7 @@ pub(crate) fn program(seed: u64) -> Function<Op> {
         let value = generator.b.read(variable);
         generator.b.push(Op::Store, &[], &[value.operand()]);
     }
-    generator.b.finish()
+    generator.b.finish().unwrap()
 }
 
 fn machine() -> impl Strategy<Value = Machine> {

@@ -228,6 +228,6 @@ impl Translator<'_> {
     #[inline]
     fn check_work(&self) -> Result<()> {
         let handled = (self.values.scalars.len() + self.work) / 4;
-        Limit::ScalarOperations.check(handled.max(self.b.function().value_count()))
+        Limit::ScalarOperations.check(handled.max(self.b.function().size()))
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Rewrite;
-use crate::{Block, Builder, EntityVec, Function, Op, Strictness, Type, Value, Variable};
+use crate::{Block, Builder, EntityVec, Function, Op, Strictness, TooLarge, Type, Value, Variable};
 
 /// The old function, the new one, and the map between their values.
 pub(crate) struct Copier<'a> {
@@ -139,7 +139,12 @@ impl<'a> Copier<'a> {
         }
     }
 
-    pub(super) fn read_phis(&mut self, block: Block, rewrite: &impl Rewrite) {
+    #[inline]
+    pub(super) fn check_size(&self) -> Result<(), TooLarge> {
+        TooLarge::check(self.builder.function().size())
+    }
+
+    pub(super) fn read_phis(&mut self, block: Block, rewrite: &impl Rewrite) -> Result<(), TooLarge> {
         for &phi in self.source.phis(block) {
             self.builder.loc = self.source[phi].loc;
             self.copies[phi] = match (rewrite.joined_phis(phi), self.unchanging(phi, block)) {
@@ -157,7 +162,8 @@ impl<'a> Copier<'a> {
                     self.builder.fconvert(half, Type::I32)
                 }
                 _ => self.builder.read(self.variables[phi]),
-            };
-        }
+ };
+ self.check_size()?; }
+ Ok(())
     }
 }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::{Copier, Rewrite};
 use crate::opt::induction::{self, Trips};
-use crate::{Block, Builder, Function, Hint, Op, Terminator, Type, Value};
+use crate::{Block, Builder, Function, Hint, Op, Terminator, TooLarge, Type, Value};
 
 /// Rebuilds `source` with a builder that [`builder_for`](super::builder_for) made.
-pub(crate) fn rebuild(source: &Function, builder: Builder, rewrite: &mut impl Rewrite) -> Function {
+pub(crate) fn rebuild(source: &Function, builder: Builder, rewrite: &mut impl Rewrite) -> Result<Function, TooLarge> {
     let mut walk = Walk {
         copy: Copier::new(source, builder),
         rewrite,
@@ -15,9 +15,9 @@ pub(crate) fn rebuild(source: &Function, builder: Builder, rewrite: &mut impl Re
         loops: Vec::new(),
     };
     while let Some(task) = walk.tasks.pop() {
-        walk.perform(task);
+        walk.perform(task)?;
     }
-    walk.copy.builder.finish()
+    Ok(walk.copy.builder.finish())
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ impl<R: Rewrite> Walk<'_, R> {
         self.tasks.extend(tasks.into_iter().rev());
     }
 
-    fn perform(&mut self, task: Task) {
+    fn perform(&mut self, task: Task) -> Result<(), TooLarge> {
         let builder = &mut self.copy.builder;
         match task {
             Task::Assume(condition, value) => self.copy.set(condition, value),
@@ -70,15 +70,15 @@ impl<R: Rewrite> Walk<'_, R> {
 
             Task::EndLoop => {}
             _ if !builder.is_reachable() => {}
-            Task::Block(block) => self.block(block),
+            Task::Block(block) => self.block(block)?,
             Task::SelectAll(condition, merge) => self.select(condition, merge, true),
             Task::SelectFlags(condition, merge) => self.select(condition, merge, false),
-        }
-    }
+ }
+ Ok(()) }
 
-    fn block(&mut self, block: Block) {
+    fn block(&mut self, block: Block) -> Result<(), TooLarge> {
         let source = self.copy.source;
-        self.copy.read_phis(block, self.rewrite);
+        self.copy.read_phis(block, self.rewrite)?;
         if source.is_repeating_header(block)
             && self.loops.last().is_some_and(|open| open.trips.is_none())
         {
@@ -90,8 +90,13 @@ impl<R: Rewrite> Walk<'_, R> {
             self.copy.builder.strictness = source[value].strictness;
             let copied = self.rewrite.inst(&mut self.copy, value);
             self.copy.set(value, copied);
-        }
-        self.copy.builder.loc = source.terminator_loc(block);
+ self.copy.check_size()?; }
+ self.leave(block);
+ Ok(()) }
+
+ fn leave(&mut self, block: Block) {
+ let source = self.copy.source;
+ self.copy.builder.loc = source.terminator_loc(block);
         match source.terminator(block) {
             Terminator::If {
                 condition,
