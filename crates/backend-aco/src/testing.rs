@@ -1,8 +1,8 @@
 //! Builds and compiles small shaders for tests.
 
 use ir_core::{
-    Access, Binding, BindingKind, Builder, DebugInfo, Environment, Function, Hint, Interface,
-    Shader, Space, Stage, Type, Value,
+    Access, BindingKind, Builder, DebugInfo, Environment, Function, Hint, Interface, Shader, Space,
+    Stage, Type, Value,
 };
 
 use crate::isa::{Inst, Isa, Op, Wave};
@@ -12,19 +12,9 @@ const WORKGROUP: [u32; 3] = [128, 1, 1];
 
 /// One buffer, and 64 bytes of push constants.
 pub(crate) fn interface() -> Interface {
-    let buffer = Binding {
-        set: 0,
-        binding: 0,
-        kind: BindingKind::StorageBuffer,
-        first_slot: 0,
-        count: 1,
-        written: true,
-        name: String::new(),
-    };
     Interface {
-        bindings: vec![buffer],
         push_constant_bytes: 64,
-        ..Interface::compute("main", WORKGROUP)
+        ..Interface::compute("main", WORKGROUP).with_binding(BindingKind::StorageBuffer, true)
     }
 }
 

@@ -62,7 +62,7 @@ pub(crate) fn compile_shader(
         pipeline.try_run("cube-gradients", &mut function, cube_gradients::lower)?;
     }
     let tuning = tuning::tuning(interface.stage, !options.unchecked);
-ir_core::optimize(&mut function, &tuning, pipeline)?;
+    ir_core::optimize(&mut function, &tuning, pipeline)?;
     let shared_bytes = function.env.space_bytes(Space::Shared);
     Limit::check(
         "bytes of shared memory",

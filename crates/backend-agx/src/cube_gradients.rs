@@ -1,7 +1,8 @@
 //! Turns gradients on a cube, which the hardware mishandles, into a level of detail.
 
 use ir_core::{
-    Builder, Dim, Function, ImageAccess, ImageArgs, ImageFlags, Imm, Inst, Op, TooLarge, Type, Value, build,
+    Builder, Dim, Function, ImageAccess, ImageArgs, ImageFlags, Imm, Inst, Op, TooLarge, Type,
+    Value, build,
 };
 
 fn cube_with_gradients(inst: &Inst) -> Option<ImageAccess> {

@@ -2,9 +2,9 @@
 
 use ir_core::float::{Denormals, FloatMode, Rounding};
 use ir_core::{
-    Access, AccessFlags, AtomicOp, Barrier, Binding, BindingKind, Builder, Environment, Hint,
-    Interface, Interpolation, Numeric, Op, Ordering, Pipeline, Port, PortGroup, PortKind, Scope,
-    Shader, Space, Stage, Strictness, Type, Value, build,
+    Access, AccessFlags, AtomicOp, Barrier, BindingKind, Builder, Environment, Hint, Interface,
+    Interpolation, Numeric, Op, Ordering, Pipeline, Port, PortGroup, PortKind, Scope, Shader,
+    Space, Stage, Strictness, Type, Value, build,
 };
 
 use crate::compile::compile_shader;
@@ -19,16 +19,7 @@ fn compile_with(
     let mut b = Builder::new(Environment::new(interface.workgroup_size, 32));
     body(&mut b);
     interface.push_constant_bytes = 16;
-    let name = String::new();
-    interface.bindings = vec![Binding {
-        set: 0,
-        binding: 0,
-        kind: BindingKind::StorageBuffer,
-        first_slot: 0,
-        count: 1,
-        written: true,
-        name,
-    }];
+    let interface = interface.with_binding(BindingKind::StorageBuffer, true);
     let shader = Shader {
         interface,
         function: b.finish(),

@@ -1,7 +1,7 @@
 //! What can go wrong.
 
-use ir_core::PassError;
 use ir_core::dispatch::{BindError, TimedOut};
+use ir_core::{PassError, TooLarge};
 
 /// Why a shader was not compiled.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -29,15 +29,27 @@ pub enum Error {
     /// The system gave no executable memory.
     #[error("cannot map executable memory: {0}")]
     Memory(std::io::ErrorKind),
+    /// The shader grows too large to compile.
+    #[error(transparent)]
+    Size(#[from] TooLarge),
     /// A pass broke the IR, which is a fault in the compiler.
     #[error(transparent)]
-    Pass(#[from] PassError),
+    Pass(PassError),
     /// Register allocation failed, which is a fault in the compiler.
     #[error(transparent)]
     Allocation(#[from] regalloc::Error),
     /// The registers do not hold what they should, which is a fault in the compiler.
     #[error(transparent)]
     AllocationCheck(#[from] regalloc::CheckError),
+}
+
+impl From<PassError> for Error {
+    fn from(error: PassError) -> Self {
+        match error {
+            PassError::TooLarge(size) => size.into(),
+            PassError::Invalid { .. } => Self::Pass(error),
+        }
+    }
 }
 
 /// Why a dispatch did not finish. If it had started, its buffers hold what it wrote so far.

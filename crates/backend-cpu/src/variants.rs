@@ -91,7 +91,7 @@ impl Variants {
 
     fn compile(&self, states: &[SlotState], interface: &Interface) -> Result<Arc<Program>, Error> {
         let (mut function, mut pipeline) = (self.function.clone(), Pipeline::new(self.validate));
-        pipeline.run("inline-images", &mut function, |function| {
+        pipeline.try_run("inline-images", &mut function, |function| {
             images::inline(function, states)
         })?;
         Program::compile(function, interface, self.force_spill, &mut pipeline).map(Arc::new)

@@ -1,9 +1,11 @@
 //! What a shader needs from the program that runs it.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::keyword::keywords;
-use crate::{DebugInfo, Function, StageInterface};
+use crate::{DebugInfo, Dim, Function, StageInterface};
 
 /// One entry point, ready to optimise or interpret.
 #[derive(Clone, Debug)]
@@ -59,6 +61,32 @@ impl BindingKind {
     }
 }
 
+/// How a shader sees an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImageView {
+    /// Its shape.
+    pub dim: Dim,
+    /// Whether it has layers.
+    pub arrayed: bool,
+    /// Whether each texel has several samples.
+    pub multisampled: bool,
+    /// Whether its texels are integers.
+    pub integer: bool,
+}
+
+impl fmt::Display for ImageView {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let samples = if self.multisampled {
+            "multisampled "
+        } else {
+            ""
+        };
+        let layers = if self.arrayed { " array" } else { "" };
+        let texels = if self.integer { "integers" } else { "floats" };
+        write!(f, "a {samples}{} image{layers} of {texels}", self.dim)
+    }
+}
+
 /// A descriptor, or an array of them, that the shader uses.
 ///
 /// The IR names descriptors by slot. Slots count the elements of all bindings from 0.
@@ -78,6 +106,9 @@ pub struct Binding {
     pub written: bool,
     /// Its name in the source, or nothing.
     pub name: String,
+    /// How the shader sees its images, unless it has none or sees them in several ways.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view: Option<ImageView>,
 }
 
 /// A shader's resources.
@@ -108,6 +139,21 @@ impl Interface {
             bindings: Vec::new(),
             ports: StageInterface::default(),
         }
+    }
+
+    /// Adds one unnamed descriptor, with the next slot and the next number in set 0.
+    pub fn with_binding(mut self, kind: BindingKind, written: bool) -> Self {
+        self.bindings.push(Binding {
+            set: 0,
+            binding: self.bindings.len() as u32,
+            kind,
+            first_slot: self.slot_count(),
+            count: 1,
+            written,
+            name: String::new(),
+            view: None,
+        });
+        self
     }
 
     /// The number of slots.

@@ -44,7 +44,7 @@ pub use float::FloatControls;
 pub use function::{Block, Environment, Function, Hint, Successors, Terminator};
 pub use image::{Dim, ImageAccess, ImageArgs, ImageFlags};
 pub use inst::{Imm, ImmKind, Inst, Reduction, Strictness, Value};
-pub use interface::{Binding, BindingKind, Interface, Shader, Stage};
+pub use interface::{Binding, BindingKind, ImageView, Interface, Shader, Stage};
 pub use memory::{Access, AccessFlags, Array, ArrayId, AtomicOp, Barrier, Ordering, Scope, Space};
 pub use op::{Op, Signature, Traits};
 pub use opt::{optimize, replace_instructions};

@@ -9,7 +9,10 @@ use crate::{Function, VerifyError, verify};
 /// A shader has grown past [`TooLarge::LIMIT`]. One op may become hundreds, so a limit on the
 /// input alone bounds neither time nor memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the shader grows past the limit of {} instructions as it is compiled", Self::LIMIT)]
+#[error(
+    "the shader grows past the limit of {} instructions as it is compiled",
+    Self::LIMIT
+)]
 pub struct TooLarge;
 
 impl TooLarge {
@@ -19,7 +22,11 @@ impl TooLarge {
     /// Fails if `size` is past the limit.
     #[inline]
     pub fn check(size: usize) -> Result<(), Self> {
-        if size <= Self::LIMIT { Ok(()) } else { Err(Self) }
+        if size <= Self::LIMIT {
+            Ok(())
+        } else {
+            Err(Self)
+        }
     }
 }
 

@@ -136,8 +136,10 @@ impl<Op: Copy> Builder<Op> {
 
     /// Adds an instruction at the cursor.
     pub fn push(&mut self, op: Op, results: &[Operand], operands: &[Operand]) {
-        if self.check_size().is_ok() { let inst = self.function.new_inst(op, self.loc, results, operands);
-        self.function.insts.push(inst); }
+        if self.check_size().is_ok() {
+            let inst = self.function.new_inst(op, self.loc, results, operands);
+            self.function.insts.push(inst);
+        }
     }
 
     /// Adds an instruction with one new, unconstrained result.
@@ -155,7 +157,9 @@ impl<Op: Copy> Builder<Op> {
 
     /// Sets what `phi` receives from `pred`, a predecessor in the flow of the phi's file.
     pub fn phi_input(&mut self, phi: PhiId, pred: BlockId, input: Operand) {
-        if self.check_size().is_ok() { self.inputs.push((phi, pred, input)); }
+        if self.check_size().is_ok() {
+            self.inputs.push((phi, pred, input));
+        }
     }
 
     pub fn finish(mut self) -> Result<Function<Op>, TooLarge> {
@@ -174,7 +178,7 @@ impl<Op: Copy> Builder<Op> {
             }
         }
         substitutes.apply(&mut function);
- Ok(function)
+        Ok(function)
     }
 
     fn place_insts(&mut self) {

@@ -37,7 +37,7 @@ mod variables;
 
 pub use builder::{Builder, Cursor, PhiId};
 pub use function::{BlockId, Edges, Flow, Function, Inst, InstId, Loop, Loops, Phi, Section};
-pub use ir_core::{EntityVec, LoopId, SourceLoc};
+pub use ir_core::{EntityVec, LoopId, SourceLoc, TooLarge};
 pub use layout::Layout;
 pub use live_sets::LiveSets;
 pub use liveness::Liveness;

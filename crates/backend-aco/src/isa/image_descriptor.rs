@@ -335,13 +335,26 @@ mod tests {
     #[test]
     fn border_swizzles_and_level_padding_are_where_the_register_tables_have_them() {
         let dwords = |generation, format: &str, levels| {
-            let image = Image { levels, ..Image::plane(format.parse().unwrap(), 5, 5) };
-            let view = ImageView { address: 0, image, tiling: 0 };
+            let image = Image {
+                levels,
+                ..Image::plane(format.parse().unwrap(), 5, 5)
+            };
+            let view = ImageView {
+                address: 0,
+                image,
+                tiling: 0,
+            };
             ImageDescriptor::new(generation, view, false).unwrap().0
         };
         let formats = ["r8g8_unorm", "r8_unorm", "b8g8r8a8_unorm"];
         assert_eq!(formats.map(|it| dwords(Gfx9, it, 1)[4] >> 29), [0, 1, 4]);
-        assert_eq!(formats.map(|it| dwords(Gfx11, it, 1)[3] >> 25 & 7), [0, 1, 4]);
-        assert_eq!([1, 2].map(|levels| dwords(Gfx8, "r8_unorm", levels)[3] >> 25 & 7), [0, 1]);
+        assert_eq!(
+            formats.map(|it| dwords(Gfx11, it, 1)[3] >> 25 & 7),
+            [0, 1, 4]
+        );
+        assert_eq!(
+            [1, 2].map(|levels| dwords(Gfx8, "r8_unorm", levels)[3] >> 25 & 7),
+            [0, 1]
+        );
     }
 }

@@ -133,7 +133,10 @@ mod tests {
             let [first, _, third, _] = SamplerDescriptor::new(generation, &Sampler::default()).0;
             (first >> 31, third >> 29)
         };
-        assert_eq!([Gfx8, Gfx9, Gfx10].map(switches), [(1, 0b11), (1, 0b10), (0, 0)]);
+        assert_eq!(
+            [Gfx8, Gfx9, Gfx10].map(switches),
+            [(1, 0b11), (1, 0b10), (0, 0)]
+        );
     }
 
     #[test]

@@ -21,7 +21,8 @@ mod texel;
 mod varyings;
 
 use ir_core::{
-    AccessFlags, Block, DebugInfo, Divergence, EntityVec, Function, Imm, Inst, Op, Traits, Type, Value,
+    AccessFlags, Block, DebugInfo, Divergence, EntityVec, Function, Imm, Inst, Op, Traits, Type,
+    Value,
 };
 use machine_ir::{BlockId, Cursor, Operand, PhiId};
 use rustc_hash::FxHashMap;
@@ -82,8 +83,8 @@ impl Survey {
 
 pub(crate) fn select(
     function: &Function,
- debug: &DebugInfo,
- arguments: ArgumentLayout,
+    debug: &DebugInfo,
+    arguments: ArgumentLayout,
     stage: StageLayout,
     checked: bool,
 ) -> Result<Selected, Error> {

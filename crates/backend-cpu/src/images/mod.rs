@@ -11,8 +11,8 @@ mod view;
 use ir_core::dispatch::{Image, ImageSlot, Sampler};
 use ir_core::float::{Denormals, Rounding};
 use ir_core::{
-    Access, Array, Builder, Dim, Function, Hint, ImageArgs, Imm, Inst, Op, Space, Strictness, Type,
-    Value, build,
+    Access, Array, Builder, Dim, Function, Hint, ImageArgs, Imm, Inst, Op, Space, Strictness,
+    TooLarge, Type, Value, build,
 };
 
 use self::view::View;
@@ -63,7 +63,7 @@ pub(crate) fn fixed_slots(function: &Function) -> Vec<usize> {
 }
 
 /// `states` are those of the function's [`fixed_slots`].
-pub(crate) fn inline(function: &mut Function, states: &[SlotState]) {
+pub(crate) fn inline(function: &mut Function, states: &[SlotState]) -> Result<(), TooLarge> {
     let mut inlined = 0;
     ir_core::replace_instructions(function, |b, inst, args| {
         if inlined == MOST_INLINED {
@@ -72,7 +72,7 @@ pub(crate) fn inline(function: &mut Function, states: &[SlotState]) {
         let replacement = replace(b, inst, args, states)?;
         inlined += 1;
         Some(replacement)
-    });
+    })
 }
 
 fn replace(b: &mut Builder, inst: &Inst, args: &[Value], states: &[SlotState]) -> Option<Value> {

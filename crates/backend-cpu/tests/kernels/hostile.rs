@@ -8,8 +8,8 @@ use ir_core::{
 };
 
 use crate::{
-    BARRIER, array, binding, bound, input, kernel, output, push_constant, run, shader, to_bytes,
-    to_words, try_kernel, words,
+    BARRIER, array, bound, input, kernel, output, push_constant, run, shader, to_bytes, to_words,
+    try_kernel, words,
 };
 
 /// Every small offset either way, and those around each power of two.
@@ -262,14 +262,9 @@ fn sampling_the_slot_of_a_storage_image_gives_zero() {
         let texels = b.image(Op::ImageGather, Type::I32.tuple(4), access, args);
         b.store(words(Space::Buffer), 1, 0, texels);
     });
-    let kinds = [
-        (2, BindingKind::CombinedImageSampler),
-        (3, BindingKind::StorageImage),
-    ];
-    shader
-        .interface
-        .bindings
-        .extend(kinds.map(|(slot, kind)| binding(slot, kind)));
+    shader.interface = (shader.interface)
+        .with_binding(BindingKind::CombinedImageSampler, false)
+        .with_binding(BindingKind::StorageImage, false);
     let kernel = backend_cpu::compile_ir(shader, &backend_cpu::Options::default()).unwrap();
     for (slot, want) in [(2, 1_f32.to_bits()), (3, 0)] {
         let (push, mut output, mut texels) = (to_bytes(&[slot]), [9; 16], [[255_u8; 4]; 2]);

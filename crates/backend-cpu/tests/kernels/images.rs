@@ -7,13 +7,13 @@ use backend_cpu::dispatch::{
 use backend_cpu::{Kernel, Options};
 use fixed_function::texel;
 use ir_core::{
-    AccessFlags, AtomicOp, Binding, BindingKind, Builder, Dim, ImageAccess, ImageArgs, ImageFlags,
-    Op, Space, Type, Value, build,
+    AccessFlags, AtomicOp, BindingKind, Builder, Dim, ImageAccess, ImageArgs, ImageFlags, Op,
+    Space, Type, Value, build,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::{binding, bound, input, seeded, shader, to_bytes, to_words, words};
+use crate::{bound, input, seeded, shader, to_bytes, to_words, words};
 
 const TEXEL: Type = Type::I32.tuple(4);
 /// The words of input for each invocation.
@@ -87,10 +87,7 @@ fn kernel(
         build!(b, (store {words(Space::Buffer)} 1 (shl id 4) result));
     });
     let written = kind == BindingKind::StorageImage;
-    shader.interface.bindings.push(Binding {
-        written,
-        ..binding(2, kind)
-    });
+    shader.interface = shader.interface.with_binding(kind, written);
     let options = Options {
         validate: true,
         force_spill,

@@ -11,8 +11,8 @@ mod patterns;
 
 use backend_cpu::{Dispatch, Error, Kernel, LANES, Options};
 use ir_core::{
-    Access, Array, Barrier, Binding, BindingKind, Builder, DebugInfo, Environment, Interface,
-    Ordering, Scope, Shader, Space, Type, Value,
+    Access, Array, Barrier, BindingKind, Builder, DebugInfo, Environment, Interface, Ordering,
+    Scope, Shader, Space, Type, Value,
 };
 
 const BARRIER: Barrier = Barrier {
@@ -21,29 +21,16 @@ const BARRIER: Barrier = Barrier {
     ordering: Ordering::all(),
 };
 
-/// Only binding 1 is written.
-fn binding(binding: u32, kind: BindingKind) -> Binding {
-    Binding {
-        set: 0,
-        binding,
-        kind,
-        first_slot: binding,
-        count: 1,
-        written: binding == 1,
-        name: String::new(),
-    }
-}
-
 /// A shader with an input buffer, an output buffer and four push constants.
 fn shader(invocations: u32, build: impl FnOnce(&mut Builder)) -> Shader {
     let size = [invocations, 1, 1];
     let mut b = Builder::new(Environment::new(size, LANES as u32));
     build(&mut b);
-    let mut interface = Interface::compute("main", size);
+    let mut interface = Interface::compute("main", size)
+        .with_binding(BindingKind::StorageBuffer, false)
+        .with_binding(BindingKind::StorageBuffer, true);
     interface.push_constant_bytes = 16;
-    interface
-        .bindings
-        .extend([0, 1].map(|slot| binding(slot, BindingKind::StorageBuffer)));
+
     let (function, debug) = (b.finish(), DebugInfo::default());
     Shader {
         interface,

@@ -4,7 +4,7 @@ use super::{
     BoundImage, BufferRange, Bytes, Descriptor, Dispatch, Draw, Format, Image, ImageSlot,
     Rectangle, Vertices,
 };
-use crate::{Binding, BindingKind, Dim, Interface, Numeric, PortGroup, Stage};
+use crate::{Binding, BindingKind, Dim, ImageView, Interface, Numeric, PortGroup, Stage};
 
 /// Why a dispatch does not fit its shader.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,6 +27,16 @@ pub enum BindError {
     /// An image breaks a rule, or is not of its descriptor's kind.
     #[error("the image bound to {0} is unfit: {1}")]
     Image(Descriptor, &'static str),
+    /// An image cannot be seen as the shader declares it.
+    #[error("the shader takes {descriptor} as {wanted}, but {bound} is bound there")]
+    View {
+        /// Where it is bound.
+        descriptor: Descriptor,
+        /// What the shader declares.
+        wanted: ImageView,
+        /// What the image is.
+        bound: ImageView,
+    },
     /// The draw is for another stage, or does not fit the shader's inputs and outputs.
     #[error("{0}")]
     Draw(String),
@@ -90,19 +100,11 @@ impl Dispatch<'_> {
 
     /// The checked image and the sampler behind each of the shader's slots.
     pub fn image_slots(&self, interface: &Interface) -> Result<Vec<ImageSlot>, BindError> {
-        use BindingKind::{CombinedImageSampler, Sampler, StorageTexelBuffer, UniformTexelBuffer};
+        use BindingKind::{CombinedImageSampler, Sampler};
         let mut slots = vec![ImageSlot::default(); interface.slot_count() as usize];
         for wanted in interface.bindings.iter().filter(|b| !b.kind.is_buffer()) {
-            let wants_buffer = matches!(wanted.kind, UniformTexelBuffer | StorageTexelBuffer);
             let has_image = elements(wanted, &self.images, |slot, descriptor, bound| {
-                let unfit = |why| BindError::Image(descriptor, why);
-                self.check_image(bound, wanted.written).map_err(unfit)?;
-                if wants_buffer != (bound.image.dim == Dim::Buffer) {
-                    return Err(unfit(
-                        "a texel buffer and an image cannot stand in for each other",
-                    ));
-                }
-                slots[slot].image = Some(bound.clone());
+                slots[slot].image = Some(self.fit_image(wanted, descriptor, bound)?);
                 Ok(())
             })?;
             let has_sampler = elements(wanted, &self.samplers, |slot, _, sampler| {
@@ -131,6 +133,34 @@ impl Dispatch<'_> {
         };
         checked.map_err(BindError::Draw)?;
         Ok(self.draw.as_ref())
+    }
+
+    /// An image as the shader sees it through one of a binding's descriptors.
+    fn fit_image(
+        &self,
+        binding: &Binding,
+        descriptor: Descriptor,
+        bound: &BoundImage,
+    ) -> Result<BoundImage, BindError> {
+        use BindingKind::{StorageTexelBuffer, UniformTexelBuffer};
+        let unfit = |why| BindError::Image(descriptor, why);
+        self.check_image(bound, binding.written).map_err(unfit)?;
+        let wants_buffer = matches!(binding.kind, UniformTexelBuffer | StorageTexelBuffer);
+        if wants_buffer != (bound.image.dim == Dim::Buffer) {
+            return Err(unfit(
+                "a texel buffer and an image cannot stand in for each other",
+            ));
+        }
+        let wanted = binding.view.unwrap_or(bound.image.view());
+        let image = bound.image.seen_as(wanted).ok_or(BindError::View {
+            descriptor,
+            wanted,
+            bound: bound.image.view(),
+        })?;
+        Ok(BoundImage {
+            image,
+            ..bound.clone()
+        })
     }
 
     fn check_range(

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{BufferRange, Format};
-use crate::Dim;
 use crate::keyword::keywords;
+use crate::{Dim, ImageView, Numeric};
 
 /// The shape and format of an image or texel buffer.
 ///
@@ -60,6 +60,27 @@ impl Image {
             levels: 1,
             samples: 1,
         }
+    }
+
+    /// How a shader sees it, if it declares just this kind of image.
+    pub fn view(&self) -> ImageView {
+        ImageView {
+            dim: self.dim,
+            arrayed: self.arrayed,
+            multisampled: self.samples > 1,
+            integer: self.format.numeric() != Numeric::Float,
+        }
+    }
+
+    /// The same texels under another view, if they fit it: one row is also a 2D image, and six
+    /// square layers a cube.
+    pub fn seen_as(self, view: ImageView) -> Option<Self> {
+        let seen = Self {
+            dim: view.dim,
+            arrayed: view.arrayed,
+            ..self
+        };
+        (seen.view() == view && seen.check().is_ok()).then_some(seen)
     }
 
     /// Width, height and depth at a level.

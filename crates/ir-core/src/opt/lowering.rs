@@ -21,12 +21,12 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) -> Result<(), TooLar
         divergence,
     };
     let builder = builder_for(function).for_target(tuning);
-*function = rebuild(function, builder, &mut pass)?;
+    *function = rebuild(function, builder, &mut pass)?;
     // Folding a branch can leave a break where a rebuild would not have put one.
     while !breaks_come_first(function) {
         *function = rebuild(function, builder_for(function).for_target(tuning), &mut ())?;
- }
- Ok(())
+    }
+    Ok(())
 }
 
 /// Whether each `if` that breaks does so in its first arm, and has an empty second one.

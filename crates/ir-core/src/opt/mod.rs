@@ -44,7 +44,8 @@ pub fn optimize(
         if !has_work && arrays.is_empty() {
             break;
         }
-        has_work = pipeline.try_run("simplify", function, |f| { simplification::run(f, tuning, arrays, &mut unroll_budget)
+        has_work = pipeline.try_run("simplify", function, |f| {
+            simplification::run(f, tuning, arrays, &mut unroll_budget)
         })?;
         pipeline.run("dead-code", function, dead_code::run)?;
     }

@@ -34,7 +34,8 @@ pub(super) fn run(function: &mut Function, tuning: &Tuning) -> Result<(), TooLar
         pairs.find_in_body(block);
     }
     let builder = builder_for(function).for_target(tuning);
-*function = rebuild(function, builder, &mut pairs)?; Ok(())
+    *function = rebuild(function, builder, &mut pairs)?;
+    Ok(())
 }
 
 fn pair_op(function: &Function, value: Value) -> Option<Op> {

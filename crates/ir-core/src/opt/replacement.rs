@@ -7,7 +7,10 @@ use crate::{Builder, Function, Inst, TooLarge, Value};
 /// for which it gives nothing. A replacement may hold ifs and loops.
 pub fn replace_instructions(
     function: &mut Function,
-    replace: impl FnMut(&mut Builder, &Inst, &[Value]) -> Option<Value>, ) -> Result<(), TooLarge> { *function = rebuild(function, builder_for(function), &mut Replacement(replace))?; Ok(())
+    replace: impl FnMut(&mut Builder, &Inst, &[Value]) -> Option<Value>,
+) -> Result<(), TooLarge> {
+    *function = rebuild(function, builder_for(function), &mut Replacement(replace))?;
+    Ok(())
 }
 
 struct Replacement<F>(F);

@@ -17,7 +17,7 @@ pub(super) fn run(
     arrays: Candidates,
     unroll_budget: &mut u32,
 ) -> Result<bool, TooLarge> {
- let mut builder = builder_for(function);
+    let mut builder = builder_for(function);
     builder.keeps_indices = tuning.unscales_offsets;
     let mut pass = Simplification {
         bounds_checked: tuning.bounds_checked,

@@ -72,15 +72,7 @@ pub(crate) fn optimized(function: &Function, tuning: &Tuning) -> Function {
 pub(crate) fn run(mut function: Function, push_constants: &[u8], bytes: usize) -> Vec<u8> {
     let mut interface = Interface::compute("main", function.env.workgroup_size);
     interface.push_constant_bytes = push_constants.len() as u32;
-    interface.bindings.push(Binding {
-        set: 0,
-        binding: 0,
-        kind: BindingKind::StorageBuffer,
-        first_slot: 0,
-        count: 1,
-        written: true,
-        name: String::new(),
-    });
+    let interface = interface.with_binding(BindingKind::StorageBuffer, true);
     function.place_arrays();
     let shader = Shader {
         interface,

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod arithmetic;
+mod binding;
 mod harness;
 mod lanes;
 mod passes;

@@ -3,7 +3,7 @@
 use ir_core::*;
 
 use crate::analysis::random_function;
-use crate::harness::{count, optimized, run};
+use crate::harness::{count, optimized, poorest_target, run};
 
 const BYTES: usize = 1024;
 
@@ -485,4 +485,20 @@ fn a_crowded_block_makes_values_when_they_are_wanted() {
             - 2
     };
     assert_eq!([20, 200].map(products_before_first_store), [20, 1]);
+}
+
+#[test]
+fn a_function_that_lowers_past_the_limit_is_refused() {
+    let mut b = Builder::new(Environment::new([32, 1, 1], 32));
+    let mut wide = build!(b, (pack (global_id 0) (global_id 1)));
+    for _ in 0..TooLarge::LIMIT / 64 {
+        wide = b.reduce(Op::IMul, 32, wide);
+    }
+    keep(&mut b, wide);
+    let outcome = optimize(
+        &mut b.finish(),
+        &poorest_target(),
+        &mut Pipeline::new(false),
+    );
+    assert_eq!(outcome, Err(PassError::TooLarge(TooLarge)));
 }

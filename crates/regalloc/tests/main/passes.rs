@@ -218,3 +218,13 @@ fn the_peak_names_its_values() {
         values
     );
 }
+
+#[test]
+fn a_function_past_the_limit_is_refused() {
+    let mut b = Builder::<Op>::new(&FLOWS);
+    // This is more values than their numbers have bits for.
+    for _ in 0..5 * machine_ir::TooLarge::LIMIT {
+        b.value(S1);
+    }
+    assert!(b.finish().is_err());
+}

@@ -1,6 +1,6 @@
 use ir_core::dispatch::{BoundImage, Buffer, BufferRange, Descriptor, Image};
 use ir_core::{
-    Access, AccessFlags, Array, AtomicOp, Barrier, Binding, BindingKind, Builder, DebugInfo, Dim,
+    Access, AccessFlags, Array, AtomicOp, Barrier, BindingKind, Builder, DebugInfo, Dim,
     Environment, Hint, ImageAccess, ImageArgs, ImageFlags, Interface, Op, Ordering, Scope, Space,
     Type, Value,
 };
@@ -14,16 +14,8 @@ fn shader(size: u32, lanes: u32, body: impl Fn(&mut Builder, Value) -> Value) ->
     let result = body(&mut b, index);
     let offset = b.imul(index, 4);
     b.store(Access::new(Space::Buffer, 4), 0, offset, result);
-    let mut interface = Interface::compute("main", [size, 1, 1]);
-    interface.bindings.push(Binding {
-        set: 0,
-        binding: 0,
-        kind: BindingKind::StorageBuffer,
-        first_slot: 0,
-        count: 1,
-        written: true,
-        name: "out".into(),
-    });
+    let interface =
+        Interface::compute("main", [size, 1, 1]).with_binding(BindingKind::StorageBuffer, true);
     Shader {
         interface,
         function: b.finish(),
@@ -108,13 +100,9 @@ fn a_plain_read_may_be_the_guess_of_a_compare_exchange_on_an_image() {
             (image.atomic, args.data) = (Some(op), Some(b.tuple(&data[2 - words..])));
             b.image(Op::ImageAtomic, Type::I32, image, args)
         });
-        let bindings = &mut shader.interface.bindings;
-        bindings.push(Binding {
-            binding: 1,
-            kind: BindingKind::StorageImage,
-            first_slot: 1,
-            ..bindings[0].clone()
-        });
+        shader.interface = shader
+            .interface
+            .with_binding(BindingKind::StorageImage, true);
         let (mut out, mut texel) = ([0; 8], [0; 4]);
         let mut dispatch = Dispatch::new([1; 3]).bind(0, 0, &mut out[..]);
         dispatch.buffers.push(texel.as_mut_slice().into());

@@ -149,6 +149,10 @@ impl Translator<'_> {
             qualifiers |= Qualifiers::ALIASED;
         }
         let count = views.count.max(own_count);
+        let view = match self.types[descriptor].kind {
+            Kind::Image(image) | Kind::SampledImage(image) => self.view(image).ok(),
+            _ => None,
+        };
         let next = self.interface.bindings.len() as u32;
         let index = *self
             .resources
@@ -170,11 +174,12 @@ impl Translator<'_> {
                 count,
                 written: false,
                 name: name.unwrap_or_default(),
+                view,
             });
         }
-        let slot = self
-            .b
-            .u32(self.interface.bindings[index as usize].first_slot);
+        let binding = &mut self.interface.bindings[index as usize];
+        binding.view.take_if(|&mut first| Some(first) != view);
+        let slot = self.b.u32(binding.first_slot);
         let pointer = self.new_pointer(Root::Descriptors, slot, global.pointee);
         Ok(Pointer {
             qualifiers,

@@ -131,7 +131,7 @@ pub(super) fn select(
             inst.ty
         )));
     }
-    let mut selected = s.b.finish();
+    let mut selected = s.b.finish()?;
     selected.remove_dead_code();
     Ok(Selected {
         function: selected,

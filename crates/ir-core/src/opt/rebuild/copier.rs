@@ -144,7 +144,11 @@ impl<'a> Copier<'a> {
         TooLarge::check(self.builder.function().size())
     }
 
-    pub(super) fn read_phis(&mut self, block: Block, rewrite: &impl Rewrite) -> Result<(), TooLarge> {
+    pub(super) fn read_phis(
+        &mut self,
+        block: Block,
+        rewrite: &impl Rewrite,
+    ) -> Result<(), TooLarge> {
         for &phi in self.source.phis(block) {
             self.builder.loc = self.source[phi].loc;
             self.copies[phi] = match (rewrite.joined_phis(phi), self.unchanging(phi, block)) {
@@ -162,8 +166,9 @@ impl<'a> Copier<'a> {
                     self.builder.fconvert(half, Type::I32)
                 }
                 _ => self.builder.read(self.variables[phi]),
- };
- self.check_size()?; }
- Ok(())
+            };
+            self.check_size()?;
+        }
+        Ok(())
     }
 }

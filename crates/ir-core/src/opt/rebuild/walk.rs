@@ -7,7 +7,11 @@ use crate::opt::induction::{self, Trips};
 use crate::{Block, Builder, Function, Hint, Op, Terminator, TooLarge, Type, Value};
 
 /// Rebuilds `source` with a builder that [`builder_for`](super::builder_for) made.
-pub(crate) fn rebuild(source: &Function, builder: Builder, rewrite: &mut impl Rewrite) -> Result<Function, TooLarge> {
+pub(crate) fn rebuild(
+    source: &Function,
+    builder: Builder,
+    rewrite: &mut impl Rewrite,
+) -> Result<Function, TooLarge> {
     let mut walk = Walk {
         copy: Copier::new(source, builder),
         rewrite,
@@ -73,8 +77,9 @@ impl<R: Rewrite> Walk<'_, R> {
             Task::Block(block) => self.block(block)?,
             Task::SelectAll(condition, merge) => self.select(condition, merge, true),
             Task::SelectFlags(condition, merge) => self.select(condition, merge, false),
- }
- Ok(()) }
+        }
+        Ok(())
+    }
 
     fn block(&mut self, block: Block) -> Result<(), TooLarge> {
         let source = self.copy.source;
@@ -90,13 +95,15 @@ impl<R: Rewrite> Walk<'_, R> {
             self.copy.builder.strictness = source[value].strictness;
             let copied = self.rewrite.inst(&mut self.copy, value);
             self.copy.set(value, copied);
- self.copy.check_size()?; }
- self.leave(block);
- Ok(()) }
+            self.copy.check_size()?;
+        }
+        self.leave(block);
+        Ok(())
+    }
 
- fn leave(&mut self, block: Block) {
- let source = self.copy.source;
- self.copy.builder.loc = source.terminator_loc(block);
+    fn leave(&mut self, block: Block) {
+        let source = self.copy.source;
+        self.copy.builder.loc = source.terminator_loc(block);
         match source.terminator(block) {
             Terminator::If {
                 condition,

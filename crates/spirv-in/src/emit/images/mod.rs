@@ -3,7 +3,9 @@
 mod sampling;
 mod texels;
 
-use ir_core::{AccessFlags, Dim, ImageAccess, ImageArgs, ImageFlags, Op as Ir, Type, Value};
+use ir_core::{
+    AccessFlags, Dim, ImageAccess, ImageArgs, ImageFlags, ImageView, Op as Ir, Type, Value,
+};
 use spirv::{ImageOperands as Operands, Op};
 
 use super::Translator;
@@ -72,6 +74,31 @@ impl Translator<'_> {
         let (Kind::Image(ty) | Kind::SampledImage(ty)) = self.types[ty].kind else {
             return Err(invalid!("{} is not an image type", self.types[ty].id));
         };
+        let view = self.view(ty)?;
+        let mut flags = ImageFlags::empty();
+        flags.set(ImageFlags::ARRAYED, view.arrayed);
+        flags.set(ImageFlags::MULTISAMPLED, view.multisampled);
+        flags.set(ImageFlags::INTEGER, view.integer);
+        let access = ImageAccess {
+            dim: view.dim,
+            flags,
+            access: AccessFlags::READ_ONLY,
+            component: 0,
+            atomic: None,
+        };
+        let args = ImageArgs {
+            image: self.values[slots][0],
+            ..ImageArgs::default()
+        };
+        Ok(Request {
+            ty,
+            access,
+            args,
+            offsets: None,
+        })
+    }
+
+    pub(super) fn view(&self, ty: ImageType) -> Result<ImageView> {
         let dim = match ty.dim {
             spirv::Dim::Dim1D => Dim::D1,
             spirv::Dim::Dim2D | spirv::Dim::DimSubpassData => Dim::D2,
@@ -92,26 +119,11 @@ impl Translator<'_> {
         if texel.bits == 64 {
             return Err(unsupported!("images of 64-bit texels"));
         }
-        let mut flags = ImageFlags::empty();
-        flags.set(ImageFlags::ARRAYED, ty.arrayed);
-        flags.set(ImageFlags::MULTISAMPLED, ty.multisampled);
-        flags.set(ImageFlags::INTEGER, texel.class == Class::Int);
-        let access = ImageAccess {
+        Ok(ImageView {
             dim,
-            flags,
-            access: AccessFlags::READ_ONLY,
-            component: 0,
-            atomic: None,
-        };
-        let args = ImageArgs {
-            image: self.values[slots][0],
-            ..ImageArgs::default()
-        };
-        Ok(Request {
-            ty,
-            access,
-            args,
-            offsets: None,
+            arrayed: ty.arrayed,
+            multisampled: ty.multisampled,
+            integer: texel.class == Class::Int,
         })
     }
 
