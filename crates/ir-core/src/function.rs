@@ -172,15 +172,21 @@ impl Function {
     /// The block that runs first.
     pub const ENTRY: Block = Block::new(0);
 
+    /// A guess that spares most functions from growing their tables of blocks.
+    pub(crate) fn likely_blocks(values: usize) -> usize {
+        values / 8 + 8
+    }
+
     pub(crate) fn with_capacity(env: Environment, values: usize) -> Self {
+        let blocks = Self::likely_blocks(values);
         Self {
             env,
             insts: EntityVec::with_capacity(values),
             facts: EntityVec::with_capacity(values),
-            lists: Vec::new(),
+            lists: Vec::with_capacity(2 * blocks),
             order: Vec::with_capacity(values),
-            blocks: EntityVec::new(),
-            edges: Vec::new(),
+            blocks: EntityVec::with_capacity(blocks),
+            edges: Vec::with_capacity(2 * blocks),
         }
     }
 

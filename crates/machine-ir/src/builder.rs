@@ -64,6 +64,8 @@ impl<Op: Copy> Builder<Op> {
     pub fn reserve(&mut self, insts: usize) {
         self.function.insts.reserve(insts);
         self.function.pool.reserve(insts * 4);
+        self.function.blocks.reserve(insts / 8);
+        self.runs.reserve(insts / 4);
     }
 
     /// A new value, which one result must then define.

@@ -29,7 +29,7 @@ impl<B: Entity + Ord> Dominators<B> {
         B: 'a,
     {
         let later_blocks = (1..block_count).map(B::new);
-        let mut tree = Tree::new();
+        let mut tree = Tree::with_capacity(block_count);
         for block in later_blocks.clone() {
             let forward = predecessors(block)
                 .iter()

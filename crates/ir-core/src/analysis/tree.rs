@@ -17,17 +17,15 @@ pub(crate) struct Tree<N> {
 }
 
 impl<N: Entity + Ord> Tree<N> {
-    /// A tree of the root alone.
-    pub(crate) fn new() -> Self {
-        let root = N::new(0);
-        Self {
-            nodes: vec![Node {
-                parent: root,
-                jump: root,
-                depth: 0,
-            }]
-            .into(),
-        }
+    /// A tree of the root alone, with room for this many nodes.
+    pub(crate) fn with_capacity(capacity: usize) -> Self {
+        let (root, mut nodes) = (N::new(0), EntityVec::with_capacity(capacity));
+        nodes.push(Node {
+            parent: root,
+            jump: root,
+            depth: 0,
+        });
+        Self { nodes }
     }
 
     pub(crate) fn add_child(&mut self, parent: N) {

@@ -1,5 +1,7 @@
 //! Builds ifs and loops, and leaves out the blocks that cannot run.
 
+use smallvec::SmallVec;
+
 use super::{Builder, Variable};
 use crate::function::BlockData;
 use crate::{Block, Hint, LoopId, Terminator, Value};
@@ -28,9 +30,9 @@ pub(super) struct LoopInfo {
     pub(super) parent: LoopId,
     /// While the loop is open, whether it may come to repeat.
     pub(super) repeats: bool,
-    breaks: Vec<Block>,
+    breaks: SmallVec<[Block; 4]>,
     /// Header phis that wait for the back edge.
-    pub(super) unfinished_phis: Vec<(Variable, Value)>,
+    pub(super) unfinished_phis: SmallVec<[(Variable, Value); 4]>,
 }
 
 pub(super) enum Construct {
@@ -164,7 +166,7 @@ impl Builder {
             ArmEnd::Breaks => std::mem::replace(&mut self.position, Position::Reachable),
             ArmEnd::Jumps(_) => Position::Reachable,
         };
-        let mut arms = smallvec::SmallVec::<[Block; 2]>::new();
+        let mut arms = SmallVec::<[Block; 2]>::new();
         let block = self.blocks.next_key();
         for end in [then_end, self.end_arm()] {
             if let ArmEnd::Jumps(last) = end {
@@ -213,8 +215,8 @@ impl Builder {
             exit: Block::NONE,
             parent: self.current_loop(),
             repeats,
-            breaks: Vec::new(),
-            unfinished_phis: Vec::new(),
+            breaks: SmallVec::new(),
+            unfinished_phis: SmallVec::new(),
         });
         self.start_block(preheader, id, &[preheader]);
         self.open.push(Construct::Loop(id));

@@ -68,6 +68,7 @@ impl Builder {
 
     /// Starts a function that will have about this many instructions.
     pub fn with_capacity(env: Environment, values: usize) -> Self {
+        let blocks = Function::likely_blocks(values);
         let mut builder = Self {
             loc: SourceLoc::NONE,
             strictness: Strictness::empty(),
@@ -79,13 +80,13 @@ impl Builder {
             table: ValueTable::with_capacity(values),
             mask: MaskId::ANY,
             value_blocks: EntityVec::with_capacity(values),
-            phis: Vec::new(),
+            phis: Vec::with_capacity(blocks),
             position: Position::Reachable,
-            blocks: EntityVec::new(),
-            nesting: Tree::new(),
+            blocks: EntityVec::with_capacity(blocks),
+            nesting: Tree::with_capacity(blocks),
             loops: EntityVec::new(),
-            open: Vec::new(),
-            variables: Variables::default(),
+            open: Vec::with_capacity(16),
+            variables: Variables::with_capacity(blocks),
         };
         builder.start_block(Block::NONE, LoopId::NONE, &[]);
         builder

@@ -24,12 +24,11 @@ struct History {
     /// Where it was made.
     born: Block,
     /// The last value written in each block that has a write, in block order.
-    writes: SmallVec<[(Block, Value); 2]>,
+    writes: SmallVec<[(Block, Value); 4]>,
     /// The latest read or write. It holds wherever its block dominates, within one loop.
     latest: (Block, Value),
 }
 
-#[derive(Default)]
 pub(super) struct Variables {
     histories: EntityVec<Variable, History>,
     phis: FxHashMap<(Variable, Block), Value>,
@@ -37,6 +36,17 @@ pub(super) struct Variables {
     exit_phis: FxHashMap<(Value, LoopId), Value>,
     /// Phis whose operands are still to be found.
     unfilled: Vec<Value>,
+}
+
+impl Variables {
+    pub(super) fn with_capacity(variables: usize) -> Self {
+        Self {
+            histories: EntityVec::with_capacity(variables),
+            phis: FxHashMap::with_capacity_and_hasher(variables, Default::default()),
+            exit_phis: FxHashMap::default(),
+            unfilled: Vec::new(),
+        }
+    }
 }
 
 impl Builder {

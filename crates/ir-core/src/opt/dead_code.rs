@@ -34,8 +34,8 @@ impl<'a> Marker<'a> {
             heads: EntityVec::with_capacity(function.block_count()),
             live: EntityVec::filled(false, function.value_count()),
             needed: EntityVec::filled(false, function.block_count()),
-            values: Vec::new(),
-            constructs: Vec::new(),
+            values: Vec::with_capacity(function.values().len()),
+            constructs: Vec::with_capacity(function.block_count()),
         };
         marker.find_constructs();
         marker.mark_effects();
@@ -151,7 +151,7 @@ fn remove_values(function: &mut Function, live: &EntityVec<Value, bool>) {
 /// Joins the head of each idle construct to the block after it.
 fn remove_constructs(function: &mut Function, needed: &EntityVec<Block, bool>) {
     let mut renamed = EntityVec::filled(Block::NONE, function.block_count());
-    let mut blocks = EntityVec::<Block, BlockData>::new();
+    let mut blocks = EntityVec::<Block, BlockData>::with_capacity(function.block_count());
     let mut first = Function::ENTRY;
     while first.index() < function.block_count() {
         let mut last = first;

@@ -4,6 +4,8 @@
 //! tried. Two pair up if at most one of their operand pairs needs an instruction to join it. Phis
 //! follow the values that flow through them, so that an accumulator stays joined round its loop.
 
+use smallvec::SmallVec;
+
 use super::rebuild::{Copier, Rewrite, builder_for, rebuild};
 use crate::{Block, EntityVec, Function, Op, TooLarge, Traits, Tuning, Type, Value};
 
@@ -59,7 +61,7 @@ impl Pairs<'_> {
 
     fn find_in_body(&mut self, block: Block) {
         let function = self.function;
-        let mut waiting: Vec<Value> = Vec::new();
+        let mut waiting = SmallVec::<[Value; 16]>::new();
         for &high in function
             .body(block)
             .iter()
@@ -145,23 +147,18 @@ impl Pairs<'_> {
         a != b && is_free(a) && is_free(b) && self.blocks[a] == self.blocks[b]
     }
 
+    /// Pairs two values, and then the phis that flow into them side by side.
     fn join(&mut self, low: Value, high: Value) {
-        let mut pending: Vec<[Value; 2]> = self.operand_pairs_or_edges(low, high);
-        (self.partners[low], self.partners[high]) = (Some([low, high]), Some([low, high]));
-        while let Some([a, b]) = pending.pop() {
-            if self.are_free_phis(a, b) {
-                (self.partners[a], self.partners[b]) = (Some([a, b]), Some([a, b]));
-                pending.extend(self.operand_pairs_or_edges(a, b));
+        let mut pending = SmallVec::<[[Value; 2]; 8]>::new();
+        let mut next = Some([low, high]);
+        while let Some([low, high]) = next {
+            let (lows, highs) = (self.function.args(low), self.function.args(high));
+            match self.function[low].op {
+                Op::Phi => pending.extend(std::iter::zip(lows, highs).map(|(&a, &b)| [a, b])),
+                _ => pending.extend(self.operand_pairs(low, high)),
             }
-        }
-    }
-
-    fn operand_pairs_or_edges(&self, low: Value, high: Value) -> Vec<[Value; 2]> {
-        match self.function[low].op {
-            Op::Phi => std::iter::zip(self.function.args(low), self.function.args(high))
-                .map(|(&a, &b)| [a, b])
-                .collect(),
-            _ => self.operand_pairs(low, high).collect(),
+            (self.partners[low], self.partners[high]) = (next, next);
+            next = std::iter::from_fn(|| pending.pop()).find(|&[a, b]| self.are_free_phis(a, b));
         }
     }
 
@@ -211,8 +208,7 @@ impl Rewrite for Pairs<'_> {
             let [low, high] = halves.map(|half| self.early_copy(copy, half));
             copy.builder.pack(low, high)
         };
-        let words: smallvec::SmallVec<[Value; 3]> =
-            self.operand_pairs(low, high).map(join).collect();
+        let words: SmallVec<[Value; 3]> = self.operand_pairs(low, high).map(join).collect();
         let b = &mut copy.builder;
         let [first, second] = build!(b, (halves (op op {Type::I32} {&words})));
         copy.set(high, second);

@@ -96,6 +96,7 @@ impl EarlyLoads {
         insts[1..].iter().find(|inst| is_load(inst))?;
         self.start = region.start;
         self.nodes.clear();
+        self.nodes.reserve(insts.len());
         self.gaps.clear();
         self.gaps.resize(
             insts.len(),
@@ -272,7 +273,7 @@ impl EarlyLoads {
     }
 
     fn sort<Op>(&mut self, function: &Function<Op>, insts: &[Inst<Op>]) {
-        let mut moved = Vec::new();
+        let mut moved = SmallVec::<[_; 64]>::new();
         for (position, inst) in insts.iter().enumerate() {
             let Node {
                 gap: Some(gap),
@@ -299,6 +300,7 @@ impl EarlyLoads {
         moved.sort_unstable();
 
         self.order.clear();
+        self.order.reserve(insts.len());
         let mut moved = moved.into_iter().peekable();
         for (position, node) in (0..).zip(&self.nodes) {
             while let Some((.., other)) = moved.next_if(|&(gap, ..)| gap == position) {

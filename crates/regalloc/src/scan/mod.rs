@@ -117,7 +117,7 @@ impl<'a, Op: Opcode, T: Target> Scan<'a, Op, T> {
             block: BlockId::new(0),
             position: Position::default(),
             is_crowded: false,
-            regs: Registers::new(function.value_count()),
+            regs: Registers::new(function.value_count(), function.block_count()),
             reservations: Reservations::default(),
             leftovers: Leftovers::default(),
             uprooted: SmallVec::new(),

@@ -54,12 +54,14 @@ pub(super) struct Registers {
 }
 
 impl Registers {
-    pub(super) fn new(value_count: usize) -> Self {
+    pub(super) fn new(value_count: usize, block_count: usize) -> Self {
+        let mut saved_pages = Vec::with_capacity(2 * block_count + PAGES);
+        saved_pages.push(Page::default());
         Self {
             occupied: RegSet::EMPTY,
             pages: [Page::default(); _],
             homes: vec![None; value_count],
-            saved_pages: vec![Page::default()],
+            saved_pages,
             snapshot: Snapshot::default(),
             changed: 0,
         }

@@ -15,9 +15,10 @@ pub(crate) fn rebuild(
     let mut walk = Walk {
         copy: Copier::new(source, builder),
         rewrite,
-        tasks: vec![Task::Block(Function::ENTRY)],
+        tasks: Vec::with_capacity(64),
         loops: Vec::new(),
     };
+    walk.tasks.push(Task::Block(Function::ENTRY));
     while let Some(task) = walk.tasks.pop() {
         walk.perform(task)?;
     }
