@@ -1,4 +1,5 @@
-//! Verifies an allocation by running it on symbols. It shares no analysis with the allocator.
+//! Verifies an allocation by running it on symbols. It trusts no analysis of the allocator's:
+//! liveness only lets it forget facts, which can make it fail but never pass.
 //!
 //! Each file is followed along its own flow, so a linear register that one arm of a divergent `if`
 //! overwrites is seen to be lost in the other. A unit of a register or slot holds a set of facts,
@@ -11,7 +12,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use machine_ir::{BlockId, Class, Constraint, File, Flow, Function, Kind, Operand, Reg};
+use machine_ir::{BlockId, Class, Constraint, File, Flow, Function, Kind, LiveSets, Operand, Reg};
 
 use self::state::{Content, State, content, slot_unit, unit_of};
 use crate::{Allocation, Location, Placed, RegSet, RegisterFile, Step, Target};
@@ -31,9 +32,11 @@ pub fn check<Op>(
     target: &impl Target,
     allocation: &Allocation,
 ) -> Result<(), CheckError> {
+    let live = &LiveSets::new(function);
     for file in function.files() {
         let checker = Checker {
             function,
+            live,
             allocation,
             file,
             flow: function.flow(file),
@@ -58,6 +61,7 @@ macro_rules! require {
 
 struct Checker<'a, Op> {
     function: &'a Function<Op>,
+    live: &'a LiveSets,
     allocation: &'a Allocation,
     file: File,
     flow: Flow,
@@ -71,7 +75,11 @@ impl<Op> Checker<'_, Op> {
         let mut entries: Vec<Option<State>> = vec![None; function.block_count()];
         entries[0] = Some(State::new(units));
         let mut pending = BTreeSet::from([BlockId::new(0)]);
-        while let Some(block) = pending.pop_first() {
+        let mut block = BlockId::new(0);
+        // Sweeping on to the end lets nested loops settle together, not once for each trip of the outer.
+        while let Some(&next) = pending.range(block..).next().or(pending.first()) {
+            block = next;
+            pending.remove(&block);
             let Some(mut state) = entries[block.index()].clone() else {
                 continue;
             };
@@ -118,7 +126,7 @@ impl<Op> Checker<'_, Op> {
         let needs_copies = preds.len() > 1 || !phis.is_empty();
         let is_critical = needs_copies && function.succs(pred, self.flow).len() > 1;
         require!(!is_critical, "the edge from {pred:?} is critical");
-        state.define_phis(&phis);
+        state.define_phis(&phis, |value| self.live.is_live_in(succ, value));
         Ok(state)
     }
 

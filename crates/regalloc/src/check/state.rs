@@ -106,12 +106,18 @@ impl State {
         }
     }
 
-    /// Gives each phi, all at once, the places of its input.
-    pub(super) fn define_phis(&mut self, phis: &[(Value, Option<Content>)]) {
+    /// Gives each phi, all at once, the places of its input, and forgets the values that are not
+    /// live on. Those include what the phis were on the last trip.
+    pub(super) fn define_phis(
+        &mut self,
+        phis: &[(Value, Option<Content>)],
+        is_live: impl Fn(Value) -> bool,
+    ) {
         if phis.is_empty() {
             return;
         }
-        let defined: BTreeSet<Content> = phis.iter().map(|&(phi, _)| Content::Value(phi)).collect();
+        let defined: BTreeSet<Value> = phis.iter().map(|&(phi, _)| phi).collect();
+        let stays = |value: Value| is_live(value) && !defined.contains(&value);
         let mut fed: BTreeMap<Content, Vec<Value>> = BTreeMap::new();
         let mut undefined = Vec::new();
         for &(phi, input) in phis {
@@ -120,15 +126,17 @@ impl State {
                 None => undefined.push(phi),
             }
         }
-        self.undefined
-            .retain(|&value| !defined.contains(&Content::Value(value)));
+        self.undefined.retain(|&value| stays(value));
         self.undefined.extend(undefined);
         for unit in self.units() {
             let old = self.facts(unit);
+            if old.is_empty() {
+                continue;
+            }
             let mut facts: Facts = old
                 .iter()
                 .copied()
-                .filter(|fact| !defined.contains(&fact.0))
+                .filter(|fact| matches!(fact.0, Content::Value(value) if stays(value)))
                 .collect();
             for &(content, part) in old {
                 let phis = fed.get(&content).into_iter().flatten();
