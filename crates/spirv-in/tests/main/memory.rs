@@ -3,7 +3,7 @@
 use ir_core::{Access, AccessFlags, Op, Shader, Space};
 use spirv_in::Options;
 
-use crate::assemble::{Compute, translate};
+use crate::assemble::{Compute, assemble, translate};
 use crate::control_flow::interpret;
 
 fn last_load(shader: &Shader) -> Access {
@@ -164,4 +164,22 @@ fn an_address_is_as_aligned_as_its_access_says() {
         last_load(&shader.translate().unwrap()).align
     };
     assert_eq!(["2 1", "2 2", "", "2 64"].map(align), [1, 2, 4, 16]);
+}
+
+#[test]
+fn an_unused_shared_block_clears_the_one_that_it_overlaps() {
+    let is_cleared = |listed: &str| {
+        let module = assemble(&format!(
+            r#"Capability 4428; MemoryModel 0 1; EntryPoint GLCompute %main "main" %read {listed}
+            ExecutionMode %main LocalSize 1 1 1; Decorate %block Block; MemberDecorate %block 0 Offset 0
+            %void = TypeVoid; %action = TypeFunction %void; %u32 = TypeInt 32 0
+            %block = TypeStruct %u32; %ptr = TypePointer Workgroup %block; %null = ConstantNull %block
+            %read = Variable %ptr Workgroup; %zeroed = Variable %ptr Workgroup %null
+            %main = Function %void 0 %action; %entry = Label; %x = Load %block %read; Return; FunctionEnd"#
+        ));
+        let function = translate(&module, &Options::default()).unwrap().function;
+        let mut ops = function.values().iter().map(|&value| function[value].op);
+        ops.any(|op| op == Op::Store)
+    };
+    assert_eq!(["%zeroed", ""].map(is_cleared), [true, false]);
 }

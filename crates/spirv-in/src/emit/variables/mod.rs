@@ -9,7 +9,7 @@ mod shared;
 use std::ops::Range;
 
 use ir_core::{Array, ArrayId, Builder, Space, Value, Variable};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::StorageClass;
 
 use super::Translator;
@@ -120,6 +120,11 @@ impl Translator<'_> {
     pub(super) fn start_globals(&mut self, entry: &EntryPoint) -> Result<()> {
         self.find_aliased_bindings();
         self.start_ports(entry)?;
+        // Shared blocks overlap, so one that no code uses may still clear another.
+        let may_alias: FxHashSet<_> = match self.module.shared_blocks {
+            true => entry.interface.iter().collect(),
+            false => FxHashSet::default(),
+        };
         let mut zeroed = Vec::new();
         for index in 0..self.variables.globals.len() {
             let Global {
@@ -128,10 +133,14 @@ impl Translator<'_> {
                 initializer,
                 ..
             } = self.variables.globals[index];
+            let is_used = self.survey.is_mentioned(id);
             match class {
-                _ if !self.survey.is_mentioned(id) => {}
-                StorageClass::Private => drop(self.def(id)?),
-                StorageClass::Workgroup if initializer.is_some() => zeroed.push(self.pointer(id)?),
+                StorageClass::Private if is_used => drop(self.def(id)?),
+                StorageClass::Workgroup
+                    if initializer.is_some() && (is_used || may_alias.contains(&id)) =>
+                {
+                    zeroed.push(self.pointer(id)?)
+                }
                 _ => {}
             }
         }
