@@ -183,3 +183,24 @@ fn an_unused_shared_block_clears_the_one_that_it_overlaps() {
     };
     assert_eq!(["%zeroed", ""].map(is_cleared), [true, false]);
 }
+
+#[test]
+fn the_calls_of_a_function_share_its_large_arrays() {
+    let arrays = |length: u32| {
+        let calls = (0..8).map(|n| format!("%call{n} = FunctionCall %void %f;"));
+        let shader = Compute {
+            annotations: "",
+            declarations: &format!(
+                "%length = Constant %u32 {length}; %array = TypeArray %u32 %length
+                %array_ptr = TypePointer Function %array; %own_ptr = TypePointer Function %u32"
+            ),
+            body: &calls.collect::<String>(),
+            functions:
+                "%f = Function %void 0 %action; %l = Label; %own = Variable %array_ptr Function
+                %p = AccessChain %word_ptr %buffer %c0 %c0; %i = Load %u32 %p
+                %element = AccessChain %own_ptr %own %i; Store %element %i; Return; FunctionEnd",
+        };
+        shader.translate().unwrap().function.env.arrays.len()
+    };
+    assert_eq!([16, 100_000].map(arrays), [8, 1]);
+}

@@ -26,6 +26,10 @@ use crate::types::TypeId;
 /// A variable that would need more SSA variables than this goes to memory whole.
 const MAX_REGISTERS: u32 = 4096;
 
+/// Up to this much private memory, each inlined copy of a variable has its own array, which the
+/// optimiser can promote on its own. Further copies share one, since none outlives its call.
+const MAX_UNSHARED_BYTES: u64 = 16 << 10;
+
 #[derive(Clone, Copy)]
 pub(super) struct GlobalId(u32);
 
@@ -72,6 +76,8 @@ pub(super) struct Variables {
     registers: Vec<Option<Variable>>,
     /// By the constant that they hold.
     tables: FxHashMap<Id, ArrayId>,
+    /// The array of the latest inlined copy of each variable.
+    private_arrays: FxHashMap<Id, ArrayId>,
     /// The array of the shared variables that may alias or be chosen between.
     shared_pool: Option<ArrayId>,
     pool_bytes: u32,
@@ -230,7 +236,7 @@ impl Translator<'_> {
             origin,
         };
         if !local.memory.is_empty() {
-            local.array = self.new_array(id, Space::Private, local.memory.end - origin)?;
+            local.array = self.private_array(id, local.memory.end - origin)?;
         }
         if registers > 0 {
             self.work += registers * 4;
@@ -248,6 +254,17 @@ impl Translator<'_> {
         }
         self.variables.locals.push(local);
         Ok(LocalId(self.variables.locals.len() as u32 - 1))
+    }
+
+    fn private_array(&mut self, id: Id, bytes: u32) -> Result<ArrayId> {
+        if self.variables.private_bytes + u64::from(bytes) > MAX_UNSHARED_BYTES
+            && let Some(&array) = self.variables.private_arrays.get(&id)
+        {
+            return Ok(array);
+        }
+        let array = self.new_array(id, Space::Private, bytes)?;
+        self.variables.private_arrays.insert(id, array);
+        Ok(array)
     }
 
     fn new_array(&mut self, id: Id, space: Space, bytes: u32) -> Result<ArrayId> {
