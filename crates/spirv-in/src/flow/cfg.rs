@@ -9,7 +9,7 @@ use crate::error::{Place, Result, ensure, invalid, unsupported};
 use crate::module::{BlockSpan, Function, Module};
 
 /// The position of a block in its function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct BlockId(pub u32);
 
 impl BlockId {

@@ -112,8 +112,14 @@ impl Program {
         if exits.len() < 4 && self.rng.u32(..4) == 0 {
             exits.push(merge);
         }
+        // The arms may meet early, and run on together to the merge block.
+        let mut join = merge;
+        if self.rng.u32(..6) == 0 {
+            join = self.block();
+            self.list(join, merge, &exits, depth);
+        }
         arms.into_iter()
-            .for_each(|arm| self.list(arm, merge, &exits, depth));
+            .for_each(|arm| self.list(arm, join, &exits, depth));
         self.blocks[header] = Block {
             merge: format!("SelectionMerge %b{merge} 0"),
             branch: Branch::If(arms),

@@ -47,10 +47,14 @@ fn a_use_must_be_dominated() {
 }
 
 #[test]
-fn branches_may_meet_only_at_a_merge_block() {
-    let body = "%odd = IEqual %bool %x %c1; BranchConditional %odd %then %else
-        %then = Label; Branch %end; %else = Label; Branch %end; %end = Label";
-    assert_says(Compute::of(body), &["not structured"]);
+fn a_cycle_needs_a_loop_header() {
+    for branch in ["%again %end", "%end %again"] {
+        let body = format!(
+            "%odd = IEqual %bool %x %c1; Branch %again
+            %again = Label; BranchConditional %odd {branch}; %end = Label"
+        );
+        assert_says(Compute::of(&body), &["not structured"]);
+    }
 }
 
 #[test]

@@ -3,15 +3,20 @@
 //! The walk follows branches from the entry block. While a construct is open, its merge block,
 //! continue target and cases have labels, and a branch to one of those ends the current list. So
 //! each block is visited once, after all its predecessors but back edges and fallthroughs.
+//!
+//! The arms of an `if` may also meet before its merge block, which shows only when the second gets
+//! there. The function is then walked once more, with a label on each such block.
 
 mod switch;
 
+use rustc_hash::FxHashMap;
 use spirv::{LoopControl, SelectionControl};
 
 use self::switch::Switch;
 use super::cfg::{Cfg, Merge, Terminator};
 use super::tree::{Label, List, Nodes, Piece, Statement, Test, Tree};
 use super::{BlockId, Dominators};
+use crate::binary::Id;
 use crate::error::{Result, ensure, invalid};
 use crate::limits::Limit;
 
@@ -21,37 +26,12 @@ use crate::limits::Limit;
 const MAX_BREAKS: u32 = 32;
 
 pub(super) fn recover(cfg: &Cfg) -> Result<Tree> {
-    let blocks = cfg.blocks.len();
-    let mut walk = Walk {
-        cfg,
-        nodes: Nodes::with_capacity(blocks * 2),
-        list: List::default(),
-        open: Vec::new(),
-        label_of: vec![None; blocks],
-        predecessors: cfg.predecessor_counts(),
-        reached: vec![false; Label::RETURN.index() + 1],
-        innermost_loop: Label::OUTSIDE,
-        returns_to: Label::RETURN,
-        gathers_returns: cfg.return_count() > MAX_BREAKS as usize,
-        literals: Vec::new(),
-        dominators: Dominators::new(blocks),
-    };
-    let mut next = Next::Visit(BlockId::ENTRY);
-    let mut latest = BlockId::ENTRY;
-    let end = loop {
-        let step = match next {
-            Next::Visit(block) => {
-                latest = block;
-                walk.visit(block)
-            }
-            Next::End(end) => match walk.open.pop() {
-                Some(open) => walk.end_list(open, end),
-                None => break end,
-            },
-        };
-        next = step.map_err(|error| error.at(cfg.blocks[latest.index()].place))?;
-    };
-    let root = walk.close(walk.list, end, Label::RETURN)?;
+    let mut walk = Walk::new(cfg, Joins::default());
+    let mut root = walk.run()?;
+    if !walk.new_joins.is_empty() {
+        walk = Walk::new(cfg, walk.new_joins);
+        root = walk.run()?;
+    }
     Ok(Tree {
         nodes: walk.nodes,
         root,
@@ -60,6 +40,9 @@ pub(super) fn recover(cfg: &Cfg) -> Result<Tree> {
         dominators: walk.dominators,
     })
 }
+
+/// By the header of an `if`: the block where its arms meet, if that is not its merge block.
+type Joins = FxHashMap<BlockId, BlockId>;
 
 #[derive(Clone, Copy)]
 enum Next {
@@ -89,6 +72,7 @@ enum Construct {
     /// A selection with one live arm.
     Region,
     If {
+        header: BlockId,
         test: Test,
         control: SelectionControl,
         otherwise: BlockId,
@@ -121,9 +105,51 @@ struct Walk<'a> {
     gathers_returns: bool,
     literals: Vec<u64>,
     dominators: Dominators,
+    /// What the first walk found, if this is the second.
+    joins: Joins,
+    new_joins: Joins,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(cfg: &'a Cfg, joins: Joins) -> Self {
+        let blocks = cfg.blocks.len();
+        Self {
+            cfg,
+            nodes: Nodes::with_capacity(blocks * 2),
+            list: List::default(),
+            open: Vec::new(),
+            label_of: vec![None; blocks],
+            predecessors: cfg.predecessor_counts(),
+            reached: vec![false; Label::RETURN.index() + 1],
+            innermost_loop: Label::OUTSIDE,
+            returns_to: Label::RETURN,
+            gathers_returns: cfg.return_count() > MAX_BREAKS as usize,
+            literals: Vec::new(),
+            dominators: Dominators::new(blocks),
+            joins,
+            new_joins: Joins::default(),
+        }
+    }
+
+    fn run(&mut self) -> Result<List> {
+        let mut next = Next::Visit(BlockId::ENTRY);
+        let mut latest = BlockId::ENTRY;
+        let end = loop {
+            let step = match next {
+                Next::Visit(block) => {
+                    latest = block;
+                    self.visit(block)
+                }
+                Next::End(end) => match self.open.pop() {
+                    Some(open) => self.end_list(open, end),
+                    None => break end,
+                },
+            };
+            next = step.map_err(|error| error.at(self.cfg.blocks[latest.index()].place))?;
+        };
+        self.close(self.list, end, Label::RETURN)
+    }
+
     fn new_label(&mut self) -> Label {
         self.reached.push(false);
         Label(self.reached.len() as u32 - 1)
@@ -191,11 +217,27 @@ impl Walk<'_> {
         Ok(list)
     }
 
+    /// Ends a list at a block that an earlier one has been through.
+    fn join(&mut self, block: BlockId) -> Result<Next> {
+        match self.open.last().map(|open| &open.construct) {
+            Some(&Construct::If {
+                header,
+                then: Some(_),
+                ..
+            }) if self.joins.is_empty() => {
+                self.new_joins.insert(header, block);
+                Ok(Next::End(None))
+            }
+            _ => Err(invalid!(
+                "control flow is not structured: branches meet at a block that is no merge block"
+            )),
+        }
+    }
+
     fn visit(&mut self, id: BlockId) -> Result<Next> {
-        ensure!(
-            !self.dominators.is_visited(id),
-            "control flow is not structured: branches meet at a block that is no merge block"
-        );
+        if self.dominators.is_visited(id) {
+            return self.join(id);
+        }
         self.dominators.visit(id);
         let block = &self.cfg.blocks[id.index()];
         let mut selection = None;
@@ -245,7 +287,7 @@ impl Walk<'_> {
                 targets
                     .iter()
                     .for_each(|&target| self.dominators.add_edge(id, target));
-                self.conditional(Test::Condition(id, condition), targets, selection)
+                self.conditional(id, condition, targets, selection)
             }
             Terminator::Switch {
                 selector,
@@ -282,10 +324,12 @@ impl Walk<'_> {
 
     fn conditional(
         &mut self,
-        test: Test,
+        header: BlockId,
+        condition: Id,
         targets: [BlockId; 2],
         selection: Option<(Target, SelectionControl)>,
     ) -> Result<Next> {
+        let test = Test::Condition(header, condition);
         let labels = targets.map(|target| self.label_of[target.index()]);
         let control = selection.map_or(SelectionControl::NONE, |(_, control)| control);
         // With no merge block, the side that leaves more constructs becomes a conditional exit.
@@ -294,13 +338,19 @@ impl Walk<'_> {
             self.exit_if(test, side, label)?;
             return Ok(self.go_to(targets[1 - side]));
         }
+        let mut merge = selection.map(|(merge, _)| merge);
+        if let Some(&join) = self.joins.get(&header) {
+            self.begin(merge, Construct::Region)?;
+            merge = Some(self.label(join));
+        }
         let construct = Construct::If {
+            header,
             test,
             control,
             otherwise: targets[1],
             then: None,
         };
-        self.begin(selection.map(|(merge, _)| merge), construct)?;
+        self.begin(merge, construct)?;
         Ok(self.go_to(targets[0]))
     }
 
