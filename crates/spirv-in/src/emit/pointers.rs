@@ -34,6 +34,8 @@ pub(super) struct Pointer {
     pub address: [Value; 2],
     /// The rest of the offset.
     pub constant: u32,
+    /// The stride of the array in memory that was last indexed, or zero.
+    pub stride: u32,
     /// A power of two that divides the address without `constant`.
     pub align: u32,
     /// Each scalar is aligned to its own size, or to this if it is less.
@@ -62,6 +64,7 @@ impl Translator<'_> {
             },
             address: [base, self.variables.zero(&mut self.b)],
             constant: 0,
+            stride: 0,
             align: Access::MAX_ALIGN,
             scalar_align: u8::MAX,
             qualifiers: Qualifiers::empty(),
@@ -215,6 +218,15 @@ impl Translator<'_> {
         }
     }
 
+    /// The stride of the array that both pointers are in. Their type need not declare it.
+    fn common_stride(&mut self, ids: [Id; 2]) -> Result<u32> {
+        let pointers = [self.pointer(ids[0])?, self.pointer(ids[1])?];
+        let mut indexed = pointers.iter().map(|pointer| pointer.stride);
+        let stride = self.pointer_stride(ids[0], &pointers[0]).ok();
+        let stride = stride.or(indexed.find(|&stride| stride != 0));
+        stride.ok_or_else(|| unsupported!("subtracting two variable pointers with no ArrayStride"))
+    }
+
     /// Moves a pointer to a part of what it points to.
     fn descend(&mut self, pointer: &mut Pointer, index: Value) -> Result<()> {
         let outer = pointer.pointee;
@@ -261,6 +273,7 @@ impl Translator<'_> {
 
     /// Adds `index * stride` to a pointer into memory. Indices are signed.
     fn advance(&mut self, pointer: &mut Pointer, index: Value, stride: u32) {
+        pointer.stride = stride;
         let is_device = pointer.root == Root::Memory(Space::Device);
         if let Some(bits) = self.b.as_constant(index) {
             let bytes = self.b.ty(index).signed(bits).wrapping_mul(stride.into());
@@ -297,8 +310,7 @@ impl Translator<'_> {
             .last()
             .ok_or_else(|| invalid!("these pointers cannot be compared"))?;
         let result = if inst.op == Op::PtrDiff {
-            let pointer = self.pointer(inst.id(2)?)?;
-            let stride = self.pointer_stride(inst.id(2)?, &pointer)?;
+            let stride = self.common_stride([inst.id(2)?, inst.id(3)?])?;
             let bytes = self.b.isub(left, right);
             let elements = self.b.sdiv(bytes, stride);
             let shape = self.result_shape(inst, Class::Int)?;

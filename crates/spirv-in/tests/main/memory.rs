@@ -204,3 +204,11 @@ fn the_calls_of_a_function_share_its_large_arrays() {
     };
     assert_eq!([16, 100_000].map(arrays), [8, 1]);
 }
+
+#[test]
+fn a_difference_of_pointers_counts_elements_of_their_array() {
+    let body =
+        "%p = AccessChain %word_ptr %buffer %c0 %x; %y = PtrDiff %u32 %p %cell; Store %cell %y";
+    let function = Compute::of(body).translate().unwrap().function;
+    assert_eq!(interpret(&function, 7), 7);
+}
