@@ -212,3 +212,28 @@ fn a_difference_of_pointers_counts_elements_of_their_array() {
     let function = Compute::of(body).translate().unwrap().function;
     assert_eq!(interpret(&function, 7), 7);
 }
+
+#[test]
+fn a_sparse_fetch_is_a_plain_one_unless_its_residency_is_tested() {
+    let fetch = |rest: &str| {
+        let shader = Compute {
+            annotations: "Decorate %image Binding 1",
+            declarations:
+                "%line = TypeImage %u32 0 0 0 0 1 0; %line_ptr = TypePointer UniformConstant %line
+                %image = Variable %line_ptr UniformConstant; %texel = TypeVector %u32 4
+                %sparse = TypeStruct %u32 %texel",
+            body: &format!("%i = Load %line %image; {rest}; Store %cell %y"),
+            functions: "",
+        };
+        let function = shader.translate().map(|shader| shader.function);
+        function.map(|function| function.to_string())
+    };
+    let plain = "%t = ImageFetch %texel %i %x; %y = CompositeExtract %u32 %t 2";
+    let sparse = "%t = ImageSparseFetch %sparse %i %x; %y = CompositeExtract %u32 %t 1 2";
+    assert_eq!(fetch(sparse).unwrap(), fetch(plain).unwrap());
+    let tested = format!(
+        "{sparse}; %code = CompositeExtract %u32 %t 0; %is = ImageSparseTexelsResident %bool %code"
+    );
+    let message = fetch(&tested).unwrap_err().to_string();
+    assert!(message.contains("OpImageSparseTexelsResident"), "{message}");
+}

@@ -32,18 +32,24 @@ impl Translator<'_> {
         use Op::*;
         Some(match inst.op {
             SampledImage | Image => self.regroup_handles(inst),
-            ImageSampleImplicitLod | ImageSampleExplicitLod => self.sample(inst, false, false),
-            ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod => {
-                self.sample(inst, true, false)
-            }
+            ImageSampleImplicitLod
+            | ImageSampleExplicitLod
+            | ImageSparseSampleImplicitLod
+            | ImageSparseSampleExplicitLod => self.sample(inst, false, false),
+            ImageSampleDrefImplicitLod
+            | ImageSampleDrefExplicitLod
+            | ImageSparseSampleDrefImplicitLod
+            | ImageSparseSampleDrefExplicitLod => self.sample(inst, true, false),
             ImageSampleProjImplicitLod | ImageSampleProjExplicitLod => {
                 self.sample(inst, false, true)
             }
             ImageSampleProjDrefImplicitLod | ImageSampleProjDrefExplicitLod => {
                 self.sample(inst, true, true)
             }
-            ImageGather | ImageDrefGather => self.gather(inst),
-            ImageFetch | ImageRead => self.read_texel(inst),
+            ImageGather | ImageDrefGather | ImageSparseGather | ImageSparseDrefGather => {
+                self.gather(inst)
+            }
+            ImageFetch | ImageRead | ImageSparseFetch | ImageSparseRead => self.read_texel(inst),
             ImageWrite => self.write_texel(inst),
             ImageTexelPointer => self.texel_pointer(inst),
             ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples
@@ -209,15 +215,22 @@ impl Translator<'_> {
 
     /// Defines the result from the first channels of a tuple of words.
     fn define_channels(&mut self, inst: Instruction<'_>, channels: &[Value]) -> Result<()> {
-        let shape = self.types.shape(self.result_type(inst)?)?;
+        let (mut ty, mut scalars) = (self.result_type(inst)?, Components::new());
+        // A sparse access gives a residency code first. The one instruction that can interpret it
+        // is refused, so any will do.
+        if let Kind::Struct { .. } = self.types[ty].kind {
+            ty = self.types.member(ty, 1)?.ty;
+            scalars.push(self.b.u32(0));
+        }
+        let shape = self.types.shape(ty)?;
         let wanted = channels
             .get(..shape.count as usize)
             .filter(|_| shape.scalar != Scalar::BOOL);
         let wanted = wanted.ok_or_else(|| invalid!("the result cannot be of type {shape}"))?;
         let Scalar { class, .. } = shape.scalar;
         let resize = |&word| resize_number(&mut self.b, word, class, false, shape.scalar.ir());
-        let channels: Components = wanted.iter().map(resize).collect();
-        self.define_components(inst, &channels)
+        scalars.extend(wanted.iter().map(resize));
+        self.define_components(inst, &scalars)
     }
 
     fn channels(&mut self, op: Ir, ty: Type, access: ImageAccess, args: ImageArgs) -> Components {

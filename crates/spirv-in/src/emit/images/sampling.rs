@@ -82,7 +82,7 @@ impl Translator<'_> {
             matches!(request.access.dim, Dim::D2 | Dim::Cube),
             "only 2D and cube images gather"
         );
-        if inst.op == Op::ImageDrefGather {
+        if matches!(inst.op, Op::ImageDrefGather | Op::ImageSparseDrefGather) {
             request.args.compare = Some(self.float_word(inst.id(4)?)?);
         } else {
             let component = self.constant(inst.id(4)?)?;
