@@ -92,5 +92,6 @@ fn has_no_result(op: Op) -> bool {
             | HitObjectRecordEmptyEXT | HitObjectExecuteShaderEXT | HitObjectGetAttributesEXT
             | IgnoreIntersectionNV | TerminateRayNV | TraceNV | TraceMotionNV | TraceRayMotionNV
             | ExecuteCallableNV | CooperativeMatrixStoreNV | CooperativeMatrixStoreTensorNV
+            | GraphEntryPointARM | GraphSetOutputARM | GraphEndARM
     )
 }
