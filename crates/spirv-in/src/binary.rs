@@ -182,6 +182,12 @@ impl<'a> Instruction<'a> {
         self.word(index).map(Id)
     }
 
+    /// An operand that may be left out. Unlike [`Self::id`], it makes no error to throw away.
+    #[inline]
+    pub(crate) fn optional_id(&self, index: usize) -> Option<Id> {
+        self.operands.get(index).copied().map(Id)
+    }
+
     /// The words from `index` on, of which there may be none.
     pub(crate) fn rest(&self, index: usize) -> &'a [u32] {
         self.operands.get(index..).unwrap_or_default()
@@ -209,7 +215,7 @@ impl<'a> Instruction<'a> {
     /// The id that this instruction defines.
     #[inline]
     pub(crate) fn result(&self) -> Option<Id> {
-        self.operands.get(usize::from(self.result)).copied().map(Id)
+        self.optional_id(self.result.into())
     }
 }
 

@@ -97,7 +97,7 @@ impl Translator<'_> {
             .sources
             .chunk_by(|_, next| next.op == Op::SourceContinued)
         {
-            let (Op::Source, Ok(name)) = (pieces[0].op, pieces[0].id(2)) else {
+            let (Op::Source, Some(name)) = (pieces[0].op, pieces[0].optional_id(2)) else {
                 continue;
             };
             let mut text = pieces[0].string_bytes(3);

@@ -219,8 +219,7 @@ impl Translator<'_> {
     #[inline]
     fn set_strictness(&mut self, inst: Instruction<'_>) {
         let own = inst
-            .id(1)
-            .ok()
+            .optional_id(1)
             .and_then(|id| self.module.decorations.result_flags(id).strictness);
         self.b.strictness = own.unwrap_or(self.modes.strictness);
     }

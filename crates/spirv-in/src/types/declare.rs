@@ -84,7 +84,7 @@ impl Types {
             pointee,
             stride,
         };
-        let ty = leaf(id, kind(instruction.id(2).unwrap_or(NOT_YET)));
+        let ty = leaf(id, kind(instruction.optional_id(2).unwrap_or(NOT_YET)));
         let Some(forward) = self.find(id) else {
             return self.add(ty);
         };

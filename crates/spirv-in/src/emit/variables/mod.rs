@@ -116,7 +116,7 @@ impl Translator<'_> {
             ty: inst.id(0)?,
             class,
             pointee,
-            initializer: inst.id(3).ok(),
+            initializer: inst.optional_id(3),
         });
         self.define_as(id, ty, meaning);
         Ok(())
@@ -191,7 +191,7 @@ impl Translator<'_> {
             class == StorageClass::Function,
             "a variable in a function has {class:?} storage"
         );
-        let pointer = self.own_variable(id, pointee, inst.id(3).ok())?;
+        let pointer = self.own_variable(id, pointee, inst.optional_id(3))?;
         let meaning = self.values.add_pointer(pointer);
         self.define_as(id, ty, meaning);
         Ok(())
