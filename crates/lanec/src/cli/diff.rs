@@ -88,7 +88,16 @@ fn read(path: &Path) -> Result<Vec<Entry>> {
                 "it has version {version}, and this lanec reads versions up to {VERSION}"
             )));
         }
-        entries.push(serde_json::from_value(line.into()).map_err(not_ours)?);
+        let entry: Entry = serde_json::from_value(line.into()).map_err(not_ours)?;
+        for figure in FIGURES {
+            if let Some(value) = entry.figures.get(figure).filter(|value| !value.is_number()) {
+                let shader = &entry.path;
+                return Err(malformed(format!(
+                    "{shader:?} has {value} for {figure}, which is not a number"
+                )));
+            }
+        }
+        entries.push(entry);
     }
     match entries.is_empty() {
         true => Err(malformed("it is empty".to_owned())),

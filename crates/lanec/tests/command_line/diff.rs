@@ -86,3 +86,12 @@ fn it_reads_what_compile_saves_and_refuses_later_versions() {
         .expect(1, "diff old scale.wgsl")
         .says(&["not the output of --json"]);
 }
+
+#[test]
+fn a_figure_that_is_no_number_is_refused() {
+    let sandbox = reports(&[("a", 100, 8), ("b", 999, 8)]);
+    sandbox.write("new", sandbox.text("new").replace("999", "\"999\""));
+    sandbox
+        .expect(1, "diff old new --fail-above 0")
+        .says(&["new/b.spv", "instructions, which is not a number"]);
+}
