@@ -4,7 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use ir_core::{Type, float};
-use serde::{Deserialize, Serialize};
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::files;
 
 /// The type of a buffer's elements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -44,6 +47,50 @@ impl fmt::Display for Literal {
             Self::Bool(truth) => truth.fmt(f),
             Self::Text(text) => text.fmt(f),
         }
+    }
+}
+
+/// A list of [`Literal`]s. It is one string with a comma after each, since a job may hold tens of
+/// millions, and a vector of them would be 16 times the size of the file.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Literals(String);
+
+impl Literals {
+    pub(crate) fn with_commas(list: &str) -> Self {
+        Self(format!("{list},"))
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.split_terminator(',')
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.bytes().filter(|&byte| byte == b',').count()
+    }
+}
+
+impl<'de> Deserialize<'de> for Literals {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Literals {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of values")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(literal) = list.next_element::<Literal>()? {
+            let text = literal.to_string();
+            if text.contains(',') {
+                return Err(de::Error::custom(format!("{text:?} is not one value")));
+            }
+            self.0.extend([&text, ","]);
+        }
+        Ok(self)
     }
 }
 
@@ -112,10 +159,12 @@ impl Element {
     }
 
     /// The bytes of a list of values.
-    pub(crate) fn encode(self, values: &[Literal]) -> Result<Vec<u8>, String> {
+    pub(crate) fn encode(self, values: &Literals) -> Result<Vec<u8>, String> {
         let mut bytes = Vec::new();
-        for value in values {
-            bytes.extend(&self.parse(&value.to_string())?.to_le_bytes()[..self.bytes()]);
+        files::reserve(&mut bytes, values.count() * self.bytes())
+            .map_err(|error| error.to_string())?;
+        for value in values.iter() {
+            bytes.extend(&self.parse(value)?.to_le_bytes()[..self.bytes()]);
         }
         Ok(bytes)
     }
@@ -171,6 +220,14 @@ mod tests {
             assert_eq!(element.parse(text), Ok(bits));
             assert_eq!(element.show(bits), text);
         }
+    }
+
+    #[test]
+    fn a_list_keeps_its_values_apart() {
+        let encode = |json| Element::U8.encode(&serde_json::from_str(json).ok()?).ok();
+        assert_eq!(encode(r#"[1, true, "0xff"]"#), Some(vec![1, 1, 255]));
+        assert_eq!(encode("[]"), Some(Vec::new()));
+        assert_eq!([r#"["1,2"]"#, r#"[""]"#].map(encode), [None, None]);
     }
 
     #[test]

@@ -12,7 +12,7 @@ use super::Job;
 use super::format::{BindingEntry, CornersEntry, RectangleEntry, VerticesEntry};
 use super::images::four_words;
 use super::memory::Memory;
-use crate::element::Element;
+use crate::element::{Element, Literals};
 use crate::error::{Error, Result, invalid_job};
 
 /// GPUs load whole words from a range, so it starts on one.
@@ -98,7 +98,8 @@ impl Names<'_> {
 }
 
 fn corners(entry: &CornersEntry) -> Result<Corners, String> {
-    let words = |values| four_words(entry.element.unwrap_or(Element::F32), values);
+    let words =
+        |values: &Literals| four_words(entry.element.unwrap_or(Element::F32), values.iter());
     Ok(Corners {
         kind: entry.builtin.unwrap_or(PortKind::Location),
         location: entry.location,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Job;
-use crate::element::{Element, Literal};
+use crate::element::{Element, Literals};
 use crate::error::{Error, Result, invalid_job};
 use crate::{files, npy};
 
@@ -11,7 +11,7 @@ use crate::{files, npy};
 pub(super) const MAX_JOB_BYTES: usize = 2 << 30;
 
 /// The `file` and `values` of an entry.
-pub(super) type Given<'a> = (Option<&'a Path>, Option<&'a [Literal]>);
+pub(super) type Given<'a> = (Option<&'a Path>, Option<&'a Literals>);
 
 /// Bytes, and what is known of them.
 #[derive(Clone, Debug, Default)]

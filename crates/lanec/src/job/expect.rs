@@ -31,7 +31,7 @@ impl Job {
         inherited: Option<Element>,
     ) -> Result<Expected> {
         let what = format!("the `expect` of {owner}");
-        let given = (expect.file.as_deref(), expect.values.as_deref());
+        let given = (expect.file.as_deref(), expect.values.as_ref());
         let element = expect.element.or(inherited);
         let contents = match expect.zeros {
             Some(size) => Some(Contents::zeros(size, element)?),

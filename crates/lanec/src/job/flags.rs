@@ -10,7 +10,7 @@ use super::format::{
     AttachmentEntry, BindingEntry, BufferEntry, CornersEntry, Expect, ImageEntry, JobFile,
     RectangleEntry,
 };
-use crate::element::{Element, Literal};
+use crate::element::{Element, Literals};
 use crate::error::{Error, Result};
 use crate::source::{self, Choices};
 
@@ -78,17 +78,12 @@ fn typed(text: &str, separator: char) -> Option<(Element, &str)> {
     Some((name.parse().ok()?, rest))
 }
 
-fn literals(list: &str) -> Vec<Literal> {
-    list.split(',')
-        .map(|value| Literal::Text(value.to_owned()))
-        .collect()
-}
-
 fn buffer(text: &str) -> Result<BufferEntry, String> {
     let mut entry = BufferEntry::default();
     if let Some((element, list)) = typed(text, ':') {
-        element.encode(&literals(list))?;
-        (entry.element, entry.values) = (Some(element), Some(literals(list)));
+        let values = Literals::with_commas(list);
+        element.encode(&values)?;
+        (entry.element, entry.values) = (Some(element), Some(values));
     } else if let Some((element, count)) = typed(text, 'x')
         && let Ok(count) = count.parse::<usize>()
     {
@@ -101,7 +96,7 @@ fn buffer(text: &str) -> Result<BufferEntry, String> {
 
 fn push(text: &str) -> Result<(Element, Vec<u8>), String> {
     match typed(text, ':') {
-        Some((element, list)) => Ok((element, element.encode(&literals(list))?)),
+        Some((element, list)) => Ok((element, element.encode(&Literals::with_commas(list))?)),
         None => match hex::decode(text) {
             Ok(bytes) if bytes.len().is_multiple_of(4) => Ok((Element::Bytes, bytes)),
             _ => Err(format!(
@@ -299,7 +294,7 @@ fn draw(interface: &Interface, size: [u32; 2], file: &mut JobFile) {
         };
         rectangle.inputs.push(CornersEntry {
             location: input.location,
-            corners: Some(corners.map(literals)),
+            corners: Some(corners.map(Literals::with_commas)),
             ..CornersEntry::default()
         });
     }

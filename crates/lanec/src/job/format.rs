@@ -8,7 +8,7 @@ use ir_core::{Dim, PortKind, Stage};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::element::{Element, Literal};
+use crate::element::{Element, Literal, Literals};
 
 /// What every version has.
 #[derive(Deserialize)]
@@ -78,7 +78,7 @@ impl JobFile {
 #[serde(deny_unknown_fields)]
 pub(super) struct BufferEntry {
     pub(super) file: Option<PathBuf>,
-    pub(super) values: Option<Vec<Literal>>,
+    pub(super) values: Option<Literals>,
     #[serde(rename = "type")]
     pub(super) element: Option<Element>,
     pub(super) size: Option<usize>,
@@ -96,8 +96,8 @@ pub(super) struct ImageEntry {
     pub(super) levels: Option<u32>,
     pub(super) samples: Option<u32>,
     pub(super) file: Option<PathBuf>,
-    pub(super) values: Option<Vec<Literal>>,
-    pub(super) fill: Option<Vec<Literal>>,
+    pub(super) values: Option<Literals>,
+    pub(super) fill: Option<Literals>,
     pub(super) expect: Option<Expect>,
 }
 
@@ -105,7 +105,7 @@ pub(super) struct ImageEntry {
 #[serde(deny_unknown_fields)]
 pub(super) struct Expect {
     pub(super) file: Option<PathBuf>,
-    pub(super) values: Option<Vec<Literal>>,
+    pub(super) values: Option<Literals>,
     #[serde(rename = "type")]
     pub(super) element: Option<Element>,
     /// Expects this many zero bytes instead. Only a flag can ask for it.
@@ -196,8 +196,8 @@ pub(super) struct CornersEntry {
     pub(super) location: u8,
     #[serde(rename = "type")]
     pub(super) element: Option<Element>,
-    pub(super) corners: Option<[Vec<Literal>; 3]>,
-    pub(super) value: Option<Vec<Literal>>,
+    pub(super) corners: Option<[Literals; 3]>,
+    pub(super) value: Option<Literals>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -9,7 +9,7 @@ use super::contents::{Contents, Given, MAX_JOB_BYTES, check_size};
 use super::expect::Expected;
 use super::format::ImageEntry;
 use super::memory::Memory;
-use crate::element::{Element, Literal};
+use crate::element::{Element, Literals};
 use crate::error::{Error, Result, invalid_job};
 use crate::files;
 use crate::picture::Picture;
@@ -33,13 +33,16 @@ pub(super) fn channels(format: Format, bytes: &[u8]) -> impl Iterator<Item = u64
 }
 
 /// Up to four values, padded with zeros.
-pub(super) fn four_words(element: Element, values: &[Literal]) -> Result<Texel, String> {
-    if values.len() > 4 || element.bytes() != 4 {
-        return Err("it takes at most four values, of a 32-bit type".to_owned());
-    }
+pub(super) fn four_words<'a>(
+    element: Element,
+    mut values: impl Iterator<Item = &'a str>,
+) -> Result<Texel, String> {
     let mut words = [0; 4];
-    for (word, value) in words.iter_mut().zip(values) {
-        *word = element.parse(&value.to_string())? as u32;
+    for (word, value) in words.iter_mut().zip(&mut values) {
+        *word = element.parse(value)? as u32;
+    }
+    if values.next().is_some() || element.bytes() != 4 {
+        return Err("it takes at most four values, of a 32-bit type".to_owned());
     }
     Ok(words)
 }
@@ -82,7 +85,7 @@ impl Job {
         taken: usize,
     ) -> Result<Memory> {
         let what = format!("image {name:?}");
-        let given = (entry.file.as_deref(), entry.values.as_deref());
+        let given = (entry.file.as_deref(), entry.values.as_ref());
         let picture = self.picture(given)?;
         let image = entry.shape(picture.as_ref());
         let image = image.map_err(|why| invalid_job!("{what}: {why}"))?;
@@ -90,7 +93,7 @@ impl Job {
         let mut bytes = match (self.texels(&what, &image, given, picture)?, &entry.fill) {
             (Some(_), Some(_)) => return Err(invalid_job!("{what} has both contents and `fill`")),
             (Some(bytes), None) => bytes,
-            (None, fill) => filled(&what, &image, fill.as_deref().unwrap_or(&[]))?,
+            (None, fill) => filled(&what, &image, fill.as_ref())?,
         };
         files::reserve(&mut bytes, image.bytes())?;
         complete_levels(&image, &mut bytes);
@@ -101,9 +104,9 @@ impl Job {
             if expect.element.is_some() {
                 return Err(invalid_job!("{what} takes no `type`: the format gives it"));
             }
-            let given = (expect.file.as_deref(), expect.values.as_deref());
+            let given = (expect.file.as_deref(), expect.values.as_ref());
             let bytes = match expect.zeros {
-                Some(_) => Some(filled(&what, &image, &[])?),
+                Some(_) => Some(filled(&what, &image, None)?),
                 None => self.texels(&what, &image, given, self.picture(given)?)?,
             };
             let bytes = bytes.ok_or_else(|| invalid_job!("{what} needs `file` or `values`"))?;
@@ -144,13 +147,17 @@ impl Job {
             files::reserve(&mut bytes, image.level_start(1))?;
             picture.convert(format, &mut bytes);
         } else if let (None, Some(values)) = given {
-            if !values.len().is_multiple_of(format.channels()) {
+            let count = values.count();
+            if !count.is_multiple_of(format.channels()) {
                 return Err(invalid_job!(
                     "{what} needs {} values a texel",
                     format.channels()
                 ));
             }
-            for channels in values.chunks(format.channels()) {
+            let (texels, mut values) = (count / format.channels(), values.iter());
+            files::reserve(&mut bytes, texels * format.bytes())?;
+            for _ in 0..texels {
+                let channels = values.by_ref().take(format.channels());
                 bytes.extend_from_slice(&encode(what, format, channels)?);
             }
         } else if let Some(contents) = self.contents(what, given, None)? {
@@ -168,7 +175,11 @@ impl Job {
     }
 }
 
-fn encode(what: &str, format: Format, channels: &[Literal]) -> Result<texel::Encoded> {
+fn encode<'a>(
+    what: &str,
+    format: Format,
+    channels: impl Iterator<Item = &'a str>,
+) -> Result<texel::Encoded> {
     let texel = four_words(channel_type(format), channels);
     let texel = texel.map_err(|why| invalid_job!("{what}: {why}"))?;
     Ok(texel::encode(format, texel))
@@ -193,7 +204,8 @@ fn from_file(what: &str, format: Format, contents: Contents) -> Result<Vec<u8>> 
     }
 }
 
-fn filled(what: &str, image: &Image, channels: &[Literal]) -> Result<Vec<u8>> {
+fn filled(what: &str, image: &Image, fill: Option<&Literals>) -> Result<Vec<u8>> {
+    let channels = fill.into_iter().flat_map(Literals::iter);
     let texel = encode(what, image.format, channels)?;
     let mut bytes = Vec::new();
     files::reserve(&mut bytes, image.bytes())?;

@@ -141,7 +141,7 @@ impl Job {
 
     fn load_buffer(&self, name: &str, entry: &BufferEntry) -> Result<Memory> {
         let what = format!("buffer {name:?}");
-        let given = (entry.file.as_deref(), entry.values.as_deref());
+        let given = (entry.file.as_deref(), entry.values.as_ref());
         let mut contents = match self.contents(&what, given, entry.element)? {
             Some(contents) => contents,
             None if entry.size.is_some() => Contents::default(),
