@@ -13,8 +13,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::inputs::Input;
 use super::report::{Item, Printer, Status};
 use crate::error::{Error, Result};
+use crate::files;
+use crate::source::WGSL_STACK_BYTES;
 
 const MAX_THREADS: usize = 1024;
+/// The address space to allow for a thread. The C library's allocator reserves half of it.
+pub(super) const THREAD_BYTES: usize = 128 << 20;
 /// A batch that is over sooner shows no progress bar.
 const PROGRESS_DELAY: Duration = Duration::from_millis(300);
 
@@ -32,12 +36,32 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub(super) fn threads(&self) -> usize {
+    /// As many as were asked for, if the process has `bytes_each` of address space for them.
+    pub(super) fn threads(&self, bytes_each: usize) -> usize {
         let count = self
             .threads
             .or_else(|| std::thread::available_parallelism().ok());
-        count.map_or(1, |count| count.get().min(MAX_THREADS))
+        let most = (address_space() / bytes_each).clamp(1, MAX_THREADS);
+        count.map_or(1, |count| count.get().min(most))
     }
+
+    /// The threads that take one input each. Any but SPIR-V may start another, to translate WGSL.
+    pub(super) fn workers(&self, inputs: &[Input]) -> usize {
+        let is_spirv = |input: &Input| files::extension(&input.path) == "spv";
+        match inputs.iter().all(is_spirv) {
+            true => self.threads(THREAD_BYTES),
+            false => self.threads(2 * THREAD_BYTES + WGSL_STACK_BYTES),
+        }
+    }
+}
+
+/// What `ulimit -v` allows.
+fn address_space() -> usize {
+    #[cfg(target_os = "linux")]
+    if let Ok(bytes) = rlimit::Resource::AS.get_soft() {
+        return bytes.try_into().unwrap_or(usize::MAX);
+    }
+    usize::MAX
 }
 
 /// Finished items, on their way out.

@@ -52,7 +52,7 @@ impl Args {
         let one_file = matches!(&self.paths[..], [path] if !path.is_dir());
         self.listing |= one_file && self.out.is_none() && !self.batch.json;
         let printer = Printer::new(self.target, self.batch.json, self.out.is_some());
-        let threads = self.batch.threads();
+        let threads = self.batch.workers(&inputs);
         let work = |input: &Input| self.compile(input, settings);
         Ok(batch::run(&inputs, threads, printer, work)?)
     }

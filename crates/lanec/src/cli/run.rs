@@ -72,10 +72,11 @@ impl Args {
         if inputs.len() > 1 && !self.save.is_empty() {
             return Err(Stop::Usage("--save takes one job; --out takes many".into()));
         }
-        let mut threads = self.batch.threads();
+        let mut threads = self.batch.workers(&inputs);
         if target == Target::Cpu {
-            // The threads share the workgroups of one job at a time.
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+            // The threads share the workgroups of one job at a time, and leave room for its memory.
+            let pool = rayon::ThreadPoolBuilder::new()
+                .num_threads(self.batch.threads(2 * batch::THREAD_BYTES));
             let started = pool.build_global();
             started.map_err(|error| Stop::Usage(format!("cannot start threads: {error}")))?;
             threads = 1;

@@ -12,6 +12,7 @@ use spirv_in::{SpecKey, SpecValue};
 use crate::error::Result;
 use crate::files;
 use crate::target::Module;
+pub(crate) use wgsl::STACK_BYTES as WGSL_STACK_BYTES;
 
 /// What makes one shader of a file.
 #[derive(Clone, Debug, Default)]

@@ -15,7 +15,7 @@ use crate::files;
 
 const MAX_SOURCE_BYTES: usize = 1 << 20;
 /// Enough for naga to recurse to [`MAX_DEPTH`], even unoptimised.
-const STACK_BYTES: usize = 128 << 20;
+pub(crate) const STACK_BYTES: usize = 128 << 20;
 
 pub(super) fn translate(path: &Path, choices: &Choices) -> Result<Vec<u8>> {
     let source = super::text(&files::read(path, MAX_SOURCE_BYTES)?);

@@ -169,3 +169,17 @@ fn a_closed_pipe_ends_quietly_and_loses_no_file() {
     }
     assert_eq!(sandbox.list("out").len(), 4);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_more_threads_start_than_the_address_space_holds() {
+    let sandbox = Sandbox::new();
+    for command in ["compile -t g13g", "run -b data=f32x4"] {
+        let shaders = "scale.wgsl ".repeat(32);
+        let script = format!(r#"ulimit -v 1048576 && exec "$0" {command} -j 64 {shaders}"#);
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_lanec")]);
+        let output = shell.current_dir(sandbox.path("")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+}
