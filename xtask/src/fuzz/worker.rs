@@ -130,7 +130,7 @@ fn choose_settings(options: &Options, rng: &mut Rng) -> Settings {
         force_spill,
         optimize,
         check,
-        target,
+        ..Settings::new(target)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Options that several commands take.
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -26,6 +27,9 @@ pub(super) struct CodeOptions {
     /// Leave out the bounds checks on buffers (GPU targets only)
     #[arg(long)]
     unchecked: bool,
+    /// Have a vertex shader pass on PrimitiveId, for a fragment shader that reads it (AMD only)
+    #[arg(long)]
+    primitive_id: bool,
     /// Verify the IR after each pass, and check the register allocation
     #[arg(long)]
     validate: bool,
@@ -50,6 +54,7 @@ impl CodeOptions {
             target,
             wave: self.wave,
             unchecked: self.unchecked && target.is_gpu(),
+            primitive_id: self.primitive_id,
             validate: self.validate,
             force_spill: self.force_spill,
             optimize: self.optimize,
@@ -89,6 +94,9 @@ pub(super) struct ShaderOptions {
     /// The stage of GLSL whose file name does not say
     #[arg(long, value_name = "compute|vertex|fragment")]
     stage: Option<Stage>,
+    /// The length of a descriptor array that is declared without one [default: 4096]
+    #[arg(long, value_name = "N")]
+    unsized_descriptors: Option<NonZeroU32>,
 }
 
 impl ShaderOptions {
@@ -101,6 +109,7 @@ impl ShaderOptions {
             defines: self.define.clone(),
             includes: self.include.clone(),
             stage: self.stage,
+            unsized_descriptors: self.unsized_descriptors,
             unclamped,
         }
     }

@@ -94,7 +94,7 @@ impl Job {
                 .map(|path| directory.join(path))
                 .collect(),
             stage: Some(file.stage()),
-            unclamped: false,
+            ..Choices::default()
         };
         Self {
             file,

@@ -4,6 +4,7 @@ mod depth;
 mod glsl;
 mod wgsl;
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use ir_core::Stage;
@@ -26,6 +27,8 @@ pub(crate) struct Choices {
     pub(crate) includes: Vec<PathBuf>,
     /// The stage of GLSL whose name does not say.
     pub(crate) stage: Option<Stage>,
+    /// The length of a descriptor array that is declared without one.
+    pub(crate) unsized_descriptors: Option<NonZeroU32>,
     /// Leaves out WGSL's clamping of array indices, so that a stray one shows.
     pub(crate) unclamped: bool,
 }
@@ -42,6 +45,7 @@ impl Choices {
         Self {
             entry: later.entry.clone().or(self.entry),
             stage: later.stage.or(self.stage),
+            unsized_descriptors: later.unsized_descriptors.or(self.unsized_descriptors),
             unclamped: later.unclamped,
             ..self
         }
@@ -80,6 +84,9 @@ pub(crate) fn load(path: &Path, choices: &Choices) -> Result<Module> {
         specialization: choices.constants.clone(),
         ..spirv_in::Options::default()
     };
+    if let Some(length) = choices.unsized_descriptors {
+        options.unsized_descriptors = length.get();
+    }
     let spirv = match files::extension(path).as_str() {
         "wgsl" => {
             options.specialization.clear();

@@ -20,6 +20,7 @@ pub(super) fn compile(
     options.wave = Wave::try_from(settings.subgroup_size()).map_err(Error::target)?;
     options.spirv = module.options.clone();
     options.unchecked = settings.unchecked;
+    options.primitive_id = settings.primitive_id;
     options.validate = settings.validate;
     options.force_spill = settings.force_spill;
     let compiled = backend_aco::compile_traced(&module.spirv, &options, trace);

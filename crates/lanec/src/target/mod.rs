@@ -125,6 +125,8 @@ pub struct Settings {
     pub wave: Option<u32>,
     /// Leaves out bounds checks on a GPU.
     pub unchecked: bool,
+    /// Has an AMD vertex shader pass on `PrimitiveId`.
+    pub primitive_id: bool,
     /// Checks the IR after each pass, and the register allocation.
     pub validate: bool,
     /// Uses the fewest registers.
@@ -141,6 +143,7 @@ impl Settings {
             target,
             wave: None,
             unchecked: false,
+            primitive_id: false,
             validate: false,
             force_spill: false,
             optimize: false,

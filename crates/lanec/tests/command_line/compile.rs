@@ -154,3 +154,27 @@ fn a_name_stays_on_its_line() {
         .expect(0, "explain -t g13g b.spv")
         .says(&["collatz\\ncomp:15"]);
 }
+
+#[test]
+fn flags_give_the_pipeline_state_that_a_shader_lacks() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "lookup.wgsl",
+        "enable wgpu_binding_array;
+        @group(0) @binding(0) var images: binding_array<texture_2d<f32>>;
+        @vertex fn main(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
+            return textureLoad(images[index], vec2(0), 0);
+        }",
+    );
+    let launch = |flags| {
+        sandbox.expect(0, &format!("compile -t gfx1030 -o out lookup.wgsl {flags}"));
+        let launch = sandbox.text("out/lookup.json");
+        let length = launch.parse::<serde_json::Value>().unwrap()["bindings"][0]["count"].as_u64();
+        (launch.contains("\"primitive_id\""), length)
+    };
+    assert_eq!(launch(""), (false, Some(4096)));
+    assert_eq!(
+        launch("--primitive-id --unsized-descriptors 9"),
+        (true, Some(9))
+    );
+}
