@@ -4,6 +4,7 @@
 //! saves each before it starts, so that a crash, a hang or a stack overflow leaves it behind.
 
 mod job;
+mod png;
 mod spirv;
 mod text;
 mod worker;
@@ -27,9 +28,29 @@ enum Subject {
     Ir,
     /// Runs damaged job files
     Job,
+    /// Compiles damaged WGSL
+    Wgsl,
+    /// Loads damaged NumPy arrays
+    Npy,
+    /// Loads damaged PNG images
+    Png,
+    /// Compares damaged reports
+    Diff,
 }
 
 impl Subject {
+    /// The extension of the files that it starts from.
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Spirv | Self::Ir => "spv",
+            Self::Run | Self::Job => "json",
+            Self::Wgsl => "wgsl",
+            Self::Npy => "npy",
+            Self::Png => "png",
+            Self::Diff => "jsonl",
+        }
+    }
+
     fn runs(self) -> bool {
         matches!(self, Self::Job | Self::Run)
     }
@@ -38,7 +59,7 @@ impl Subject {
 #[derive(clap::Args)]
 pub(crate) struct Options {
     subject: Subject,
-    /// Where to find the shaders and jobs to start from
+    /// Where to find the files to start from
     #[arg(default_value = "crates/lanec/tests/jobs")]
     directories: Vec<PathBuf>,
     #[arg(long, default_value_t = 1200)]
@@ -64,7 +85,7 @@ impl Options {
     }
 
     fn files(&self, seed: u64) -> impl Iterator<Item = PathBuf> {
-        ["spv", "json", "ir"]
+        ["spv", "json", "ir", "wgsl", "npy", "png", "jsonl"]
             .map(|extension| self.current(seed, extension))
             .into_iter()
             .filter(|path| path.exists())

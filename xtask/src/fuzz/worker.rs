@@ -10,8 +10,9 @@ use fastrand::Rng;
 use ir_core::{Function, Pipeline, Tuning};
 use lanec::job::{Job, RunOptions};
 use lanec::target::{Module, Settings, Target};
+use serde_json::{Value, json};
 
-use super::{Options, Subject, job, spirv, text};
+use super::{Options, Subject, job, png, spirv, text};
 use crate::tool::find_files;
 
 pub(super) const ACCEPTED: &str = "accepted";
@@ -27,22 +28,22 @@ const MAX_SEED_BYTES: usize = 64 << 10;
 /// Accepted inputs are damaged further, in a pool of this size.
 const POOL: usize = 256;
 
-/// A shader, IR text or a job, with the job that runs it if it is a shader.
+/// The contents of a file, with the job that runs it if it is a shader.
 #[derive(Clone)]
 struct Input {
     bytes: Vec<u8>,
-    job: Option<serde_json::Value>,
+    job: Option<Value>,
 }
 
 fn load(subject: Subject, path: &Path) -> Result<Input> {
     let (bytes, job) = match subject {
-        Subject::Spirv => (fs::read(path)?, None),
         Subject::Ir => {
             let shader = spirv_in::translate(&fs::read(path)?, &spirv_in::Options::default())?;
             (shader.function.to_string().into_bytes(), None)
         }
         Subject::Job => (serde_json::to_vec(&job::load(path)?)?, None),
         Subject::Run => (Job::open(path)?.module()?.spirv, Some(job::load(path)?)),
+        _ => (fs::read(path)?, None),
     };
     Ok(Input { bytes, job })
 }
@@ -66,7 +67,7 @@ pub(super) fn run(options: &Options, seed: u64, duration: Duration) -> Result<()
     #[cfg(unix)]
     rlimit::Resource::DATA.set(1 << 30, 1 << 30)?;
     let subject = options.subject;
-    let extension = if subject.runs() { "json" } else { "spv" };
+    let extension = subject.extension();
     let originals = find_files(&options.directories, &[extension])?.into_iter();
     let originals: Vec<_> = (originals.filter_map(|path| load(subject, &path).ok()))
         .filter(|input| input.bytes.len() <= MAX_SEED_BYTES)
@@ -88,7 +89,8 @@ pub(super) fn run(options: &Options, seed: u64, duration: Duration) -> Result<()
             input.bytes = match subject {
                 Subject::Spirv | Subject::Run => spirv::mutate(&input.bytes, donor, &mut rng),
                 Subject::Job if rng.u32(..8) > 0 => job::mutate(&input.bytes, donor, &mut rng),
-                Subject::Job | Subject::Ir => text::mutate(&input.bytes, donor, &mut rng),
+                Subject::Png => png::mutate(&input.bytes, &mut rng),
+                _ => text::mutate(&input.bytes, donor, &mut rng),
             };
         }
         let settings = choose_settings(options, &mut rng);
@@ -151,10 +153,28 @@ fn attempt(options: &Options, seed: u64, input: &Input, settings: Settings) -> R
             .and_then(|job| job.run(settings, &options))
             .is_ok()
     };
+    let saved = || save(options.subject.extension(), &input.bytes);
+    let parse = |job: Value| Job::parse(&job.to_string(), Path::new(""));
     match options.subject {
-        Subject::Spirv => save("spv", &input.bytes).and_then(|_| compile(&input.bytes, settings)),
+        Subject::Spirv | Subject::Wgsl => match parse(json!({ "shader": saved()? }))?.module() {
+            Ok(module) => compile(&module, settings),
+            Err(_) => Ok(false),
+        },
+        Subject::Npy | Subject::Png => {
+            let kind = if options.subject == Subject::Npy {
+                "buffers"
+            } else {
+                "images"
+            };
+            let job = parse(json!({ "shader": "", kind: { "data": { "file": saved()? } } }))?;
+            Ok(job.load().is_ok())
+        }
+        Subject::Diff => {
+            let report = saved()?;
+            Ok(lanec::cli::diff(&report, &report).is_ok())
+        }
         Subject::Ir => save("ir", &input.bytes).and_then(|_| optimize(&input.bytes)),
-        Subject::Job => Ok(run(save("json", &input.bytes)?)),
+        Subject::Job => Ok(run(saved()?)),
         Subject::Run => {
             let mut job = input.job.clone().unwrap_or_default();
             job["shader"] = save("spv", &input.bytes)?.to_string_lossy().into();
@@ -164,12 +184,8 @@ fn attempt(options: &Options, seed: u64, input: &Input, settings: Settings) -> R
 }
 
 /// An error that only validation gives is a fault of the compiler, and not of its input.
-fn compile(bytes: &[u8], settings: Settings) -> Result<bool> {
-    let module = Module {
-        spirv: bytes.to_vec(),
-        options: spirv_in::Options::default(),
-    };
-    let error = match settings.compile(&module, None) {
+fn compile(module: &Module, settings: Settings) -> Result<bool> {
+    let error = match settings.compile(module, None) {
         Ok(compiled) => {
             std::hint::black_box((compiled.listing(), compiled.launch(), compiled.files()));
             return Ok(true);
@@ -180,8 +196,8 @@ fn compile(bytes: &[u8], settings: Settings) -> Result<bool> {
         validate: false,
         ..settings
     };
-    ensure!(unvalidated.compile(&module, None).is_err(), error);
-    if spirv_in::translate(bytes, &module.options).is_ok() {
+    ensure!(unvalidated.compile(module, None).is_err(), error);
+    if spirv_in::translate(&module.spirv, &module.options).is_ok() {
         println!("{TARGET_REFUSED}{}", crate::campaign::kind(&error));
     }
     Ok(false)

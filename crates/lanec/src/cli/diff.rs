@@ -235,21 +235,39 @@ impl<'a> Comparison<'a> {
     }
 }
 
+/// What `lanec diff` prints for two reports, with the shaders listed by every figure.
+pub fn diff(old: &Path, new: &Path) -> Result<String> {
+    let args = Args {
+        old: old.to_owned(),
+        new: new.to_owned(),
+        fail_above: Some(0.0),
+        by: FIGURES.map(str::to_owned).into(),
+        top: usize::MAX,
+    };
+    args.compare().map(|(text, _)| text)
+}
+
 impl Args {
     pub(super) fn execute(self) -> Result<bool, Stop> {
-        let (old, new) = match read(&self.old).and_then(|old| Ok((old, read(&self.new)?))) {
-            Ok(both) => both,
+        let (text, faults) = match self.compare() {
+            Ok(compared) => compared,
             Err(error) => {
                 report::note(error);
                 return Ok(false);
             }
         };
+        let shown = report::show(&self.new, Ok(text))?;
+        faults.iter().for_each(report::note);
+        Ok(shown && faults.is_empty())
+    }
+
+    /// The text to print, and the reasons why the gate fails.
+    fn compare(&self) -> Result<(String, Vec<String>)> {
+        let (old, new) = (read(&self.old)?, read(&self.new)?);
         let (comparison, mut text) = (Comparison::new(&old, &new), String::new());
-        let written = self.write(&comparison, &mut text).map_err(Error::target);
-        let shown = report::show(&self.new, written.map(|()| text))?;
+        self.write(&comparison, &mut text).map_err(Error::target)?;
         let faults = self.fail_above.map(|limit| self.faults(&comparison, limit));
-        faults.iter().flatten().for_each(report::note);
-        Ok(shown && faults.is_none_or(|faults| faults.is_empty()))
+        Ok((text, faults.unwrap_or_default()))
     }
 
     fn write(&self, comparison: &Comparison, out: &mut String) -> fmt::Result {

@@ -17,6 +17,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+pub use diff::diff;
+
 /// Compiles shaders for AMD and Apple GPUs and the CPU, and runs them with no GPU.
 #[derive(Parser)]
 #[command(name = "lanec", version)]
