@@ -1,7 +1,7 @@
 //! Instructions. Each defines one value, and is named by it.
 
 use crate::{
-    Access, AccessFlags, AtomicOp, Barrier, ImageAccess, Op, Port, SourceLoc, Traits, Type,
+    Access, AccessFlags, AtomicOp, Barrier, ImageAccess, Op, Port, SourceLoc, Space, Traits, Type,
     Varying, entity,
 };
 
@@ -171,6 +171,24 @@ impl Inst {
     #[inline]
     pub fn has_effect(&self) -> bool {
         self.op.is(Traits::EFFECT) || self.access_flags().contains(AccessFlags::VOLATILE)
+    }
+
+    /// Whether it changes memory that other invocations can see.
+    #[inline]
+    pub fn writes_shared_state(&self) -> bool {
+        match self.op {
+            Op::Store | Op::Atomic => self.access().is_some_and(|it| it.space != Space::Private),
+            op => matches!(op, Op::ImageStore | Op::ImageAtomic),
+        }
+    }
+
+    /// A bit for each of the first eight elements of a tuple operand that it reads.
+    #[inline]
+    pub fn elements_read(&self) -> u8 {
+        match self.op {
+            Op::Extract => 1_u8.unbounded_shl(self.index() as u32),
+            _ => u8::MAX,
+        }
     }
 
     /// What a memory or image instruction may assume. Nothing for others.

@@ -2,17 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Builder, Hint, ImageArgs, Inst, Op, Space, Type, Value};
-
-/// Whether a helper lane must not do this, because others would see it.
-pub(super) fn is_visible(inst: &Inst) -> bool {
-    match inst.op {
-        Op::Store | Op::Atomic => inst
-            .access()
-            .is_some_and(|access| access.space != Space::Private),
-        op => matches!(op, Op::ImageStore | Op::ImageAtomic),
-    }
-}
+use crate::{Builder, Hint, ImageArgs, Op, Type, Value};
 
 /// Starts an `if` that helper lanes skip.
 pub(super) fn begin_guard(b: &mut Builder) {

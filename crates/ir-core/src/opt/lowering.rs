@@ -57,7 +57,7 @@ impl Rewrite for Lowering<'_> {
     fn inst(&mut self, copy: &mut Copier, value: Value) -> Value {
         let inst = &copy.source[value];
         let is_guarded = self.tuning.guards_helpers
-            && helpers::is_visible(inst)
+            && inst.writes_shared_state()
             && self.accesses.happens_at(value);
         if is_guarded {
             helpers::begin_guard(&mut copy.builder);
