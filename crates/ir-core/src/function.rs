@@ -15,8 +15,7 @@ use std::ops::{Index, Range};
 
 use crate::keyword::keywords;
 use crate::{
-    Array, ArrayId, EntityVec, Facts, FloatControls, Inst, Op, SourceLoc, Space, Strictness, Type,
-    Value, entity,
+    ArrayId, EntityVec, Environment, Facts, Inst, Op, SourceLoc, Strictness, Type, Value, entity,
 };
 
 entity!(
@@ -76,66 +75,6 @@ pub(crate) struct BlockData {
     pub(crate) predecessors: Range<u32>,
     pub(crate) terminator: Terminator,
     pub(crate) loc: SourceLoc,
-}
-
-/// What all of a function's instructions share.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Environment {
-    /// Invocations in a workgroup, on each axis.
-    pub workgroup_size: [u32; 3],
-    /// Lanes in a subgroup: a power of two, at most 64.
-    pub subgroup_size: u32,
-    /// Rounding and denormals.
-    pub float_controls: FloatControls,
-    /// Variables in memory.
-    pub arrays: EntityVec<ArrayId, Array>,
-}
-
-impl Environment {
-    /// An environment with default float controls and no arrays.
-    pub fn new(workgroup_size: [u32; 3], subgroup_size: u32) -> Self {
-        Self {
-            workgroup_size,
-            subgroup_size,
-            float_controls: FloatControls::default(),
-            arrays: EntityVec::new(),
-        }
-    }
-
-    /// Invocations in a workgroup.
-    pub fn invocations(&self) -> u32 {
-        self.workgroup_size
-            .iter()
-            .fold(1, |product, &size| product.saturating_mul(size))
-    }
-
-    /// Subgroups in a workgroup. The last may be partial.
-    pub fn subgroups(&self) -> u32 {
-        self.invocations().div_ceil(self.subgroup_size)
-    }
-
-    /// The type of a ballot.
-    pub fn mask_type(&self) -> Type {
-        Type::int(self.subgroup_size.max(32))
-    }
-
-    /// The bytes that a space's arrays cover, once they are placed.
-    pub fn space_bytes(&self, space: Space) -> u32 {
-        let arrays = self.arrays.values().filter(|array| array.space == space);
-        arrays
-            .map(|array| array.start + array.bytes)
-            .max()
-            .unwrap_or(0)
-    }
-
-    /// The contents of [`Space::Constant`], once its arrays are placed.
-    pub fn constant_data(&self) -> Vec<u8> {
-        let mut data = vec![0; self.space_bytes(Space::Constant) as usize];
-        for array in self.arrays.values().filter(|array| !array.data.is_empty()) {
-            data[array.start as usize..][..array.data.len()].copy_from_slice(&array.data);
-        }
-        data
-    }
 }
 
 /// A shader's code, with every call inlined. Make one with a [`Builder`](crate::Builder).
@@ -433,36 +372,6 @@ impl Function {
             }
         }
         counts
-    }
-
-    /// Gives each array its [`start`](Array::start), and cuts it to the bytes that can be reached.
-    pub fn place_arrays(&mut self) {
-        let mut needs = EntityVec::filled((0, 0), self.env.arrays.len());
-        for &value in &self.order {
-            let inst = &self[value];
-            if let (Some(array), Some(access)) = (self.array_of(inst), inst.access()) {
-                let size = self.get(inst.args[2]).unwrap_or(inst).ty.bytes();
-                let end = self
-                    .facts(inst.args[1])
-                    .max
-                    .saturating_add(access.offset)
-                    .saturating_add(size);
-                let (align, reach) = needs[array];
-                needs[array] = (u32::from(access.align).max(align).max(4), end.max(reach));
-            }
-        }
-        let mut ends = [0_u32; Space::Constant as usize + 1];
-        for (array, &(align, reach)) in self.env.arrays.values_mut().zip(needs.values()) {
-            if align == 0 {
-                *array = Array::new(array.space, 0);
-                continue;
-            }
-            array.bytes = array.bytes.min(reach);
-            array.data.truncate(array.bytes as usize);
-            let end = &mut ends[array.space as usize];
-            array.start = end.next_multiple_of(align);
-            *end = array.start + array.bytes;
-        }
     }
 }
 
