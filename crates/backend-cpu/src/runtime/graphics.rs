@@ -56,14 +56,23 @@ impl Server<'_> {
 
     fn apply(&self, effect: Effect) -> Texel {
         let extent = |place: Place| self.resources.buffers[place.buffer];
+        // Any load or store of one word may be atomic.
+        let hold = |place: Place, bytes: usize| {
+            let word = extent(place).element(place.offset as u64, 4, false);
+            word.filter(|_| bytes == 4)?.hold(&self.resources.lock)
+        };
         match effect {
             Effect::Result(texel) => return texel,
             Effect::Load(place, format) => {
                 let mut bytes = [0; size_of::<Texel>()];
+                let _held = hold(place, format.bytes());
                 extent(place).read(place.offset, &mut bytes[..format.bytes()]);
                 return texel::decode(format, &bytes);
             }
-            Effect::Store(place, bytes) => extent(place).write(place.offset, &bytes),
+            Effect::Store(place, bytes) => {
+                let _held = hold(place, bytes.len());
+                extent(place).write(place.offset, &bytes);
+            }
             Effect::Atomic(place, op, data) => {
                 if let Some(word) = extent(place).element(place.offset as u64, 4, true) {
                     let change = |old| self.combine(op, Type::I32, old, data.map(u64::from));

@@ -12,7 +12,7 @@ use crate::{
     BARRIER, array, bound, input, kernel, output, push_constant, run, to_bytes, to_words, words,
 };
 
-fn on_four_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn on_four_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new()
         .num_threads(4)
         .build()

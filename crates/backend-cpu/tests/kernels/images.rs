@@ -13,6 +13,7 @@ use ir_core::{
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use crate::dispatching::on_four_threads;
 use crate::{bound, input, seeded, shader, to_bytes, to_words, words};
 
 const TEXEL: Type = Type::I32.tuple(4);
@@ -252,6 +253,45 @@ fn samplers() -> impl Strategy<Value = Sampler> {
             unnormalized: false,
         },
     )
+}
+
+/// The counter's halves change together, so a load that sees them differ was torn.
+#[test]
+fn an_atomic_load_is_whole_even_if_the_image_is_not_aligned() {
+    let image = Image::plane(Format::new(Layout::R32, Encoding::Uint), 1, 1);
+    // A slot that is known only at run time leaves the ops to the host.
+    let kernel = kernel(BindingKind::StorageImage, false, |b, mut args, operands| {
+        args.image = b.iadd(operands[0], args.image);
+        args.coordinates = [b.u32(0); 2][..].into();
+        let access = ImageAccess {
+            access: AccessFlags::COHERENT | AccessFlags::VOLATILE,
+            ..access(&image)
+        };
+        let adding = ImageAccess {
+            atomic: Some(AtomicOp::Add),
+            ..access
+        };
+        let data = Some(b.u32(0x1_0001));
+        b.image(
+            Op::ImageAtomic,
+            Type::I32,
+            adding,
+            ImageArgs {
+                data,
+                ..args.clone()
+            },
+        );
+        b.image(Op::ImageLoad, TEXEL, access, args)
+    });
+    let (mut memory, operands) = ([0; 8], vec![0; 60_000 * OPERANDS]);
+    let start = memory.as_ptr().align_offset(4) + 1;
+    let texel = &mut memory[start..][..4];
+    let seen = on_four_threads(|| run(&kernel, image, Sampler::default(), texel, &operands));
+    assert_eq!(to_words(texel), [60_000 * 0x1_0001]);
+    assert!(
+        seen.chunks(4)
+            .all(|texel| texel[0] >> 16 == texel[0] & 0xffff)
+    );
 }
 
 /// Runs a small dispatch on the host and inlined, and gives the results and the texels of each.
