@@ -68,7 +68,7 @@ impl Variants {
             .get_or_init(|| self.compile(&variant.states, interface))
         {
             Ok(program) => Ok(Some(Arc::clone(program))),
-            Err(Error::TooLarge { .. }) => Ok(None),
+            Err(Error::TooLarge { .. } | Error::Size(_)) => Ok(None),
             Err(error) => Err(RunError::Compile(error.to_string())),
         }
     }
