@@ -67,11 +67,16 @@ pub(crate) fn split<const N: usize>(mut rest: f64) -> [f64; N] {
     })
 }
 
+/// Horner's rule in `x^2`, on pairs of terms, halves the chain of dependent steps.
 fn polynomial(b: &mut Builder, x: Value, coefficients: &[f64]) -> Value {
-    let highest = b.float(WORD, coefficients[0]);
-    coefficients[1..]
-        .iter()
-        .fold(highest, |sum, &next| b.ffma(sum, x, next))
+    let square = b.fmul(x, x);
+    let (highest, pairs) = coefficients.as_rchunks();
+    let mut sum = highest.first().map(|&highest| b.float(WORD, highest));
+    for &[slope, constant] in pairs {
+        let pair = b.ffma(x, slope, constant);
+        sum = Some(sum.map_or(pair, |sum| b.ffma(sum, square, pair)));
+    }
+    sum.expect("there is a coefficient")
 }
 
 /// Unlike a minimum and a maximum, this keeps NaN.
@@ -173,11 +178,7 @@ fn sine(b: &mut Builder, x: Value, quarters: u32) -> Value {
     // Far from zero the number of turns is off, and the result must still be at most 1.
     let (r, z) = (clamp(b, r, 1.0), b.fmul(rough, rough));
     let z = build!(b, (select (flt 1.0 z) 1.0 z));
-    // Pairs of terms make the chain of dependent steps short.
-    let square = b.fmul(z, z);
-    let odd = build!(b, (ffma square {SINE[0]} (ffma z {SINE[1]} {SINE[2]})));
-    let even =
-        build!(b, (ffma square (ffma z {COSINE[0]} {COSINE[1]}) (ffma z {COSINE[2]} {COSINE[3]})));
+    let (odd, even) = (polynomial(b, z, &SINE), polynomial(b, z, &COSINE));
     let [sine, cosine] = [build!(b, (ffma (fmul r z) odd r)), b.ffma(even, z, 1.0)];
     let quadrant = build!(b, (iadd (f_to_s turns WORD) quarters));
     build!(b, (xor (select (slt (shl quadrant 31) 0) cosine sine) (and (shl quadrant 30) SIGN)))
