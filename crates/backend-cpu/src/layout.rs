@@ -1,7 +1,7 @@
 //! The storage of one worker thread. Generated code keeps nothing on the stack.
 //!
 //! ```text
-//! header | slots | local ids | bounce | push | constant arrays | shared | arena | frames
+//! header | slots | local ids | bounce | copies | push | constant arrays | shared | arena | frames
 //! ```
 //!
 //! The arena holds vector constants, and values computed once for a dispatch or workgroup. A
@@ -18,6 +18,9 @@ pub(crate) const VECTOR_BYTES: u32 = size_of::<Lanes>() as u32;
 pub(crate) const MAX_SPAN: u32 = 8192;
 /// The most words that a lane moves at once.
 pub(crate) const MAX_WORDS: usize = 4;
+pub(crate) const STAGED_VECTORS: usize = 8;
+/// The room for copies of small ranges, with their padding.
+pub(crate) const COPIES_BYTES: u32 = 4096;
 const MAX_INVOCATIONS: u32 = 1 << 12;
 const MAX_SLOTS: u32 = 1 << 20;
 /// Keeps every offset into the storage well inside a signed 32-bit displacement.
@@ -29,7 +32,7 @@ const MOST_GROWTH: u64 = 11;
 #[repr(C, align(64))]
 pub(crate) struct Header {
     /// Vectors that are taken apart lane by lane.
-    pub(crate) staging: [Lanes; MAX_WORDS + 1],
+    pub(crate) staging: [Lanes; STAGED_VECTORS],
     /// Counts work down to the next check for cancellation.
     pub(crate) fuel: i32,
     /// Which request the code is making of the host.
@@ -42,6 +45,8 @@ pub(crate) struct Header {
     /// If barriers are counted: the subgroups that wait at one, and how many have opened.
     pub(crate) waiting: u32,
     pub(crate) opened: u32,
+    /// Not zero while no other thread works on the dispatch.
+    pub(crate) is_alone: u32,
     /// The floating-point control word of the shader, then of the host.
     pub(crate) float_modes: [u32; 2],
     /// The registers, during a request.
@@ -68,16 +73,38 @@ pub(crate) struct FrameHeader {
 pub(crate) struct SlotEntry {
     pub(crate) start: u64,
     /// The size for each [`Right`], or 0 if the host must do it.
-    pub(crate) sizes: [u32; 4],
+    pub(crate) sizes: [u32; 6],
 }
 
 /// What code may do to a range by itself. Atomics need one that is aligned.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Right {
     Read,
     Write,
     AtomicRead,
     AtomicWrite,
+    LongAtomicWrite,
+    /// To load bytes that it then ignores.
+    Overread,
+}
+
+impl SlotEntry {
+    /// One more than the last offset at which so many bytes fit.
+    pub(crate) fn bound(&self, right: Right, bytes: u32) -> u32 {
+        (self.sizes[right as usize] + 1).saturating_sub(bytes)
+    }
+}
+
+/// The buffer that an access by device address last missed, as it will likely want that again. It
+/// stops short of any multiple of 2^32, so all its addresses have one high word.
+#[repr(C, align(32))]
+pub(crate) struct Recent {
+    /// The halves of its address.
+    pub(crate) low: Lanes,
+    pub(crate) high: Lanes,
+    /// Its [`SlotEntry::bound`] for the access.
+    pub(crate) bound: Lanes,
+    pub(crate) start: u64,
 }
 
 /// The offset of a field, as a displacement.
@@ -158,11 +185,15 @@ pub(crate) struct Layout {
     pub(crate) local_ids: u32,
     /// Stands in for a buffer when an access is not wholly inside it.
     pub(crate) bounce: u32,
+    /// Padded copies of small ranges, which code may read past the end of.
+    pub(crate) copies: u32,
     pub(crate) push: Window,
     pub(crate) constant: Window,
     pub(crate) shared: Window,
     /// The private bytes of one invocation. Lanes alternate word by word.
     pub(crate) private_bytes: u32,
+    /// Where each [`Recent`] is.
+    pub(crate) recents: Vec<u32>,
     arena_start: u32,
     arena: Vec<Lanes>,
     pool: FxHashMap<Lanes, u32>,
@@ -216,6 +247,7 @@ impl Layout {
         let slots = take((slot_count + 1) * size_of::<SlotEntry>() as u32);
         let local_ids = take(env.subgroups() * size_of::<SubgroupIds>() as u32);
         let bounce = take(MAX_SPAN);
+        let copies = take(COPIES_BYTES);
         let [push, constant, shared] = [sizes[0], constant, shared].map(|bytes| {
             let window = Window { start: 0, bytes };
             let start = take(window.outer_bytes()) + window.before();
@@ -226,15 +258,22 @@ impl Layout {
             slot_count,
             local_ids,
             bounce,
+            copies,
             push,
             constant,
             shared,
             private_bytes: private.next_multiple_of(4),
+            recents: Vec::new(),
             arena_start: end,
             arena: Vec::new(),
             pool: FxHashMap::default(),
             scalar_room: 0..0,
         })
+    }
+
+    /// Where a slot's [`SlotEntry`] is.
+    pub(crate) fn slot(&self, slot: usize) -> u32 {
+        self.slots + (slot * size_of::<SlotEntry>()) as u32
     }
 
     /// Where spills start in a frame. The widest access fits at any private offset up to the end.
@@ -246,6 +285,12 @@ impl Layout {
     pub(crate) fn reserve(&mut self, vectors: usize) -> u32 {
         let start = self.arena_end();
         self.arena.resize(self.arena.len() + vectors, [0; LANES]);
+        start
+    }
+
+    pub(crate) fn reserve_recent(&mut self) -> u32 {
+        let start = self.reserve(size_of::<Recent>() / size_of::<Lanes>());
+        self.recents.push(start);
         start
     }
 

@@ -25,7 +25,7 @@ impl Program {
         let tuning = Tuning {
             unroll_limit: unrolling::limit(&function),
             guards_helpers: interface.stage == Stage::Fragment,
-            ..x86::TUNING
+            ..x86::tuning(&function.env.float_controls)
         };
         pipeline.run("loop-hints", &mut function, unrolling::choose_hints)?;
         ir_core::optimize(&mut function, &tuning, pipeline)?;

@@ -5,6 +5,7 @@ use ir_core::{AtomicOp, Port, Space, Type, Varying};
 use smallvec::SmallVec;
 
 use crate::Lanes;
+use crate::layout::Right;
 
 /// Where the host finds an argument or leaves a result. Offsets are into the worker's storage.
 #[derive(Clone, Copy, Debug)]
@@ -28,8 +29,8 @@ pub(crate) enum Reply {
 pub(crate) enum Direction {
     Load,
     Store,
-    /// An atomic sum of words. The code repeats it on the bounce area, and so finds the old ones.
-    Add,
+    /// An atomic. The code repeats it on the bounce area, and so finds the old ones.
+    Update(AtomicOp),
 }
 
 /// An access that is not wholly inside one bound range.
@@ -50,9 +51,20 @@ pub(crate) struct Transfer {
     /// Whether a load or store must move each element in one step.
     pub(crate) is_atomic: bool,
     pub(crate) reply: Reply,
+    pub(crate) memo: Option<Memo>,
 }
 
-/// An atomic. The arguments are as for a [`Transfer`], and the results are the old words.
+/// Asks the host to note the buffer of a device address, so that the code can find it next time.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Memo {
+    /// Where its [`Recent`](crate::layout::Recent) is.
+    pub(crate) recent: u32,
+    pub(crate) right: Right,
+    /// The bytes that the code touches at each address.
+    pub(crate) reach: u32,
+}
+
+/// An atomic that the code cannot do. The arguments are as for a [`Transfer`], and the results are the old words.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Atomic {
     pub(crate) op: AtomicOp,

@@ -14,7 +14,7 @@ use super::Storage;
 use super::graphics::DRAW_GRID;
 use super::resources::Resources;
 use super::serve::Server;
-use crate::layout::{SlotEntry, field};
+use crate::layout::{COPIES_BYTES, Right, SlotEntry, VECTOR_BYTES, field};
 use crate::program::Program;
 use crate::request::Site;
 use crate::{Kernel, LANES, RunError};
@@ -82,9 +82,10 @@ pub(crate) fn run(
     };
     match run.threads {
         0 => {}
-        1 => run.work(|| {}),
+        1 => run.work(Some(&|| {})),
         _ => rayon::in_place_scope(|scope| {
-            run.work(|| (1..run.threads).for_each(|_| scope.spawn(|_| run.work(|| {}))));
+            let recruit = || (1..run.threads).for_each(|_| scope.spawn(|_| run.work(None)));
+            run.work(Some(&recruit));
         }),
     }
     run.failure.into_inner().map_or(Ok(()), Err)
@@ -120,7 +121,8 @@ impl Run<'_> {
         Some((first, count(first) as u32))
     }
 
-    fn work(&self, recruit: impl FnOnce()) {
+    /// Only the first thread has `recruit`, and it is alone until it calls that.
+    fn work(&self, recruit: Option<&dyn Fn()>) {
         let reused = self.program.idle().pop();
         let reused = reused.inspect(|storage| storage.erase(self.program));
         match reused.map_or_else(|| Storage::new(self.program), Ok) {
@@ -135,12 +137,10 @@ impl Run<'_> {
 
     fn prepare(&self, storage: &Storage) {
         let layout = &self.program.generated.layout;
-        for (index, slot) in self.resources.slots.iter().enumerate() {
-            storage.write(
-                layout.slots + (index * size_of::<SlotEntry>()) as u32,
-                slot.entry(),
-            );
+        for (slot, extent) in self.resources.slots.iter().enumerate() {
+            storage.write(layout.slot(slot), extent.entry());
         }
+        self.copy_tables(storage);
         let given =
             &self.push_constants[..self.push_constants.len().min(layout.push.bytes as usize)];
         storage.clear(layout.push.start, layout.push.bytes);
@@ -149,17 +149,48 @@ impl Run<'_> {
         storage.write(field!(Header.fuel), FUEL);
     }
 
-    fn run_groups(&self, storage: &Storage, recruit: impl FnOnce()) {
+    /// A load may take more bytes than it needs, and then needs the host if those pass the end of
+    /// its range. In a small table most would, so the code gets a copy with padding.
+    fn copy_tables(&self, storage: &Storage) {
+        let layout = &self.program.generated.layout;
+        let mut start = layout.copies;
+        for (slot, memory) in &self.resources.tables {
+            let bytes = &self.resources.sources[memory.buffer][memory.range.clone()];
+            let size = bytes.len() as u32;
+            let padded = size.next_multiple_of(VECTOR_BYTES) + VECTOR_BYTES;
+            if start + padded > layout.copies + COPIES_BYTES {
+                continue;
+            }
+            storage.write_all(start, bytes);
+            storage.clear(start + size, padded - size);
+            let mut entry = SlotEntry {
+                start: storage.address(start),
+                sizes: [0; _],
+            };
+            for (right, size) in [
+                (Right::Read, size),
+                (Right::AtomicRead, size),
+                (Right::Overread, padded),
+            ] {
+                entry.sizes[right as usize] = size;
+            }
+            storage.write(layout.slot(*slot), entry);
+            start += padded;
+        }
+    }
+
+    fn run_groups(&self, storage: &Storage, mut recruit: Option<&dyn Fn()>) {
         let (program, resources) = (self.program, &self.resources);
         let server = Server {
             program,
             storage,
             resources,
         };
-        let mut recruit = Some(recruit);
+        storage.write(field!(Header.is_alone), u32::from(recruit.is_some()));
         let mut host = || match storage.read(field!(Header.site)) {
             Site::POLL => {
                 if let Some(recruit) = recruit.take_if(|_| self.next.load(Relaxed) < self.total) {
+                    storage.write(field!(Header.is_alone), 0_u32);
                     recruit();
                 }
                 storage.write(field!(Header.fuel), FUEL);

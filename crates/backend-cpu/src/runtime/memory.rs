@@ -102,12 +102,17 @@ impl<'a> Extent<'a> {
     pub(super) fn entry(self) -> SlotEntry {
         let size = self.len.min(i32::MAX as usize) as u32;
         let is_aligned = self.start.is_multiple_of(4);
-        let mut sizes = [0; 4];
+        let mut sizes = [0; _];
         for (right, is_granted) in [
             (Right::Read, true),
             (Right::Write, self.writable),
             (Right::AtomicRead, is_aligned),
             (Right::AtomicWrite, is_aligned && self.writable),
+            (
+                Right::LongAtomicWrite,
+                self.start.is_multiple_of(8) && self.writable,
+            ),
+            (Right::Overread, true),
         ] {
             sizes[right as usize] = if is_granted { size } else { 0 };
         }

@@ -9,14 +9,19 @@ use ir_core::{BindingKind, Interface};
 
 use super::memory::{Element, Extent};
 
+/// In a larger range, few loads come close to the end.
+const MAX_TABLE_BYTES: usize = 1024;
+
 pub(super) struct Resources<'a> {
     pub(super) buffers: Vec<Extent<'a>>,
     pub(super) slots: Vec<Extent<'a>>,
     /// The buffers that have device addresses.
     addressed: Vec<(u64, Extent<'a>)>,
-    /// The buffers that textures and attributes are read from as slices. No thread may write under
+    /// The buffers that textures, attributes and tables are read from as slices. No thread may write under
     /// a slice, so a buffer that the shader also writes is copied.
     pub(super) sources: Vec<Cow<'a, [u8]>>,
+    /// The slots with a small range that nothing writes. Each is in a source.
+    pub(super) tables: Vec<(usize, BufferRange)>,
     pub(super) images: Vec<ImageSlot>,
     /// The same slots for sampling, less the images that are not in a source.
     pub(super) textures: Vec<ImageSlot>,
@@ -28,7 +33,7 @@ pub(super) struct Resources<'a> {
 /// What a dispatch does with one of its buffers.
 #[derive(Clone, Copy, Default)]
 struct Use {
-    /// Textures or attributes are read from it.
+    /// Textures, attributes or tables are read from it.
     is_source: bool,
     is_written: bool,
 }
@@ -108,7 +113,16 @@ impl<'a> Resources<'a> {
         };
         let draw = dispatch.checked_draw(interface)?;
         let invocations = draw.map(|draw| Invocations::new(draw, &interface.ports));
-        let uses = find_uses(dispatch, interface, &ranges, &images);
+        let mut uses = find_uses(dispatch, interface, &ranges, &images);
+        let is_table = |memory: &BufferRange| {
+            memory.range.len() <= MAX_TABLE_BYTES && !uses[memory.buffer].is_written
+        };
+        let tables: Vec<_> = (ranges.iter().enumerate())
+            .filter_map(|(slot, memory)| Some((slot, memory.clone().filter(is_table)?)))
+            .collect();
+        for (_, memory) in &tables {
+            uses[memory.buffer].is_source = true;
+        }
         let mut textures = images.clone();
         for slot in &mut textures {
             slot.image
@@ -129,6 +143,7 @@ impl<'a> Resources<'a> {
             buffers,
             addressed,
             sources,
+            tables,
             images,
             textures,
             invocations,
@@ -161,6 +176,17 @@ impl<'a> Resources<'a> {
                 .filter(|&offset| offset < extent.len as u64)?;
             extent.part(offset, extent.len - offset as usize)
         })
+    }
+
+    /// The part of a buffer whose addresses have the high word of this one, and the first of them.
+    pub(super) fn around_address(&self, address: u64) -> Option<(u64, Extent<'a>)> {
+        let holds =
+            |(start, extent): &&(u64, Extent)| address.wrapping_sub(*start) < extent.len as u64;
+        let &(start, extent) = self.addressed.iter().find(holds)?;
+        let first = start.max(address >> 32 << 32);
+        let (skipped, most) = (first - start, (1 << 32) - u64::from(first as u32));
+        let len = most.min((extent.len as u64).checked_sub(skipped)?);
+        Some((first, extent.part(skipped, len as usize)?))
     }
 
     #[inline]

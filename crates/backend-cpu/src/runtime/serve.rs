@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use super::Storage;
 use super::memory::Element;
 use super::resources::Resources;
-use crate::layout::MAX_WORDS;
+use crate::layout::{MAX_WORDS, field};
 use crate::program::Program;
-use crate::request::{Atomic, Direction, Reply, Request, Site, Transfer};
+use crate::request::{Atomic, Direction, Memo, Reply, Request, Site, Transfer};
 use crate::{LANE_IDS, LANES, Lanes};
 
 pub(super) struct Server<'a> {
@@ -31,6 +31,12 @@ pub(super) fn lanes_in(mask: Lanes) -> impl Iterator<Item = usize> {
 }
 
 impl Operands {
+    /// A lane's base, as a device address.
+    #[inline]
+    fn address(&self, lane: usize) -> u64 {
+        u64::from(self.base[1][lane]) << 32 | u64::from(self.base[0][lane])
+    }
+
     /// A lane's data from a byte on.
     #[inline]
     fn data(&self, lane: usize, start: u32) -> u64 {
@@ -102,13 +108,14 @@ impl<'a> Server<'a> {
         writes: bool,
     ) -> Option<Element<'a>> {
         let offset = operands.offsets[lane].wrapping_add(start).into();
-        let (low, high) = (operands.base[0][lane], operands.base[1][lane]);
         if operands.space == Space::Buffer {
-            return self.resources.slot(low).element(offset, bytes, writes);
+            return self
+                .resources
+                .slot(operands.base[0][lane])
+                .element(offset, bytes, writes);
         }
-        let base = u64::from(high) << 32 | u64::from(low);
-        self.resources
-            .at_address(base.wrapping_add(offset), bytes, writes)
+        let address = operands.address(lane).wrapping_add(offset);
+        self.resources.at_address(address, bytes, writes)
     }
 
     fn transfer(&self, transfer: &Transfer, site: &Site) {
@@ -126,7 +133,7 @@ impl<'a> Server<'a> {
             for start in (0..transfer.bytes).step_by(bytes as usize) {
                 let distance = transfer.offsets[lane] + start;
                 let element = self.element(&operands, lane, distance, bytes, writes);
-                let data = operands.data(lane, start);
+                let data = [start, start + bytes].map(|start| operands.data(lane, start));
                 let found = element.map_or(0, |element| self.move_element(transfer, element, data));
                 self.write_element(bounce + places[lane] + start, bytes, found);
             }
@@ -136,21 +143,41 @@ impl<'a> Server<'a> {
         if let Some(&offsets) = site.results.get(1) {
             self.storage.write(offsets, places);
         }
+        if let Some((memo, lane)) = transfer.memo.zip(lanes_in(operands.active).next()) {
+            self.remember(memo, operands.address(lane));
+        }
+    }
+
+    fn remember(&self, memo: Memo, address: u64) {
+        let Some((first, extent)) = self.resources.around_address(address) else {
+            return;
+        };
+        let (entry, at) = (extent.entry(), memo.recent);
+        for (field, word) in [
+            (field!(Recent.low), first as u32),
+            (field!(Recent.high), (first >> 32) as u32),
+            (field!(Recent.bound), entry.bound(memo.right, memo.reach)),
+        ] {
+            self.storage.write(at + field, [word; LANES]);
+        }
+        self.storage.write(at + field!(Recent.start), entry.start);
     }
 
     /// Gives what the bounce area should hold in the element's place.
     #[inline]
-    fn move_element(&self, transfer: &Transfer, element: Element, data: u64) -> u64 {
+    fn move_element(&self, transfer: &Transfer, element: Element, data: [u64; 2]) -> u64 {
         let lock = &self.resources.lock;
-        if transfer.direction == Direction::Add {
-            return element.update(lock, |old| old.wrapping_add(data));
+        if let Direction::Update(op) = transfer.direction {
+            let ty = Type::int(8 * transfer.bytes);
+            let data = data.map(|bits| bits & ty.mask());
+            return element.update(lock, |old| self.combine(op, ty, old, data));
         }
         let _held = transfer.is_atomic.then(|| element.hold(lock));
         if transfer.direction == Direction::Load {
             return element.load();
         }
-        element.store(data);
-        data
+        element.store(data[0]);
+        data[0]
     }
 
     #[inline]
@@ -173,7 +200,6 @@ impl<'a> Server<'a> {
         [data, expected]: [u64; 2],
     ) -> u64 {
         match (op, op.combiner()) {
-            (AtomicOp::Add, _) => old.wrapping_add(data) & ty.mask(),
             (_, Some(op)) => eval(op, ty, ty, [old, data, 0], &self.program.env.float_controls),
             (AtomicOp::CompareExchange, _) if old != expected => old,
             _ => data,
@@ -207,13 +233,7 @@ impl<'a> Server<'a> {
         } else {
             // Adjacent lanes with one address, as on a counter, share one atomic step.
             let lanes: SmallVec<[usize; LANES]> = lanes_in(operands.active).collect();
-            let address = |lane: usize| {
-                (
-                    operands.offsets[lane],
-                    operands.base[0][lane],
-                    operands.base[1][lane],
-                )
-            };
+            let address = |lane: usize| (operands.offsets[lane], operands.address(lane));
             for lanes in lanes.chunk_by(|&a, &b| address(a) == address(b)) {
                 if let Some(element) = self.element(&operands, lanes[0], 0, bytes, true) {
                     element.update(&self.resources.lock, |contents| {

@@ -2,7 +2,9 @@
 
 use memmap2::{MmapMut, MmapRaw};
 
-use crate::layout::{Layout, MAX_SPAN, MAX_WORDS, SlotEntry, SubgroupIds, field, local_ids};
+use crate::layout::{
+    Layout, MAX_SPAN, Recent, STAGED_VECTORS, SlotEntry, SubgroupIds, field, local_ids,
+};
 use crate::program::Program;
 use crate::request::Place;
 use crate::{LANES, Lanes, RunError};
@@ -85,15 +87,19 @@ impl Storage {
         }
     }
 
-    /// Erases what an earlier dispatch left wherever a stray index or an idle lane could find it.
+    /// Erases what an earlier dispatch left wherever a stray index or an idle lane could find it,
+    /// and its pointers to buffers.
     pub(super) fn erase(&self, program: &Program) {
         let (layout, frames) = (&program.generated.layout, program.generated.frames);
-        self.write(field!(Header.staging), [[0_u32; LANES]; MAX_WORDS + 1]);
+        self.write(field!(Header.staging), [[0_u32; LANES]; STAGED_VECTORS]);
         self.clear(layout.bounce, MAX_SPAN);
         self.clear(
             layout.shared.start - layout.shared.before(),
             layout.shared.outer_bytes(),
         );
+        for &recent in &layout.recents {
+            self.clear(recent, size_of::<Recent>() as u32);
+        }
         for frame in (frames.start..frames.end()).step_by(frames.stride as usize) {
             self.clear(frame + Layout::PRIVATE, frames.stride - Layout::PRIVATE);
         }

@@ -6,6 +6,8 @@ use regalloc::{Allocation, Location, Placed, Slot, Step};
 use smallvec::SmallVec;
 
 use super::assembler::{Arg, Assembler, FRAME, Label, STORAGE, asm, at, indexed};
+use super::emit_atomic;
+use super::emit_memory::{LaneLoop, registers, staging};
 use super::frame::{Scaffold, Turns};
 use super::inst::{Inst, Role, SCALAR, Test, VECTOR};
 use super::registers::{dword, qword, xmm, ymm};
@@ -251,17 +253,21 @@ impl Emitter<'_> {
                     |a| asm!(a, Xor_r32_rm32, Register::EAX, Register::EAX),
                 );
             }
+            Inst::DivideLongs => self.divide_longs(&placed),
             Inst::LocateSpan { site } => self.locate_span(site, &placed),
-            Inst::LocateLanes { site } => self.locate_lanes(site, &placed),
+            Inst::LocateLanes { site, is_masked } => self.locate_lanes(site, is_masked, &placed),
             Inst::Gather {
                 bytes,
                 may_be_consecutive,
             } => self.gather(bytes, may_be_consecutive, &placed),
+            Inst::GatherPairs { may_be_consecutive } => {
+                self.gather_pairs(may_be_consecutive, &placed)
+            }
             Inst::Scatter {
                 bytes,
                 may_be_consecutive,
             } => self.scatter(bytes, may_be_consecutive, &placed),
-            Inst::Add { locked } => self.add(locked, &placed),
+            Inst::Atomic(update) => emit_atomic::emit(&mut self.a, update, &placed),
             Inst::Call { site } => self.scaffold.request(&mut self.a, site),
             Inst::Poll { cost } => self.scaffold.poll(&mut self.a, cost),
             Inst::Yield { cost } => self.scaffold.poll_and_yield(&mut self.a, cost),
@@ -271,6 +277,25 @@ impl Emitter<'_> {
             Inst::End => self.scaffold.end(&mut self.a),
         }
         None
+    }
+
+    fn divide_longs(&mut self, placed: &Placed<Inst>) {
+        let [remaining, lane] = registers(placed.result_locations);
+        let lanes = LaneLoop { remaining, lane };
+        let [dividend, divisor] =
+            [0, 2].map(|first| indexed(STORAGE, qword(lane), 8, staging(first)));
+        lanes.start(&mut self.a, None);
+        lanes.each(&mut self.a, |a| {
+            let done = a.label();
+            asm!(a, Xor_r32_rm32, Register::EDX, Register::EDX);
+            asm!(a, Cmp_r64_rm64, Register::RDX, divisor);
+            a.branch(Code::Je_rel32_64, done);
+            asm!(a, Mov_r64_rm64, Register::RAX, dividend);
+            asm!(a, Div_rm64, divisor);
+            asm!(a, Mov_rm64_r64, dividend, Register::RAX);
+            asm!(a, Mov_rm64_r64, divisor, Register::RDX);
+            a.place(done);
+        });
     }
 
     fn test(&mut self, test: Test, placed: &Placed<Inst>) {

@@ -16,11 +16,11 @@ use crate::request::{Place, Request};
 /// The operands of a locating instruction.
 const BOUND: usize = 0;
 const START: usize = 1;
-const ARGUMENTS: usize = 2;
-const OFFSET: usize = 4;
-const ACTIVE: usize = 5;
+const OFFSET: usize = 2;
+const ARGUMENTS: usize = 3;
+const ACTIVE: usize = 6;
 
-fn registers<const N: usize>(locations: &[Location]) -> [Reg; N] {
+pub(super) fn registers<const N: usize>(locations: &[Location]) -> [Reg; N] {
     std::array::from_fn(|index| register(locations[index]))
 }
 
@@ -49,7 +49,7 @@ pub(super) fn staging(vector: usize) -> u32 {
     field!(Header.staging) + vector as u32 * VECTOR_BYTES
 }
 
-fn stage(a: &mut Assembler, vectors: impl Iterator<Item = Reg>) {
+pub(super) fn stage(a: &mut Assembler, vectors: impl Iterator<Item = Reg>) {
     for (index, vector) in vectors.enumerate() {
         asm!(
             a,
@@ -60,32 +60,27 @@ fn stage(a: &mut Assembler, vectors: impl Iterator<Item = Reg>) {
     }
 }
 
-/// A loop over the active lanes of some vectors, which it first stores. It needs some lane active.
-struct LaneLoop {
-    remaining: Reg,
-    lane: Reg,
+/// A loop over some lanes, of which there must be one.
+pub(super) struct LaneLoop {
+    pub(super) remaining: Reg,
+    pub(super) lane: Reg,
 }
 
 impl LaneLoop {
-    /// The current lane's word of a vector.
-    fn word(&self, vector: usize) -> Arg {
+    /// The current lane's word of a staged vector.
+    pub(super) fn word(&self, vector: usize) -> Arg {
         indexed(STORAGE, qword(self.lane), 4, staging(vector))
     }
 
-    fn emit(
-        &self,
-        a: &mut Assembler,
-        vectors: impl Iterator<Item = Reg>,
-        active: Option<Reg>,
-        body: impl FnOnce(&mut Assembler),
-    ) {
-        let remaining = dword(self.remaining);
-        stage(a, vectors);
+    pub(super) fn start(&self, a: &mut Assembler, active: Option<Reg>) {
         match active {
-            Some(active) => asm!(a, VEX_Vmovmskps_r32_ymm, remaining, ymm(active)),
-            None => asm!(a, Mov_r32_imm32, remaining, 0xff),
+            Some(active) => asm!(a, VEX_Vmovmskps_r32_ymm, dword(self.remaining), ymm(active)),
+            None => asm!(a, Mov_r32_imm32, dword(self.remaining), 0xff),
         }
-        let next_lane = a.label_here();
+    }
+
+    pub(super) fn each(&self, a: &mut Assembler, body: impl FnOnce(&mut Assembler)) {
+        let (remaining, next_lane) = (dword(self.remaining), a.label_here());
         asm!(a, Tzcnt_r32_rm32, dword(self.lane), remaining);
         body(a);
         asm!(a, VEX_Blsr_r32_rm32, remaining, remaining);
@@ -93,23 +88,16 @@ impl LaneLoop {
     }
 }
 
-impl Emitter<'_> {
-    pub(super) fn add(&mut self, locked: bool, placed: &Placed<Inst>) {
-        let [remaining, lane, address, data] = registers(placed.result_locations);
-        let [pointer, offsets, words] = registers(placed.operand_locations);
-        let (lanes, active) = (
-            LaneLoop { remaining, lane },
-            placed.operand_locations[3].reg(),
-        );
-        lanes.emit(&mut self.a, [offsets, words].into_iter(), active, |a| {
-            asm!(a, Mov_r32_rm32, dword(address), lanes.word(0));
-            asm!(a, Mov_r32_rm32, dword(data), lanes.word(1));
-            let sum = indexed(qword(pointer), qword(address), 1, 0);
-            a.emit_locked(Code::Xadd_rm32_r32, locked, &[sum, dword(data).into()]);
-            asm!(a, Mov_rm32_r32, lanes.word(1), dword(data));
-        });
-    }
+/// `mask` is a temporary.
+fn gather_all(a: &mut Assembler, code: Code, result: Reg, from: Arg, mask: Reg) {
+    let (mask, low) = (ymm(mask), xmm(result));
+    asm!(a, VEX_Vpcmpeqd_ymm_ymm_ymmm256, mask, mask, mask);
+    // A gather merges into its result, and would wait for the register's last value.
+    asm!(a, VEX_Vpxor_xmm_xmm_xmmm128, low, low, low);
+    a.emit(code, &[ymm(result).into(), from, mask.into()]);
+}
 
+impl Emitter<'_> {
     /// Tells the host where this instruction's arguments and results are.
     fn describe(&mut self, site: u32, placed: &Placed<Inst>) {
         let site = &mut self.sites[site as usize];
@@ -166,7 +154,7 @@ impl Emitter<'_> {
         );
     }
 
-    pub(super) fn locate_lanes(&mut self, site: u32, placed: &Placed<Inst>) {
+    pub(super) fn locate_lanes(&mut self, site: u32, is_masked: bool, placed: &Placed<Inst>) {
         self.describe(site, placed);
         let [pointer, safe] = registers(placed.result_locations);
         let [bound, start, offsets, active] =
@@ -179,7 +167,11 @@ impl Emitter<'_> {
         a.unless(
             Code::Jne_rel32_64,
             |a| {
-                asm!(a, VEX_Vpandn_ymm_ymm_ymmm256, ymm(safe), outside, offsets);
+                match is_masked {
+                    true => asm!(a, VEX_Vpandn_ymm_ymm_ymmm256, ymm(safe), outside, offsets),
+                    // The access then need not wait for the comparison.
+                    false => asm!(a, VEX_Vmovups_ymm_ymmm256, ymm(safe), offsets),
+                }
                 asm!(a, Mov_r64_rm64, qword(pointer), start);
             },
             |a| self.scaffold.request(a, site),
@@ -192,27 +184,12 @@ impl Emitter<'_> {
         let steps = self.operand(placed, 2);
         let gather = |a: &mut Assembler| {
             let lanes = indexed(qword(pointer), ymm(offsets), 1, 0);
-            asm!(
+            gather_all(
                 a,
-                VEX_Vpcmpeqd_ymm_ymm_ymmm256,
-                ymm(scratch),
-                ymm(scratch),
-                ymm(scratch)
-            );
-            // A gather merges into its result, and would wait for the register's last value.
-            asm!(
-                a,
-                VEX_Vpxor_xmm_xmm_xmmm128,
-                xmm(result),
-                xmm(result),
-                xmm(result)
-            );
-            asm!(
-                a,
-                VEX_Vpgatherdd_ymm_vm32y_ymm,
-                ymm(result),
+                Code::VEX_Vpgatherdd_ymm_vm32y_ymm,
+                result,
                 lanes,
-                ymm(scratch)
+                scratch,
             );
         };
         if !may_be_consecutive {
@@ -222,6 +199,46 @@ impl Emitter<'_> {
             asm!(a, VEX_Vmovd_rm32_xmm, dword(first), xmm(offsets));
             let from = indexed(qword(pointer), qword(first), 1, 0);
             a.emit(consecutive_load(bytes.into()), &[ymm(result).into(), from]);
+        };
+        test_consecutive(&mut self.a, offsets, steps, scratch);
+        self.a.unless(Code::Jne_rel32_64, load, gather);
+    }
+
+    pub(super) fn gather_pairs(&mut self, may_be_consecutive: bool, placed: &Placed<Inst>) {
+        let [parts @ .., scratch, mask, first] = registers::<5>(placed.result_locations);
+        let [pointer, offsets] = registers(placed.operand_locations);
+        let steps = self.operand(placed, 2);
+        let gather = |a: &mut Assembler| {
+            for (part, quarters) in parts.into_iter().zip([0b10_00, 0b11_01]) {
+                asm!(
+                    a,
+                    VEX_Vpermq_ymm_ymmm256_imm8,
+                    ymm(scratch),
+                    ymm(offsets),
+                    Arg::Byte(quarters)
+                );
+                let lanes = indexed(qword(pointer), xmm(scratch), 1, 0);
+                gather_all(a, Code::VEX_Vpgatherdq_ymm_vm32x_ymm, part, lanes, mask);
+            }
+        };
+        if !may_be_consecutive {
+            return gather(&mut self.a);
+        }
+        let load = |a: &mut Assembler| {
+            asm!(a, VEX_Vmovd_rm32_xmm, dword(first), xmm(offsets));
+            for (part, lane) in parts.into_iter().zip([0, 2]) {
+                let [low, high] =
+                    [lane, lane + 4].map(|lane| indexed(qword(pointer), qword(first), 1, 8 * lane));
+                asm!(a, VEX_Vmovups_xmm_xmmm128, xmm(part), low);
+                asm!(
+                    a,
+                    VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
+                    ymm(part),
+                    ymm(part),
+                    high,
+                    Arg::Byte(1)
+                );
+            }
         };
         test_consecutive(&mut self.a, offsets, steps, scratch);
         self.a.unless(Code::Jne_rel32_64, load, gather);
@@ -333,7 +350,9 @@ impl Scatter<'_> {
             }
             _ => {
                 let store = |a: &mut Assembler| self.one_lane(a, |vector| self.lanes.word(vector));
-                return self.lanes.emit(a, staged(self.offsets), self.active, store);
+                stage(a, staged(self.offsets));
+                self.lanes.start(a, self.active);
+                return self.lanes.each(a, store);
             }
         };
         stage(a, staged(offsets));

@@ -1,6 +1,7 @@
 //! Selected instructions: one x86 instruction each, or a short sequence with its own branches.
 
 use iced_x86::Code;
+use ir_core::AtomicOp;
 use machine_ir::{Class, Effects, File, Opcode, Operand};
 
 pub(super) const SCALAR: Class = Class::new(File(0), 1, 1);
@@ -140,6 +141,20 @@ pub(super) struct Test {
     pub(super) condition: Condition,
 }
 
+/// An atomic that needs no help from the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Update {
+    pub(super) op: AtomicOp,
+    /// Whether it has 64 bits rather than 32.
+    pub(super) is_long: bool,
+    /// Whether other workgroups reach the memory.
+    pub(super) is_global: bool,
+    /// Whether all lanes are likely to have one address.
+    pub(super) is_uniform: bool,
+    /// Whether a load will do where nothing changes. Unlike a locked write, that may pass a store.
+    pub(super) skips_unchanged: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Inst {
     /// One instruction: its result unless that is tied, then its operands.
@@ -164,17 +179,25 @@ pub(super) enum Inst {
     Branch(Test),
     /// `dividend, divisor`: a scalar quotient, or zero.
     Divide,
-    /// `bound, start`, then the arguments of a transfer: a pointer to a span of a buffer.
+    /// Divides the first eight staged 64-bit numbers by the next eight. Quotients and remainders
+    /// take their places, unless the divisor is zero.
+    DivideLongs,
+    /// `bound, start, offset`, then the arguments of a transfer: a pointer to a span of a buffer.
     LocateSpan {
         site: u32,
     },
     /// As `LocateSpan`, for a vector of offsets: a pointer, and offsets that are safe in all lanes.
     LocateLanes {
         site: u32,
+        is_masked: bool,
     },
     /// `pointer, offsets, consecutive offsets`: a word from each lane's address.
     Gather {
         bytes: u8,
+        may_be_consecutive: bool,
+    },
+    /// As `Gather`, for two words. Each result has those of four lanes, as a part of doubles does.
+    GatherPairs {
         may_be_consecutive: bool,
     },
     /// `pointer, offsets, consecutive offsets, lanes, packed data, spare offsets, words..`: stores
@@ -183,10 +206,8 @@ pub(super) enum Inst {
         bytes: u8,
         may_be_consecutive: bool,
     },
-    /// `pointer, offsets, words, lanes`: adds lane by lane. The old words end up staged second.
-    Add {
-        locked: bool,
-    },
+    /// `pointer, offsets, lanes`: the data is staged, and so are the old contents afterwards.
+    Atomic(Update),
     /// Makes a request whose arguments and results are in the storage.
     Call {
         site: u32,
@@ -216,7 +237,8 @@ impl Opcode for Inst {
             | Self::Fma { .. }
             | Self::Choose(_)
             | Self::Divide
-            | Self::Gather { .. } => Effects::empty(),
+            | Self::Gather { .. }
+            | Self::GatherPairs { .. } => Effects::empty(),
             _ => Effects::PINNED,
         }
     }

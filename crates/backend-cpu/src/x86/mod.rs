@@ -2,6 +2,7 @@
 
 mod assembler;
 mod emit;
+mod emit_atomic;
 mod emit_memory;
 mod executable;
 mod frame;
@@ -12,7 +13,10 @@ mod select;
 
 pub(crate) use emit::Generated;
 pub(crate) use executable::{Executable, check_host};
-use ir_core::{Function, Interface, MemoryShape, Op, Pipeline, Space, Support, Tuning, Type};
+use ir_core::float::Rounding;
+use ir_core::{
+    FloatControls, Function, Interface, MemoryShape, Op, Pipeline, Space, Support, Tuning, Type,
+};
 pub use listing::Line;
 pub(crate) use listing::{lines, listing};
 use machine_ir::Liveness;
@@ -101,6 +105,7 @@ const SUPPORT: Support = {
             ],
             NOT_WORDS,
         )
+        .with(&[UDiv, URem], &[Type::I64])
         .with_conversion(High, Type::I64, Type::I32)
         .with_conversion(Pack, Type::I32, Type::I64)
         .with_conversion(ZExt, Type::BOOL, Type::I32)
@@ -116,7 +121,7 @@ const SUPPORT: Support = {
         .lowered_by(crate::math::lower)
 };
 
-pub(crate) const TUNING: Tuning = Tuning {
+const TUNING: Tuning = Tuning {
     support: SUPPORT,
     memory: |space, _| MemoryShape {
         // Past the end of a private word lies the next lane's.
@@ -130,7 +135,16 @@ pub(crate) const TUNING: Tuning = Tuning {
     ..Tuning::GENERIC
 };
 
-/// Selects, allocates and encodes a function that was optimised with [`TUNING`].
+pub(crate) fn tuning(controls: &FloatControls) -> Tuning {
+    let mut tuning = TUNING;
+    // Fusing saves two conversions. To round toward zero takes the optimiser's longer way.
+    if controls[Type::I16].rounding == Rounding::Nearest {
+        tuning.support = tuning.support.with(&[Op::FFma], &[Type::I16]);
+    }
+    tuning
+}
+
+/// Selects, allocates and encodes a function that was optimised with [`tuning`].
 pub(crate) fn generate(
     function: &Function,
     interface: &Interface,

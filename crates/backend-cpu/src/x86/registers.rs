@@ -23,7 +23,8 @@ pub(super) const SCALARS: [(Register, Register); 13] = [
     (EAX, RAX),
 ];
 pub(super) const REMAINDER: Reg = Reg(11);
-pub(super) const QUOTIENT: Reg = Reg(12);
+/// Holds a quotient, and what a compare-exchange expects.
+pub(super) const ACCUMULATOR: Reg = Reg(12);
 pub(super) const VECTOR_COUNT: u8 = 16;
 
 pub(super) fn dword(reg: Reg) -> Register {

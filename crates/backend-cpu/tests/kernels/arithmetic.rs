@@ -176,6 +176,29 @@ fn division_is_exact_in_both_rounding_modes() {
 }
 
 #[test]
+fn long_division_is_exact_and_zero_does_not_trap() {
+    let long = |b: &mut Builder, word| build!(b, (pack word (not word)));
+    let pairs: Vec<_> = divisors()
+        .flat_map(|d| dividends(d).map(|n| [n, d]))
+        .chain([[1, 0]; 8])
+        .collect();
+    let mixed = apply(&pairs, |b, n, d| {
+        let (n, d) = (long(b, n), b.zext(d, Type::I64));
+        let [low, high] = build!(b, (halves (xor (udiv n d) (urem n d))));
+        b.iadd(low, high)
+    });
+    for (&[n, d], got) in pairs.iter().zip(mixed).filter(|(pair, _)| pair[1] != 0) {
+        let (n, d) = (u64::from(!n) << 32 | u64::from(n), u64::from(d));
+        let both = (n / d) ^ (n % d);
+        assert_eq!(
+            got,
+            (both as u32).wrapping_add((both >> 32) as u32),
+            "{n} / {d}"
+        );
+    }
+}
+
+#[test]
 fn a_uniform_divisor_is_inverted_once_and_may_be_zero() {
     let kernel = kernel(8, |b| {
         let (id, divisor) = (b.local_id(0), push_constant(b, 0));

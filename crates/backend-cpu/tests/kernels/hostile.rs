@@ -163,6 +163,40 @@ fn a_device_address_reaches_only_buffers_that_have_one() {
     }
 }
 
+/// The code remembers the buffer of its last address, which must widen no range and outlive no
+/// dispatch.
+#[test]
+fn addresses_from_memory_find_each_buffer_and_nothing_else() {
+    // The first buffer lies across a multiple of 2^32.
+    const STARTS: [u64; 2] = [(5 << 32) - 16, 0x1000];
+    let kernel = kernel(8, |b| {
+        let access = Access::new(Space::Device, 4);
+        let base = build!(b, (load {Type::I64} {words(Space::Buffer)} 0 (shl (workgroup_id 0) 3)));
+        let base = build!(b, (iadd base (zext (shl (lane_id) 2) {Type::I64})));
+        build!(b, (atomic {ir_core::AtomicOp::Add} access base 0 (u32 1)));
+    });
+    let distances = [0, 0, 4, -4, 16, 16, 1 << 32, 1 << 31, -(1 << 32), 32, 0];
+    let addresses =
+        STARTS.map(|start| distances.map(|distance| start.wrapping_add_signed(distance)));
+    let addresses = addresses.as_flattened();
+    let list: Vec<_> = addresses
+        .iter()
+        .flat_map(|address| address.to_le_bytes())
+        .collect();
+    let mut memories = [[0_u8; 64]; 2];
+    for (start, memory) in STARTS.into_iter().zip(&mut memories) {
+        let mut dispatch = bound(addresses.len() as u32, &[], &list, &mut memory[16..48]);
+        dispatch.buffers[1].address = Some(start);
+        kernel.dispatch(&mut dispatch).unwrap();
+    }
+    for memory in memories {
+        assert_eq!(
+            to_words(&memory),
+            [0, 0, 0, 0, 4, 5, 5, 5, 7, 7, 7, 6, 0, 0, 0, 0]
+        );
+    }
+}
+
 fn with_private_array(invocations: u32, bytes: u32) -> Result<backend_cpu::Kernel, Error> {
     try_kernel(invocations, |b| {
         let (id, array) = (b.local_id(0), array(b, Space::Private, bytes));

@@ -3,6 +3,7 @@
 #![cfg(target_arch = "x86_64")]
 
 mod arithmetic;
+mod atomics;
 mod dispatching;
 mod float_modes;
 mod hostile;

@@ -125,7 +125,7 @@ proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
-    fn loads_read_each_element_or_zero(case in cases()) {
+    fn loads_read_each_element_or_zero(case in cases(), in_place: bool) {
         let kernel = kernel(INVOCATIONS, |b| case.build(b, |b, id, offset| {
             let loaded = b.load(case.ty, case.access(Space::Buffer), 0, offset);
             let dense = b.imul(id, case.ty.bytes());
@@ -134,7 +134,11 @@ proptest! {
         let memory = counting(case.bytes + 2 * GUARD);
         let source = &memory[GUARD..][..case.bytes];
         let (mut got, mut want) = (vec![0; case.dense_bytes()], vec![0; case.dense_bytes()]);
-        kernel.dispatch(&mut bound(1, &case.push(), source, &mut got))?;
+        let push = case.push();
+        let mut dispatch = bound(1, &push, source, &mut got);
+        // A small buffer is read from a copy, unless an address may be used to write it.
+        dispatch.buffers[0].address = in_place.then_some(0x1000);
+        kernel.dispatch(&mut dispatch)?;
         for [dense, place] in case.elements() {
             want[dense].copy_from_slice(&source[place]);
         }

@@ -1,21 +1,19 @@
 //! Turns a base and an offset into addresses that are safe to use in every lane.
 //!
 //! Safety never rests on what the optimiser knows of a value: each offset is compared, masked or
-//! clamped by the instructions made here.
+//! clamped by the instructions made here, or for device memory in `checks.rs`.
 
-use iced_x86::Code::*;
-use ir_core::{Access, AccessFlags, ArrayId, Op, Space, Type, Value};
+use ir_core::{Access, ArrayId, Imm, Op, Space, Type, Value};
 use machine_ir::Operand;
 use smallvec::SmallVec;
 
 use super::Selector;
-use super::operands::{Address, anywhere, register};
+use super::operands::Address;
 use super::shuffles::steps;
 use super::words::{Form, Word};
-use crate::analysis::Rate;
-use crate::layout::{Layout, MAX_SPAN, MAX_WORDS, Right, SlotEntry, VECTOR_BYTES, Window, field};
-use crate::request::{Direction, Reply, Request, Site, Transfer};
-use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, as_immediate, immediate, stored};
+use crate::layout::{Layout, MAX_SPAN, MAX_WORDS, VECTOR_BYTES, Window};
+use crate::request::Direction;
+use crate::x86::inst::{Role, immediate};
 use crate::{LANES, Lanes};
 
 pub(super) const ROW_BYTES: u32 = 4 * MAX_WORDS as u32;
@@ -38,16 +36,6 @@ impl Piece {
         self.bytes.div_ceil(4)
     }
 
-    fn right(&self) -> Right {
-        let is_volatile = self.access.flags.contains(AccessFlags::VOLATILE);
-        match (self.direction, is_volatile) {
-            (Direction::Load, false) => Right::Read,
-            (Direction::Load, true) => Right::AtomicRead,
-            (Direction::Store, false) => Right::Write,
-            (Direction::Store | Direction::Add, _) => Right::AtomicWrite,
-        }
-    }
-
     /// The distance between lanes that are adjacent.
     pub(super) fn lane_stride(&self) -> u32 {
         if self.access.space == Space::Private {
@@ -64,7 +52,7 @@ pub(super) struct Span {
     /// From the lowest lane to each.
     pub(super) distances: Lanes,
     /// From lane 0 to the lowest.
-    lowest: u32,
+    pub(super) lowest: u32,
 }
 
 impl Span {
@@ -92,10 +80,10 @@ impl Selector<'_> {
             base: inst.args[0],
             offset: inst.args[1],
             access: access.advanced(start),
-            direction: match inst.op {
-                Op::Load => Direction::Load,
-                Op::Store => Direction::Store,
-                _ => Direction::Add,
+            direction: match (inst.op, inst.imm) {
+                (_, Imm::Atomic(op, _)) => Direction::Update(op),
+                (Op::Load, _) => Direction::Load,
+                _ => Direction::Store,
             },
             bytes: step.min(ty.bytes() - start),
             element_bytes,
@@ -116,8 +104,13 @@ impl Selector<'_> {
             None if self.is_direct(piece) => MAX_SPAN - VECTOR_BYTES,
             None => return None,
         };
-        let lowest = shape.offsets.iter().map(|&offset| offset as i32).min()? as u32;
-        let distances = shape.offsets.map(|offset| offset.wrapping_sub(lowest));
+        let mut offsets = shape.offsets;
+        if piece.direction == Direction::Load && offsets != steps(piece.bytes) {
+            // Lanes that a small workgroup lacks would only widen the span.
+            offsets[self.lanes_present..].fill(0);
+        }
+        let lowest = offsets.iter().map(|&offset| offset as i32).min()? as u32;
+        let distances = offsets.map(|offset| offset.wrapping_sub(lowest));
         Some(Span { distances, lowest })
             .filter(|span| shape.is_affine() && span.farthest() <= limit)
     }
@@ -127,17 +120,8 @@ impl Selector<'_> {
         let zeros = self.function.facts(piece.offset).trailing_zeros();
         piece.access.space == Space::Private
             || !self.shapes[piece.offset].is_affine()
-                && piece.bytes <= 4
+                && piece.bytes <= 8
                 && zeros <= piece.bytes.ilog2()
-    }
-
-    /// Whether the code can check an access to device memory by itself. The host does the rest,
-    /// which keeps a 64-bit atomic load or store in one piece. Finding the buffer of a device
-    /// address pays only if it is done seldom.
-    fn is_direct(&self, piece: &Piece) -> bool {
-        (piece.access.space == Space::Buffer || self.usage[piece.base].rate != Rate::Subgroup)
-            && self.shapes[piece.base].is_uniform()
-            && !(piece.element_bytes == 8 && piece.access.flags.contains(AccessFlags::VOLATILE))
     }
 
     fn window(&self, space: Space) -> Option<Window> {
@@ -181,23 +165,7 @@ impl Selector<'_> {
         if space == Space::Private {
             return self.private_vector(piece, first, displacement);
         }
-        let first = if as_immediate(first).is_some() {
-            first
-        } else {
-            register(first)
-        };
-        let active = self
-            .active
-            .filter(|_| !data.is_empty())
-            .unwrap_or(immediate(u32::MAX));
-        let (site, operands) = self.transfer(piece, Some(span), reach, [first, active], data);
-        let pointer = self.emit_as(
-            Inst::LocateSpan { site },
-            SCALAR,
-            Operand::exclusive,
-            &operands,
-        );
-        Address::new(Role::empty(), pointer, 0)
+        self.check_span(piece, span, reach, first, data)
     }
 
     /// A pointer and a vector of offsets, with `reach` safe bytes after each.
@@ -223,33 +191,7 @@ impl Selector<'_> {
         if piece.access.space == Space::Private {
             return self.private_lanes(piece, offsets);
         }
-        // A locked instruction that spans two cache lines stalls every core, or faults.
-        let offsets = if piece.direction == Direction::Add {
-            self.integer_with(Op::And, offsets, !3)
-        } else {
-            offsets
-        };
-        // A uniform load serves all lanes, and may stand in an earlier section.
-        let is_uniform = data.is_empty()
-            && self.shapes[piece.base].is_uniform()
-            && self.shapes[piece.offset].is_uniform();
-        let active = match self.possibly_empty() {
-            _ if is_uniform => self.splat(u32::MAX),
-            // The check needs some lane, and a needless load does no harm.
-            Some(active) if data.is_empty() => {
-                let all = self.splat(u32::MAX);
-                self.blend_lanes(1, all, active)
-            }
-            _ => self.active_lanes(),
-        };
-        let (site, operands) = self.transfer(piece, None, reach, [register(offsets), active], data);
-        let [pointer, offsets] = [SCALAR, VECTOR].map(|class| self.b.value(class).operand());
-        self.b.push(
-            Inst::LocateLanes { site },
-            &[pointer, offsets.exclusive()],
-            &operands,
-        );
-        [pointer, offsets]
+        self.check_lanes(piece, reach, offsets, data)
     }
 
     /// An offset from the pointer of [`Self::locate_lanes`] at which a store does no harm, if the
@@ -308,88 +250,5 @@ impl Selector<'_> {
         };
         let pointer = self.pointer(Address::new(Role::IN_FRAME, immediate(0), Layout::PRIVATE));
         [pointer, self.add_lanes(spread, steps(4))]
-    }
-
-    /// The [`SlotEntry`] of a uniform slot, or of the two words of a uniform device address.
-    fn entry(&mut self, space: Space, base: [Word; 2]) -> Address {
-        if space == Space::Device {
-            let halves = base.map(|word| self.word_scalar(word));
-            return Address::in_storage(self.call(Request::Resolve, &halves, 1)[0]);
-        }
-        let slot = self.word_scalar(base[0]);
-        let slot = self.scalar_extreme(Op::UMin, slot, immediate(self.layout.slot_count));
-        let entry = self.scalar_times(slot, size_of::<SlotEntry>() as u32);
-        Address::new(Role::IN_STORAGE, entry, self.layout.slots)
-    }
-
-    /// The bound for the offsets of an access, and the start of its range.
-    fn checks(&mut self, piece: &Piece, bytes: u32, as_vector: bool) -> [Operand; 2] {
-        if !self.is_direct(piece) {
-            return [self.splat(0), stored(0, SCALAR)];
-        }
-        let words = self.words_of(piece.base);
-        let base @ [low, high] = [words[0], words[words.len() - 1]];
-        let (space, right, newest) = (piece.access.space, piece.right(), self.later(low, high));
-        let bound = self.form_after(
-            newest,
-            low,
-            Form::Bound {
-                high,
-                bytes,
-                right,
-                as_vector,
-            },
-            |s| {
-                let size = s
-                    .entry(space, base)
-                    .plus(field!(SlotEntry.sizes) + 4 * right as u32);
-                let size = s.read_class(SCALAR, size);
-                let bound = s.scalar_plus(size, 1_u32.wrapping_sub(bytes));
-                let bound = s.scalar_extreme(Op::SMax, bound, immediate(0));
-                if as_vector { s.broadcast(bound) } else { bound }
-            },
-        );
-        let start = self.form_after(newest, low, Form::Start { high }, |s| {
-            let start = s.entry(space, base).plus(field!(SlotEntry.start));
-            s.addressing(Mov_r64_rm64, SCALAR, Role::WIDE, start, &[start.base])
-        });
-        [bound, start]
-    }
-
-    /// The site and operands of an instruction that locates an access to device memory.
-    fn transfer(
-        &mut self,
-        piece: &Piece,
-        span: Option<Span>,
-        reach: u32,
-        offset_and_lanes: [Operand; 2],
-        data: &[Operand],
-    ) -> (u32, SmallVec<[Operand; 10]>) {
-        let base = self.words_of(piece.base);
-        let [bound, start] = self.checks(piece, reach, span.is_none());
-        let halves = [0, 1].map(|half| {
-            base.get(half)
-                .map_or(immediate(0), |&word| self.word_as_is(word))
-        });
-        let checks = [anywhere(bound), Role::WIDE.on(anywhere(start))];
-        let operands = [&checks, &halves, &offset_and_lanes, data]
-            .into_iter()
-            .flatten()
-            .copied();
-        let site = self.add_site(Site::new(Request::Transfer(Transfer {
-            space: piece.access.space,
-            displacement: span.map_or(0, |span| piece.access.offset.wrapping_add(span.lowest)),
-            offsets: span.map_or([0; LANES], |span| span.distances),
-            bytes: piece.bytes,
-            element_bytes: piece.element_bytes,
-            direction: piece.direction,
-            is_atomic: piece.access.flags.contains(AccessFlags::VOLATILE),
-            reply: if span.is_some() {
-                Reply::Span
-            } else {
-                Reply::Lanes
-            },
-        })));
-        (site, operands.collect())
     }
 }

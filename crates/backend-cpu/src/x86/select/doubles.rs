@@ -1,7 +1,7 @@
 //! Arithmetic on f64, and the integer division that is done with it.
 //!
 //! Interleaving the low and high words of a value gives two *parts* of four doubles: lanes 0, 1, 4
-//! and 5, and the rest. A chain of ops stays in parts, since the words go unused.
+//! and 5, and the rest. A chain of loads, ops and stores stays in parts, since the words go unused.
 
 use iced_x86::Code::*;
 use ir_core::float::Rounding;
@@ -10,29 +10,16 @@ use machine_ir::Operand;
 
 use super::Selector;
 use super::operands::{Address, low, register};
+use super::shuffles::SWAP_MIDDLE;
 use super::words::{Form, Word};
+use crate::LANES;
 use crate::x86::frame::float_mode;
 use crate::x86::inst::{Role, VECTOR, byte};
-use crate::{LANES, Lanes};
 
 /// The high word of 2^52, whose low word counts in ones.
 const TWO_TO_THE_52: u32 = 0x4330_0000;
-/// Goes between the order of lanes and that of parts.
-const SWAP_MIDDLE: Lanes = [0, 1, 4, 5, 2, 3, 6, 7];
-/// Controls of `vshufps`.
-const LOW_WORDS: u8 = 0b10_00_10_00;
-const HIGH_WORDS: u8 = 0b11_01_11_01;
 
 impl Selector<'_> {
-    fn interleave(&mut self, part: u8, low: Operand, high: Operand) -> Operand {
-        let codes = [VEX_Vunpcklps_ymm_ymm_ymmm256, VEX_Vunpckhps_ymm_ymm_ymmm256];
-        self.binary(codes[usize::from(part)], low, high)
-    }
-
-    fn take_words(&mut self, [first, second]: [Operand; 2], which: u8) -> Operand {
-        self.binary_with(VEX_Vshufps_ymm_ymm_ymmm256_imm8, first, second, which)
-    }
-
     fn splat_double(&mut self, bits: u64) -> Operand {
         self.lanes(std::array::from_fn(|lane| (bits >> (lane % 2 * 32)) as u32))
     }
@@ -55,12 +42,8 @@ impl Selector<'_> {
     }
 
     fn define_doubles(&mut self, value: Value, parts: [Operand; 2]) {
-        let words = [LOW_WORDS, HIGH_WORDS].map(|which| self.take_words(parts, which));
+        let words = self.separate(parts);
         self.define_words(value, &words);
-        let high = self.words_of(value)[1];
-        for (part, doubles) in (0..).zip(parts) {
-            self.add_form(value, Form::Doubles { high, part }, doubles);
-        }
     }
 
     fn set_float_mode(&mut self, mode: u32) {
@@ -100,7 +83,7 @@ impl Selector<'_> {
                 self.define_doubles(value, parts);
                 return Some(());
             }
-            Type::BOOL => self.take_words(parts, LOW_WORDS),
+            Type::BOOL => self.separate(parts)[0],
             _ => {
                 let operands = [parts[0], low(parts[1]), byte(1)];
                 let halves = self.plain(VEX_Vinsertf128_ymm_ymm_xmmm128_imm8, VECTOR, &operands);
@@ -119,12 +102,7 @@ impl Selector<'_> {
         };
         let vector = self.vector(word);
         let first = self.permute(vector, SWAP_MIDDLE);
-        let second = self.plain_as(
-            VEX_Vextractf128_xmmm128_ymm_imm8,
-            VECTOR,
-            Role::LOW,
-            &[first, byte(1)],
-        );
+        let second = self.upper_half(first);
         Some([first, second].map(|half| self.plain(code, VECTOR, &[low(half)])))
     }
 
@@ -181,6 +159,6 @@ impl Selector<'_> {
             let quotients = self.fma(true, [dividends, reciprocals, to_floor], [false; 3]);
             self.binary(VEX_Vaddpd_ymm_ymm_ymmm256, quotients, to_integer)
         });
-        self.take_words(parts, LOW_WORDS)
+        self.separate(parts)[0]
     }
 }

@@ -2,12 +2,12 @@
 
 use iced_x86::Code::{self, *};
 use ir_core::float::{self, Denormals, Rounding};
-use ir_core::{Op, Strictness, Traits, Type, Value, identity};
+use ir_core::{Op, Space, Strictness, Traits, Type, Value, identity};
 use machine_ir::Operand;
 
 use super::Selector;
 use super::operands::{low, register};
-use super::words::Form;
+use super::words::{Form, Word};
 use crate::x86::inst::{Inst, Role, VECTOR, byte};
 
 const HALF_EXPONENT: u32 = float::exponent_mask(Type::I16) as u32;
@@ -198,24 +198,44 @@ impl Selector<'_> {
         self.and_not(halves, dropped)
     }
 
-    pub(super) fn widen_half(&mut self, half: Value) -> Operand {
-        let word = self.word(half);
-        let packed = if self.flushes(Type::I16) {
-            let halves = self.word_vector(word);
-            let halves = self.flush_halves(halves);
-            self.pack_lanes(halves, 2)
-        } else {
-            self.packed(word)
-        };
-        self.plain(VEX_Vcvtph2ps_ymm_xmmm128, VECTOR, &[low(packed)])
+    /// The word whose high half a value is.
+    fn word_below(&mut self, half: Value) -> Option<Word> {
+        let function = self.function;
+        let (inst, source) = (&function[half], function[half].args[0]);
+        if inst.op == Op::Extract {
+            let is_loaded_in_words = function[source].access()?.space != Space::Private
+                && function.ty(source).bytes().is_multiple_of(4);
+            return (is_loaded_in_words && inst.index() % 2 == 1)
+                .then(|| self.words_of(source)[inst.index() - 1]);
+        }
+        let [shifted, ..] = function.matches(half, Op::Trunc)?;
+        let [whole, count, _] = function.matches(shifted, Op::UShr)?;
+        (function.constant(count) == Some(16)).then(|| self.word(whole))
     }
 
-    pub(super) fn narrow_to_half(&mut self, value: Value) {
+    pub(super) fn widen_half(&mut self, half: Value) -> Operand {
+        let word = self.word(half);
+        self.form(word, Form::Widened, |s| {
+            let packed = if s.flushes(Type::I16) {
+                let halves = s.word_vector(word);
+                let halves = s.flush_halves(halves);
+                s.pack_lanes(halves, 2)
+            } else if let Some(whole) = s.word_below(half) {
+                let both = s.packed(whole);
+                s.upper_half(both)
+            } else {
+                s.packed(word)
+            };
+            s.plain(VEX_Vcvtph2ps_ymm_xmmm128, VECTOR, &[low(packed)])
+        })
+    }
+
+    pub(super) fn narrow_to_half(&mut self, value: Value, wide: Operand) {
         let inst = self.function[value];
         let rounding = self.function.env.float_controls[Type::I16].rounding;
         let toward_zero = inst.op == Op::FConvertTowardZero || rounding == Rounding::TowardZero;
         let operands = [
-            register(self.vector(inst.args[0])),
+            register(wide),
             byte(if toward_zero { TOWARD_ZERO } else { NEAREST }),
         ];
         let packed = self.plain_as(VEX_Vcvtps2ph_xmmm128_ymm_imm8, VECTOR, Role::LOW, &operands);

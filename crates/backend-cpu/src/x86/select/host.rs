@@ -1,8 +1,8 @@
-//! Ops that the host does: atomics, images, and a graphics shader's inputs and outputs. Their
-//! arguments and results pass through the arena.
+//! Ops that the host does: images, and a graphics shader's inputs and outputs. Their arguments and
+//! results pass through the arena.
 
 use fixed_function::ImageInstruction;
-use ir_core::{AtomicOp, Imm, Op, Port, Space, Stage, Type, Value};
+use ir_core::{Imm, Op, Port, Stage, Value};
 use machine_ir::{Kind, Operand};
 use smallvec::SmallVec;
 
@@ -10,8 +10,8 @@ use super::Selector;
 use super::operands::{Address, class_of};
 use super::words::word_count;
 use crate::layout::VECTOR_BYTES;
-use crate::request::{Atomic, Input, Place, Request, Site};
-use crate::x86::inst::{Inst, SCALAR, VECTOR, as_immediate, immediate, stored};
+use crate::request::{Input, Place, Request, Site};
+use crate::x86::inst::{Inst, SCALAR, VECTOR, as_immediate, stored};
 
 type Arguments = SmallVec<[Operand; 8]>;
 
@@ -57,7 +57,7 @@ impl Selector<'_> {
     }
 
     /// Another subgroup may overwrite the results after a barrier, so they are loaded at once.
-    fn call_for(&mut self, value: Value, request: Request, arguments: &[Operand]) {
+    pub(super) fn call_for(&mut self, value: Value, request: Request, arguments: &[Operand]) {
         let results = self
             .call(request, arguments, word_count(self.function.ty(value)))
             .into_iter();
@@ -67,7 +67,7 @@ impl Selector<'_> {
         self.define_words(value, &words);
     }
 
-    fn arguments_of(&mut self, values: &[Value]) -> Arguments {
+    pub(super) fn arguments_of(&mut self, values: &[Value]) -> Arguments {
         let words: SmallVec<[_; 8]> = values
             .iter()
             .flat_map(|&value| self.words_of(value))
@@ -131,42 +131,8 @@ impl Selector<'_> {
                 let after = self.integer(Op::Or, before, demoted);
                 self.write_vector(Address::in_storage(self.ports.helpers?), after);
             }
-            (_, Imm::Atomic(..)) => self.atomic(value)?,
             _ => self.image(value)?,
         }
-        Some(())
-    }
-
-    fn atomic(&mut self, value: Value) -> Option<()> {
-        let inst = self.function[value];
-        let (Imm::Atomic(op, access), [base, offset, data]) = (inst.imm, inst.args) else {
-            return None;
-        };
-        let (ty, space) = (inst.ty, access.space);
-        if !matches!(space, Space::Buffer | Space::Device | Space::Shared) {
-            return None;
-        }
-        // The host makes one step of all lanes at one address.
-        let is_spread = space == Space::Shared || !self.shapes[offset].is_uniform();
-        if op == AtomicOp::Add && ty == Type::I32 && is_spread {
-            return self.atomic_add(value);
-        }
-        let mut arguments = self.arguments_of(&[base]);
-        arguments.resize(2, immediate(0));
-        arguments.extend(self.arguments_of(&[offset]));
-        arguments.push(self.active_lanes());
-        arguments.extend(self.arguments_of(&[data]));
-        let displacement = self.displacement(base, access);
-        self.call_for(
-            value,
-            Request::Atomic(Atomic {
-                op,
-                ty,
-                space,
-                displacement,
-            }),
-            &arguments,
-        );
         Some(())
     }
 

@@ -15,7 +15,7 @@ use super::shuffles::{Wanted, cover, position_in, steps, word_offsets};
 use crate::LANES;
 use crate::analysis::Rate;
 use crate::layout::VECTOR_BYTES;
-use crate::x86::emit_memory::{consecutive_load, staging};
+use crate::x86::emit_memory::consecutive_load;
 use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, byte, immediate, stored};
 
 /// How lanes at known distances are loaded.
@@ -24,6 +24,8 @@ enum Plan {
     Uniform,
     /// Adjacent elements.
     Consecutive,
+    /// Adjacent pairs of words.
+    Pairs,
     /// From the vectors at these offsets.
     Vectors(SmallVec<[u32; 8]>),
     /// Four words for each lane, transposed.
@@ -36,8 +38,13 @@ impl Plan {
         if span.distances == [0; LANES] {
             return (Self::Uniform, piece.bytes);
         }
-        if piece.words() == 1 && span.distances == steps(piece.bytes) {
-            return (Self::Consecutive, piece.bytes * LANES as u32);
+        if piece.words() <= 2 && span.distances == steps(piece.bytes) {
+            let plan = if piece.words() == 1 {
+                Self::Consecutive
+            } else {
+                Self::Pairs
+            };
+            return (plan, piece.bytes * LANES as u32);
         }
         let starts = cover(word_offsets(span.distances, piece.words()));
         if piece.words() > 1 && starts.len() as u32 * piece.words() > 4 {
@@ -80,6 +87,7 @@ impl Selector<'_> {
             Plan::Consecutive => {
                 smallvec![self.read(consecutive_load(piece.bytes), VECTOR, address)]
             }
+            Plan::Pairs => self.load_pairs(address),
             Plan::Vectors(starts) => words
                 .map(|word| {
                     let picks = span
@@ -90,9 +98,7 @@ impl Selector<'_> {
                     })
                 })
                 .collect(),
-            Plan::Rows => {
-                self.load_rows(piece, |_, lane| (address.plus(span.distances[lane]), None))
-            }
+            Plan::Rows => self.load_rows(piece, |_, lane| address.plus(span.distances[lane])),
         }
     }
 
@@ -127,58 +133,74 @@ impl Selector<'_> {
         self.place_lanes(vector, wanted)
     }
 
-    /// `row` gives a lane's address, and any index to add to it.
+    /// Four words from the address of a lane, and four from that of the lane half a vector on.
+    fn load_halves(
+        &mut self,
+        lane: usize,
+        address: impl Fn(&mut Self, usize) -> Address,
+    ) -> Operand {
+        let low = address(self, lane);
+        let operands = low.between(&[], &[]);
+        let first = self.addressing(VEX_Vmovups_xmm_xmmm128, VECTOR, Role::LOW, low, &operands);
+        let high = address(self, lane + LANES / 2);
+        let (code, operands) = (
+            VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
+            high.between(&[first], &[byte(1)]),
+        );
+        self.addressing(code, VECTOR, Role::empty(), high, &operands)
+    }
+
+    pub(super) fn load_pairs(&mut self, first: Address) -> Operands {
+        let address = |_: &mut Self, lane| first.plus(8 * lane as u32);
+        let parts = [0, 2].map(|lane| self.load_halves(lane, address));
+        self.separate(parts)[..].into()
+    }
+
     fn load_rows(
         &mut self,
         piece: &Piece,
-        mut row: impl FnMut(&mut Self, usize) -> (Address, Option<Operand>),
+        address: impl Fn(&mut Self, usize) -> Address,
     ) -> Operands {
-        let rows = [0, 1, 2, 3].map(|lane| {
-            let (address, index) = row(self, lane);
-            let operands: Operands = [address.base].into_iter().chain(index).collect();
-            let first = self.addressing(
-                VEX_Vmovups_xmm_xmmm128,
-                VECTOR,
-                Role::LOW,
-                address,
-                &operands,
-            );
-            let (address, index) = row(self, lane + 4);
-            let operands: Operands = [first, address.base]
-                .into_iter()
-                .chain(index)
-                .chain([byte(1)])
-                .collect();
-            self.addressing(
-                VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
-                VECTOR,
-                Role::empty(),
-                address,
-                &operands,
-            )
-        });
-        self.transpose(rows)[..piece.words() as usize].into()
+        let rows = [0, 1, 2, 3].map(|lane| self.load_halves(lane, &address));
+        self.columns_of(rows)[..piece.words() as usize].into()
     }
 
     /// One hardware gather is as quick as eight loads and blends, but four are far slower than
     /// eight rows and a transposition.
     fn gather(&mut self, piece: &Piece) -> Operands {
-        let reach = if piece.words() == 1 { 4 } else { ROW_BYTES };
+        let reach = if piece.words() > 2 {
+            ROW_BYTES
+        } else {
+            4 * piece.words()
+        };
         let [pointer, offsets] = self.locate_lanes(piece, reach, &[]);
-        if piece.words() > 1 {
-            let staged = Address::in_storage(staging(0));
-            self.write_vector(staged, offsets);
-            return self.load_rows(piece, |s, lane| {
-                let offset = s.read_class(SCALAR, staged.plus(4 * lane as u32));
-                (
-                    Address::new(Role::empty(), pointer, 0),
-                    Some(Role::INDEX.on(offset)),
-                )
-            });
+        if piece.words() > 2 {
+            let address = self.lane_addresses(pointer, offsets);
+            return self.load_rows(piece, address);
+        }
+        let may_be_consecutive = self.may_be_consecutive(piece);
+        let operands = [pointer, offsets, self.lanes(steps(piece.lane_stride()))];
+        if piece.words() == 2 {
+            let parts = [VECTOR; 2].map(|class| self.b.value(class).operand());
+            let [offsets, mask, first] =
+                [VECTOR, VECTOR, SCALAR].map(|class| self.b.temporary(class));
+            let results = [
+                parts[0].exclusive(),
+                parts[1].exclusive(),
+                offsets,
+                mask,
+                first,
+            ];
+            self.b.push(
+                Inst::GatherPairs { may_be_consecutive },
+                &results,
+                &operands,
+            );
+            return self.separate(parts)[..].into();
         }
         let inst = Inst::Gather {
             bytes: piece.lane_stride() as u8,
-            may_be_consecutive: self.may_be_consecutive(piece),
+            may_be_consecutive,
         };
         let result = self.b.value(VECTOR).operand();
         let results = [
@@ -186,7 +208,6 @@ impl Selector<'_> {
             self.b.temporary(VECTOR),
             self.b.temporary(SCALAR),
         ];
-        let operands = [pointer, offsets, self.lanes(steps(piece.lane_stride()))];
         self.b.push(inst, &results, &operands);
         smallvec![result]
     }

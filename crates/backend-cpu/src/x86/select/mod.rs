@@ -8,6 +8,8 @@
 //! later ones through the worker's storage, where it is a memory operand like any constant.
 
 mod address;
+mod atomic;
+mod checks;
 mod doubles;
 mod floats;
 mod flow;
@@ -16,13 +18,17 @@ mod load;
 mod operands;
 mod scalar;
 mod shuffles;
+mod staging;
 mod store;
 mod subgroup;
 mod vector;
 mod words;
 
+use std::cell::OnceCell;
+
 use ir_core::{Block, EntityVec, Function, Imm, Interface, Op, Scope, Stage, Traits, Type, Value};
 use machine_ir::{BlockId, Builder, Class, Cursor, Edges, Flow, Operand, Reg};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::flow::Control;
@@ -72,15 +78,21 @@ struct Selector<'a> {
     partner: Option<Words>,
     /// Which of them is being selected.
     side: usize,
+    /// The parts that each pair of words was taken from.
+    separated: FxHashMap<[Option<machine_ir::Value>; 2], [Operand; 2]>,
     control: Control,
     ports: Ports,
     /// The section that the instruction being selected goes to.
     rate: Rate,
+    /// How many lanes ever hold an invocation.
+    lanes_present: usize,
     /// The active lanes, unless all are.
     active: Option<Operand>,
     /// The headers of the loops that let other subgroups run, in order.
     waiting_loops: Vec<Block>,
     turns: Turns,
+    /// Whether atomics order nothing else. The first that needs to know finds out.
+    is_relaxed: OnceCell<bool>,
     unsupported: Option<Value>,
 }
 
@@ -114,12 +126,18 @@ pub(super) fn select(
         words: Words::new(function),
         partner: paired.then(|| Words::new(function)),
         side: 0,
+        separated: FxHashMap::default(),
         control: Control::new(),
         ports: Ports::default(),
         rate: Rate::Subgroup,
+        lanes_present: match interface.stage {
+            Stage::Compute => LANES.min(function.env.invocations() as usize),
+            _ => LANES,
+        },
         active: None,
         waiting_loops,
         turns: Turns::None,
+        is_relaxed: OnceCell::new(),
         unsupported: None,
     };
     s.whole_function(interface.stage);
@@ -248,6 +266,7 @@ impl Selector<'_> {
             (op, _) if op.is(Traits::ALU) => return self.arithmetic(value),
             (Op::Load, _) => return self.load(value),
             (Op::Store, _) => return self.store(value),
+            (Op::Atomic, _) => return self.atomic(value),
             (Op::Barrier, _) => {
                 self.barrier(inst.imm);
                 return Some(());
@@ -276,6 +295,10 @@ impl Selector<'_> {
 
     fn arithmetic(&mut self, value: Value) -> Option<()> {
         let (inst, shape) = (&self.function[value], self.shapes[value]);
+        if inst.ty == Type::I64 && matches!(inst.op, Op::UDiv | Op::URem) {
+            self.divide_longs(value);
+            return Some(());
+        }
         if inst.ty == Type::I64 || self.function.ty(inst.args[0]) == Type::I64 {
             return self.double_op(value);
         }

@@ -40,6 +40,8 @@ pub(super) struct Address {
     /// Has [`Role::ADDRESS`].
     pub(super) base: Operand,
     pub(super) displacement: u32,
+    /// A register to add.
+    index: Option<Operand>,
 }
 
 impl Address {
@@ -52,6 +54,7 @@ impl Address {
         Self {
             base: (area | Role::ADDRESS).on(base),
             displacement: displacement.wrapping_add(known),
+            index: None,
         }
     }
 
@@ -65,6 +68,22 @@ impl Address {
             displacement,
             ..self
         }
+    }
+
+    pub(super) fn indexed(pointer: Operand, index: Operand) -> Self {
+        Self {
+            index: Some(Role::INDEX.on(index)),
+            ..Self::new(Role::empty(), pointer, 0)
+        }
+    }
+
+    /// The operands of an instruction that has this one between others.
+    pub(super) fn between(self, before: &[Operand], after: &[Operand]) -> SmallVec<[Operand; 4]> {
+        let mut operands = SmallVec::from_slice(before);
+        operands.push(self.base);
+        operands.extend(self.index);
+        operands.extend_from_slice(after);
+        operands
     }
 
     /// The offset in the storage, if that is all it is.
@@ -122,7 +141,13 @@ impl Selector<'_> {
     }
 
     pub(super) fn read(&mut self, code: Code, class: Class, address: Address) -> Operand {
-        self.addressing(code, class, Role::empty(), address, &[address.base])
+        self.addressing(
+            code,
+            class,
+            Role::empty(),
+            address,
+            &address.between(&[], &[]),
+        )
     }
 
     /// Loads a word or a vector.
@@ -145,7 +170,7 @@ impl Selector<'_> {
 
     pub(super) fn write(&mut self, code: Code, address: Address, operands: &[Operand]) {
         let displacement = address.displacement as i32;
-        let operands: SmallVec<[_; 3]> = [address.base].iter().chain(operands).copied().collect();
+        let operands = address.between(&[], operands);
         self.b
             .push(Inst::Store { code, displacement }, &[], &operands);
     }

@@ -7,7 +7,7 @@ use machine_ir::Operand;
 use super::Selector;
 use super::operands::{Address, anywhere, register};
 use crate::x86::inst::{Condition, Inst, Role, SCALAR, Test, as_immediate, byte, immediate};
-use crate::x86::registers::{QUOTIENT, REMAINDER};
+use crate::x86::registers::{ACCUMULATOR, REMAINDER};
 
 /// A test, and its operands.
 type Question = (Test, [Operand; 2]);
@@ -161,13 +161,13 @@ impl Selector<'_> {
     fn scalar_divide(&mut self, a: Operand, b: Operand) -> Operand {
         let quotient = self.b.value(SCALAR).operand();
         let results = [
-            quotient.fixed(QUOTIENT),
+            quotient.fixed(ACCUMULATOR),
             self.b.temporary(SCALAR).fixed(REMAINDER),
         ];
         self.b.push(
             Inst::Divide,
             &results,
-            &[register(a).fixed(QUOTIENT), anywhere(b)],
+            &[register(a).fixed(ACCUMULATOR), anywhere(b)],
         );
         quotient
     }

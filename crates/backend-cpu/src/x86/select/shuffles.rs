@@ -5,14 +5,19 @@ use machine_ir::Operand;
 use smallvec::SmallVec;
 
 use super::Selector;
+use super::operands::register;
 use super::words::{Form, Word};
 use crate::layout::VECTOR_BYTES;
+use crate::x86::inst::{Role, VECTOR, byte};
 use crate::{LANE_IDS, LANES, Lanes};
 
 /// For each lane of a result, which source and which of its lanes to take, or nothing if any do.
 pub(super) type Picks = [Option<(usize, u32)>; LANES];
 /// The same for one source.
 pub(super) type Wanted = [Option<u32>; LANES];
+
+/// Goes between the order of lanes and that of parts.
+pub(super) const SWAP_MIDDLE: Lanes = [0, 1, 4, 5, 2, 3, 6, 7];
 
 pub(super) fn steps(stride: u32) -> Lanes {
     LANE_IDS.map(|lane| lane * stride)
@@ -122,28 +127,65 @@ impl Selector<'_> {
         )
     }
 
-    /// Swaps rows and columns in each half: the words of lanes `i` and `i + 4` become row `i`, and
-    /// back.
-    pub(super) fn transpose(&mut self, [a, b, c, d]: [Operand; 4]) -> [Operand; 4] {
-        let [[low_ab, high_ab], [low_cd, high_cd]] = [(a, b), (c, d)].map(|(x, y)| {
-            [VEX_Vunpcklps_ymm_ymm_ymmm256, VEX_Vunpckhps_ymm_ymm_ymmm256]
-                .map(|code| self.binary(code, x, y))
+    /// One *part* of two words: both, side by side, for lanes 0, 1, 4 and 5, or for the rest.
+    pub(super) fn interleave(&mut self, part: u8, low: Operand, high: Operand) -> Operand {
+        if let Some(parts) = self.separated.get(&[low, high].map(|word| word.value())) {
+            return parts[usize::from(part)];
+        }
+        let codes = [VEX_Vunpcklps_ymm_ymm_ymmm256, VEX_Vunpckhps_ymm_ymm_ymmm256];
+        self.binary(codes[usize::from(part)], low, high)
+    }
+
+    /// The two words of these parts.
+    pub(super) fn separate(&mut self, parts @ [first, second]: [Operand; 2]) -> [Operand; 2] {
+        let words = [0b10_00_10_00, 0b11_01_11_01]
+            .map(|which| self.binary_with(VEX_Vshufps_ymm_ymm_ymmm256_imm8, first, second, which));
+        self.separated.insert(words.map(|word| word.value()), parts);
+        words
+    }
+
+    /// In each half, the first pair of words of both vectors; then the same for the second pair.
+    fn zip_pairs(&mut self, a: Operand, b: Operand) -> [Operand; 2] {
+        [VEX_Vunpcklpd_ymm_ymm_ymmm256, VEX_Vunpckhpd_ymm_ymm_ymmm256]
+            .map(|code| self.binary(code, a, b))
+    }
+
+    /// The four words of lanes `i` and `i + 4` become row `i`.
+    pub(super) fn rows_of(&mut self, [x, y, z, w]: [Operand; 4]) -> [Operand; 4] {
+        let [[first, second], [third, fourth]] = [0, 1].map(|part| {
+            let (front, back) = (self.interleave(part, x, y), self.interleave(part, z, w));
+            self.zip_pairs(front, back)
         });
-        let [[first, second], [third, fourth]] =
-            [(low_ab, low_cd), (high_ab, high_cd)].map(|(x, y)| {
-                [VEX_Vunpcklpd_ymm_ymm_ymmm256, VEX_Vunpckhpd_ymm_ymm_ymmm256]
-                    .map(|code| self.binary(code, x, y))
-            });
         [first, second, third, fourth]
     }
 
-    /// Puts the low bytes or halves of all lanes side by side.
+    /// The opposite of [`Self::rows_of`].
+    pub(super) fn columns_of(&mut self, [a, b, c, d]: [Operand; 4]) -> [Operand; 4] {
+        let parts = [self.zip_pairs(a, b), self.zip_pairs(c, d)];
+        let [[x, y], [z, w]] = [0, 1].map(|pair| self.separate(parts.map(|part| part[pair])));
+        [x, y, z, w]
+    }
+
+    pub(super) fn upper_half(&mut self, vector: Operand) -> Operand {
+        let operands = [register(vector), byte(1)];
+        self.plain_as(
+            VEX_Vextractf128_xmmm128_ymm_imm8,
+            VECTOR,
+            Role::LOW,
+            &operands,
+        )
+    }
+
+    /// Puts the low bytes of all lanes side by side, or their low halves and then their high ones.
     pub(super) fn pack_lanes(&mut self, vector: Operand, bytes: u32) -> Operand {
         let (within, across) = match bytes {
-            1 => ([0x0c08_0400; 2], [0, 4, 0, 0, 0, 0, 0, 0]),
-            _ => ([0x0504_0100, 0x0d0c_0908], [0, 1, 4, 5, 0, 1, 0, 1]),
+            1 => ([0x0c08_0400; 4], [0, 4, 0, 0, 0, 0, 0, 0]),
+            _ => (
+                [0x0504_0100, 0x0d0c_0908, 0x0706_0302, 0x0f0e_0b0a],
+                SWAP_MIDDLE,
+            ),
         };
-        let within = self.lanes(std::array::from_fn(|lane| within[lane % 2]));
+        let within = self.lanes(std::array::from_fn(|lane| within[lane % 4]));
         let halves = self.binary(VEX_Vpshufb_ymm_ymm_ymmm256, vector, within);
         self.permute(halves, across)
     }

@@ -4,7 +4,7 @@
 //! lane, unless a test finds them adjacent.
 
 use iced_x86::Code::*;
-use ir_core::{Op, Space, Type, Value};
+use ir_core::{Op, Space, Value};
 use machine_ir::Operand;
 use smallvec::SmallVec;
 
@@ -15,8 +15,7 @@ use super::shuffles::{Picks, cover, position_in, steps, word_offsets};
 use super::words::Word;
 use crate::LANES;
 use crate::layout::VECTOR_BYTES;
-use crate::x86::emit_memory::staging;
-use crate::x86::inst::{Inst, SCALAR, VECTOR, as_immediate};
+use crate::x86::inst::{Inst, SCALAR, VECTOR, as_immediate, byte};
 
 /// The vectors that a store writes, each with its offset and the word and lane in each place.
 /// Gives nothing if storing lane by lane is better, or lanes overlap.
@@ -86,12 +85,7 @@ impl Selector<'_> {
         }
         let words = self.join(elements, piece.element_bytes);
         let Some(span) = span else {
-            let [pointer, offsets] = self.locate_lanes(piece, piece.bytes, &words);
-            let spare = self.spare_offset(piece).map(|offset| self.splat(offset));
-            let located = [pointer, offsets, spare.unwrap_or(Operand::UNDEFINED)];
-            let may_be_consecutive =
-                self.may_be_consecutive(piece) && piece.lane_stride() == piece.bytes;
-            return self.scatter(piece, located, may_be_consecutive, elements[0], &words);
+            return self.store_anywhere(piece, elements[0], &words);
         };
         if let Some(vectors) = plan_vectors(span, piece.bytes) {
             let reach = vectors
@@ -102,6 +96,9 @@ impl Selector<'_> {
             return self.store_vectors(piece, address, &vectors, &words);
         }
         let address = self.locate_span(piece, span, span.farthest() + piece.bytes, &words);
+        if self.active.is_none() && words.len().is_multiple_of(2) {
+            return self.store_rows(&words, |_, lane| address.plus(span.distances[lane]));
+        }
         let located = [
             self.pointer(address),
             self.lanes(span.distances),
@@ -109,6 +106,51 @@ impl Selector<'_> {
         ];
         let is_consecutive = words.len() == 1 && span.distances == steps(piece.bytes);
         self.scatter(piece, located, is_consecutive, elements[0], &words);
+    }
+
+    fn store_anywhere(&mut self, piece: &Piece, first: Word, words: &[Operand]) {
+        let [pointer, offsets] = self.locate_lanes(piece, piece.bytes, words);
+        let spare = self.spare_offset(piece).map(|offset| self.splat(offset));
+        if words.len().is_multiple_of(2) && (self.active.is_none() || spare.is_some()) {
+            let offsets = match self.active.zip(spare) {
+                Some((active, spare)) => self.blend(active, offsets, spare),
+                None => offsets,
+            };
+            let address = self.lane_addresses(pointer, offsets);
+            return self.store_rows(words, address);
+        }
+        let located = [pointer, offsets, spare.unwrap_or(Operand::UNDEFINED)];
+        let may_be_consecutive = words.len() == 1
+            && self.may_be_consecutive(piece)
+            && piece.lane_stride() == piece.bytes;
+        self.scatter(piece, located, may_be_consecutive, first, words);
+    }
+
+    /// One store of two or four words for every lane.
+    fn store_rows(&mut self, words: &[Operand], address: impl Fn(&mut Self, usize) -> Address) {
+        let store = |s: &mut Self, code, lane, operands: &[Operand]| {
+            let to = address(s, lane);
+            s.write(code, to, operands);
+        };
+        if let Ok(words) = words.try_into() {
+            for (lane, row) in self.rows_of(words).into_iter().enumerate() {
+                store(self, VEX_Vmovups_xmmm128_xmm, lane, &[low(row)]);
+                store(
+                    self,
+                    VEX_Vextractf128_xmmm128_ymm_imm8,
+                    lane + 4,
+                    &[row, byte(1)],
+                );
+            }
+            return;
+        }
+        for (part, lane) in [(0, 0), (1, 2)] {
+            let pairs = self.interleave(part, words[0], words[1]);
+            for (lane, half) in [(lane, pairs), (lane + 4, self.upper_half(pairs))] {
+                store(self, VEX_Vmovlps_m64_xmm, lane, &[low(half)]);
+                store(self, VEX_Vmovhps_m64_xmm, lane + 1, &[low(half)]);
+            }
+        }
     }
 
     fn scatter(
@@ -148,27 +190,6 @@ impl Selector<'_> {
         );
     }
 
-    /// The commonest atomic, which needs no help from the host.
-    pub(super) fn atomic_add(&mut self, value: Value) -> Option<()> {
-        let piece = self.pieces(value, Type::I32)?.next()?;
-        let data = register(self.vector(self.function[value].args[2]));
-        self.unless_idle(|s| {
-            let [pointer, offsets] = s.locate_lanes(&piece, 4, &[data]);
-            let operands = [
-                pointer,
-                offsets,
-                data,
-                s.active.map_or(Operand::UNDEFINED, register),
-            ];
-            let scratch = [SCALAR; 4].map(|class| s.b.temporary(class));
-            let locked = piece.access.space != Space::Shared;
-            s.b.push(Inst::Add { locked }, &scratch, &operands);
-        });
-        let old = self.read_class(VECTOR, Address::in_storage(staging(1)));
-        self.define(value, old);
-        Some(())
-    }
-
     /// Some lane is active, so this needs no mask.
     fn store_uniform(&mut self, piece: &Piece, span: Span, elements: &[Word]) {
         let words: Operands = elements.iter().map(|&word| self.word_as_is(word)).collect();
@@ -193,7 +214,7 @@ impl Selector<'_> {
         // With four words to a lane, rows need far fewer shuffles than words do.
         let rows = <[Operand; 4]>::try_from(words)
             .ok()
-            .map(|words| self.transpose(words));
+            .map(|words| self.rows_of(words));
         let in_rows = |(word, lane): (usize, u32)| (lane as usize % 4, lane / 4 * 4 + word as u32);
         for &(start, picks) in vectors {
             let (sources, sourced) = match &rows {

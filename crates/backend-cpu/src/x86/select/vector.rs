@@ -217,7 +217,13 @@ impl Selector<'_> {
             Op::IEq | Op::INe | Op::ULt | Op::ULe | Op::SLt | Op::SLe => self.compare(op, [x, y]),
             Op::FConvert if inst.ty == Type::I32 => (self.widen_half(x), false),
             Op::FConvert | Op::FConvertTowardZero => {
-                self.narrow_to_half(value);
+                let wide = self.vector(x);
+                self.narrow_to_half(value, wide);
+                return Some(());
+            }
+            Op::FFma if inst.ty == Type::I16 => {
+                let wide = self.fused(value, Self::widen_half);
+                self.narrow_to_half(value, wide);
                 return Some(());
             }
             Op::FFma => (self.fused(value, Self::vector), false),

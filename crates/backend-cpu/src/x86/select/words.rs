@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Selector;
+use super::address::Operands;
+use super::checks::Reach;
 use super::flow::Region;
 use super::operands::{Address, anywhere, class_of, low};
 use crate::analysis::Rate;
@@ -31,10 +33,10 @@ pub(super) enum Form {
     Start {
         high: Word,
     },
-    /// Likewise: one more than the last offset at which so many bytes fit.
+    /// Likewise: one more than the last offset at which an access fits.
     Bound {
         high: Word,
-        bytes: u32,
+        reach: Reach,
         right: Right,
         as_vector: bool,
     },
@@ -47,8 +49,10 @@ pub(super) enum Form {
     Reciprocals {
         part: u8,
     },
-    /// The word is 16 bits wide: all eight side by side.
+    /// The eight low halves side by side, and then the high ones.
     Packed,
+    /// The low half is an f16: that, as an f32.
+    Widened,
 }
 
 #[derive(Clone, Copy)]
@@ -354,6 +358,11 @@ impl Selector<'_> {
     pub(super) fn vector(&mut self, value: Value) -> Operand {
         let word = self.word(value);
         self.word_vector(word)
+    }
+
+    pub(super) fn vectors_of(&mut self, value: Value) -> Operands {
+        let words = self.words_of(value).into_iter();
+        words.map(|word| self.word_vector(word)).collect()
     }
 
     pub(super) fn scalar(&mut self, value: Value) -> Operand {
