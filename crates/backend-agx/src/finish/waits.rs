@@ -1,7 +1,9 @@
 //! Gives each asynchronous instruction a slot, and waits on it just before its result is touched.
 //!
-//! Loads stay in flight across ifs. A forward jump carries its state to where it lands; a loop
-//! starts and ends each trip with both slots idle, so one sweep is enough.
+//! Nothing establishes which lanes a load writes if the active ones change while it is in flight,
+//! so it is waited for first. Stores stay in flight, as in Apple's own code. A forward jump carries
+//! its state to where it lands; a loop starts and ends each trip with both slots idle, so one sweep
+//! is enough.
 
 use machine_ir::Reg;
 use regalloc::RegSet;
@@ -20,6 +22,14 @@ struct Slot {
     in_flight: u8,
     /// The line of its latest instruction.
     latest: usize,
+}
+
+impl Slot {
+    /// Whether a load on this slot must finish before `instruction` runs.
+    fn holds_up(&self, instruction: &Instruction) -> bool {
+        !self.pending.is_empty()
+            && (instruction.opcode().changes_active_lanes() || touches(instruction, self.pending))
+    }
 }
 
 type Slots = [Slot; WAIT_SLOTS];
@@ -72,7 +82,7 @@ pub(crate) fn insert_waits(lines: &mut Vec<Line>) {
             .filter(|(_, slot)| slot.in_flight > 0)
         {
             let is_full = own_slot == Some(index) && slot.in_flight == SLOT_CAPACITY;
-            if drains || is_full || !slot.pending.is_empty() && touches(instruction, slot.pending) {
+            if drains || is_full || slot.holds_up(instruction) {
                 out.push(Line::plain(
                     Instruction::bare(Opcode::Wait.with(Modifier::Slot, index as u32)),
                     line.loc,

@@ -236,6 +236,15 @@ impl Opcode {
         self == Self::Barrier || self.row().pattern as u8 == fence(0) as u8
     }
 
+    /// Whether the instruction updates the nesting counter, and so which lanes run.
+    pub fn changes_active_lanes(self) -> bool {
+        use Opcode::*;
+        matches!(
+            self,
+            PopExec | UpdateExec | IfInt | ElseInt | WhileInt | IfFloat | ElseFloat | WhileFloat
+        )
+    }
+
     /// The cycles after which a dependent instruction can start. These are estimates.
     pub fn latency(self) -> u32 {
         use Opcode::*;

@@ -51,6 +51,7 @@ impl Step<'_, '_> {
         if !self.group.registers.is_written(0) {
             return Err(Fault::CounterUnset);
         }
+        self.group.registers.check_no_load()?;
         self.group.registers.acquire(COUNTER, self.group.launched)?;
         let (opcode, nest) = (self.instruction.opcode(), self.get(Modifier::Nest));
         let (holds, old) = (self.condition(), self.read(COUNTER));

@@ -68,6 +68,8 @@ pub enum Fault {
     SlotOverflow(u8),
     #[error("slot {0} is still busy at a barrier")]
     BusyAtBarrier(u8),
+    #[error("slot {0} still has a load in flight where the active lanes change")]
+    LoadAcrossLaneChange(u8),
     #[error("half {0} is read after a discard hint")]
     Discarded(usize),
     #[error("the nesting counter in r0l was never set")]

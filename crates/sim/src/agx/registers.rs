@@ -34,6 +34,8 @@ struct HalfState {
 #[derive(Clone, Copy, Default)]
 struct Slot {
     in_flight: u8,
+    /// Whether any of those has a result.
+    is_loading: bool,
     ready: u64,
 }
 
@@ -117,6 +119,7 @@ impl Registers {
                 return Err(Fault::SlotOverflow(index));
             }
             slot.in_flight += 1;
+            slot.is_loading |= !instruction.dest.halves().is_empty();
             slot.ready = slot.ready.max(ready);
         }
         for half in instruction.dest.halves() {
@@ -143,6 +146,13 @@ impl Registers {
     pub(super) fn check_idle(&self) -> Result<(), Fault> {
         match self.slots.iter().position(|slot| slot.in_flight > 0) {
             Some(slot) => Err(Fault::BusyAtBarrier(slot as u8)),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn check_no_load(&self) -> Result<(), Fault> {
+        match self.slots.iter().position(|slot| slot.is_loading) {
+            Some(slot) => Err(Fault::LoadAcrossLaneChange(slot as u8)),
             None => Ok(()),
         }
     }

@@ -121,10 +121,7 @@ impl Step<'_, '_> {
             Trap => return Err(Fault::Trap),
             Wait => self.group.registers.wait(self.get(Modifier::Slot) as u8),
             opcode if opcode.is_barrier() => self.barrier()?,
-            PopExec | UpdateExec | IfInt | ElseInt | WhileInt | IfFloat | ElseFloat
-            | WhileFloat => {
-                self.update_exec_stack()?;
-            }
+            opcode if opcode.changes_active_lanes() => self.update_exec_stack()?,
             StackAdjust => self.adjust_stack()?,
             _ if self.group.active == 0 => {}
 

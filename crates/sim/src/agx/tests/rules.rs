@@ -27,6 +27,16 @@ fn a_slot_holds_eight_and_drains_before_a_barrier() {
 }
 
 #[test]
+fn a_load_finishes_before_the_active_lanes_change() {
+    let start = [literal(COUNTER, 0), if_index_below(9)];
+    let in_arm = |body: &[Instruction]| run(&[&start, body, &[pop()]].concat()).err();
+    let load = load(word(2), INDEX);
+    assert_eq!(in_arm(&[load]), Some(Fault::LoadAcrossLaneChange(0)));
+    assert_eq!(in_arm(&[load, wait(0)]), None);
+    assert_eq!(in_arm(&[store(INDEX)]), None);
+}
+
+#[test]
 fn a_barrier_alone_does_not_order_device_memory() {
     let [fence, barrier] = [Opcode::MemoryBarrier, Opcode::Barrier].map(Instruction::bare);
     let read = [load(word(2), Operand::immediate(0)), wait(0)];
