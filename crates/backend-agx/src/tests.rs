@@ -1,15 +1,16 @@
 //! What the pipeline makes of small functions. The jobs in `lanec`'s tests check that code runs.
 
+use ir_core::dispatch::{Encoding, Format, Layout};
 use ir_core::float::{Denormals, FloatMode, Rounding};
 use ir_core::{
-    Access, AccessFlags, AtomicOp, Barrier, BindingKind, Builder, Environment, Hint, Interface,
-    Interpolation, Numeric, Op, Ordering, Pipeline, Port, PortGroup, PortKind, Scope, Shader,
-    Space, Stage, Strictness, Type, Value, build,
+    Access, AccessFlags, Array, AtomicOp, Barrier, BindingKind, Builder, Dim, Environment, Hint,
+    ImageAccess, ImageArgs, ImageFlags, Interface, Interpolation, Numeric, Op, Ordering, Pipeline,
+    Port, PortGroup, PortKind, Scope, Shader, Space, Stage, Strictness, Type, Value, build,
 };
 
 use crate::compile::compile_shader;
-use crate::isa::{Opcode, Operand, decode_all};
-use crate::{Compiled, Error, FragmentLayout, Options, OutputSlot, Unsupported};
+use crate::isa::{Instruction, Opcode, Operand, Size, decode_all};
+use crate::{Compiled, Error, FragmentLayout, Options, OutputSlot, Unsupported, VertexAttribute};
 
 fn compile_with(
     mut interface: Interface,
@@ -42,6 +43,49 @@ fn compile(body: impl FnOnce(&mut Builder, Value)) -> Result<Compiled, Error> {
         let id = b.global_id(0);
         body(b, id);
     })
+}
+
+/// What the hardware lacks, if that is why a compilation failed.
+fn feature<T>(result: Result<T, Error>) -> Option<Unsupported> {
+    match result {
+        Ok(_) => None,
+        Err(Error::Unsupported { feature, .. }) => Some(feature),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+fn interface(stage: Stage) -> Interface {
+    Interface {
+        stage,
+        ..Interface::compute("main", [32, 1, 1])
+    }
+}
+
+/// The main program's instructions with one opcode.
+fn instructions(compiled: &Compiled, opcode: Opcode) -> Vec<Instruction> {
+    let all = decode_all(&compiled.main.code).unwrap().into_iter();
+    all.map(|(_, instruction)| instruction)
+        .filter(|instruction| instruction.opcode() == opcode)
+        .collect()
+}
+
+fn group(location: u8, interpolation: Option<Interpolation>) -> PortGroup {
+    PortGroup {
+        kind: PortKind::Location,
+        location,
+        components: 1,
+        numeric: Numeric::Float,
+        interpolation,
+        name: String::new(),
+    }
+}
+
+fn port(location: u8) -> Port {
+    Port {
+        kind: PortKind::Location,
+        location,
+        component: 0,
+    }
 }
 
 /// The mnemonics between the read of the index and the `stop`, without waits.
@@ -153,10 +197,6 @@ fn stores_are_guarded_by_default() {
 
 #[test]
 fn what_the_hardware_lacks_is_named() {
-    let feature = |result: Result<Compiled, Error>| match result {
-        Err(Error::Unsupported { feature, .. }) => Some(feature),
-        _ => None,
-    };
     let double = compile(|b, id| {
         let data =
             build!(b, (trunc (op {Op::FSqrt} {Type::I64} {&[b.zext(id, Type::I64)]}) {Type::I32}));
@@ -177,23 +217,7 @@ fn what_the_hardware_lacks_is_named() {
 
 #[test]
 fn linking_puts_perspective_varyings_before_flat_ones() {
-    let group = |location, interpolation| PortGroup {
-        kind: PortKind::Location,
-        location,
-        components: 1,
-        numeric: Numeric::Float,
-        interpolation,
-        name: String::new(),
-    };
-    let port = |location| Port {
-        kind: PortKind::Location,
-        location,
-        component: 0,
-    };
-    let mut interface = Interface {
-        stage: Stage::Vertex,
-        ..Interface::compute("main", [32, 1, 1])
-    };
+    let mut interface = interface(Stage::Vertex);
     interface.ports.outputs = vec![group(0, None), group(1, None)];
     interface.ports.inputs = vec![group(0, None), group(1, Some(Interpolation::Perspective))];
     let empty = Builder::new(Environment::new([32, 1, 1], 32)).finish();
@@ -336,19 +360,47 @@ fn a_minimum_orders_zeros_only_where_their_sign_counts() {
     assert_eq!(minimum(Strictness::SPECIALS), "csel csel csel store");
 }
 
+/// The limits of the range checks in a compute shader.
+fn limits(body: impl FnOnce(&mut Builder, Value)) -> Vec<Operand> {
+    let compiled = compile_with(interface(Stage::Compute), false, |b| {
+        let id = b.global_id(0);
+        body(b, id);
+    });
+    let checks = instructions(&compiled.unwrap(), Opcode::IntSelect);
+    checks.iter().map(|check| check.sources[1]).collect()
+}
+
 #[test]
 fn push_constants_are_checked_from_their_own_start() {
-    let compiled = compile_with(Interface::compute("main", [64, 1, 1]), false, |b| {
-        let id = b.global_id(0);
+    let limits = limits(|b, id| {
         let pushed = b.load(Type::I32, Access::new(Space::Push, 4), 0, id);
         store(b, id, pushed);
     });
-    let code = decode_all(&compiled.unwrap().main.code).unwrap();
-    let select = code
-        .iter()
-        .find(|(_, instruction)| instruction.opcode() == Opcode::IntSelect);
     // The limit is their four words, and counts none of the arguments before them.
-    assert_eq!(select.unwrap().1.sources[1], Operand::immediate(4));
+    assert_eq!(limits[0], Operand::immediate(4));
+}
+
+#[test]
+fn a_constant_table_is_checked_from_its_own_start() {
+    let limits = limits(|b, id| {
+        let [first, second] = [64, 12].map(|bytes| {
+            let table = b.env_mut().arrays.push(Array {
+                data: (0..bytes as u8).collect(),
+                ..Array::new(Space::Constant, bytes)
+            });
+            let access = Access::new(Space::Constant, 4);
+            b.load(Type::I32, access, table.index() as u32, id)
+        });
+        store(b, first, second);
+    });
+    // Were the tables checked as one, a negative index into the second would reach the first.
+    let [first, second] = [16, 3].map(Operand::immediate);
+    assert!(limits.contains(&second));
+    assert!(
+        limits
+            .iter()
+            .all(|&limit| limit == first || limit == second)
+    );
 }
 
 #[test]
@@ -358,4 +410,126 @@ fn a_float_scan_starts_at_positive_zero() {
         store(b, id, sum);
     });
     assert_eq!(code, "simd fadd store");
+}
+
+#[test]
+fn a_subgroup_minimum_flushes_denormals_if_asked_to() {
+    let selects = |denormals| {
+        let code = shape(|b, id| {
+            b.env_mut().float_controls[Type::I32].denormals = denormals;
+            let least = b.reduce(Op::FMin, 32, id);
+            store(b, id, least);
+        });
+        code.matches("csel").count()
+    };
+    // One select replaces NaN, and the other a denormal.
+    assert_eq!([Denormals::Any, Denormals::Flush].map(selects), [1, 2]);
+}
+
+#[test]
+fn a_load_is_waited_for_before_the_active_lanes_change() {
+    let compiled = compile(|b, id| {
+        let offset = b.shl(id, 2);
+        let loaded = b.load(Type::I32, Access::new(Space::Buffer, 4), 0, offset);
+        begin_if_below(b, id, 9);
+        b.store(Access::new(Space::Buffer, 4), 0, 0, id);
+        b.end_if();
+        store(b, loaded, id);
+    });
+    let listing = compiled.unwrap().listing();
+    let place = |mnemonic| listing.find(mnemonic).unwrap();
+    assert!(place(" load ") < place(" wait ") && place(" wait ") < place(" if "));
+}
+
+#[test]
+fn a_misaligned_attribute_is_refused() {
+    let mut interface = interface(Stage::Vertex);
+    interface.ports.inputs = vec![group(0, None)];
+    interface.ports.outputs = vec![group(0, None)];
+    let vertex = compile_with(interface, false, |b| {
+        let value = b.input(port(0));
+        b.output(port(0), value);
+    });
+    let vertex = vertex.unwrap();
+    let refusal = |layout, stride| {
+        let attribute = VertexAttribute {
+            location: 0,
+            format: Format::new(layout, Encoding::Uint),
+            stride,
+            per_instance: false,
+        };
+        feature(vertex.vertex_prolog(&[attribute]))
+    };
+    assert_eq!(refusal(Layout::R16G16, 6), None);
+    for layout in [Layout::R32, Layout::A2B10G10R10] {
+        assert_eq!(refusal(layout, 6), Some(Unsupported::Misaligned));
+    }
+}
+
+/// Loads or stores the first texel of the image in slot 0.
+fn access_texel(b: &mut Builder, data: Option<Value>) -> Value {
+    let image = ImageAccess {
+        dim: Dim::D2,
+        flags: ImageFlags::empty(),
+        access: AccessFlags::COHERENT,
+        component: 0,
+        atomic: None,
+    };
+    let zero = b.u32(0);
+    let args = ImageArgs {
+        image: zero,
+        data,
+        coordinates: [zero; 2].into_iter().collect(),
+        ..ImageArgs::default()
+    };
+    match data {
+        Some(_) => b.image(Op::ImageStore, Type::VOID, image, args),
+        None => b.image(Op::ImageLoad, Type::I32.tuple(4), image, args),
+    }
+}
+
+#[test]
+fn the_next_sample_sees_an_image_write() {
+    let fences = |per_sample| {
+        let mut interface =
+            interface(Stage::Fragment).with_binding(BindingKind::StorageImage, true);
+        interface.ports.per_sample = per_sample;
+        let compiled = compile_with(interface, false, |b| {
+            let texel = access_texel(b, None);
+            access_texel(b, Some(texel));
+        });
+        instructions(&compiled.unwrap(), Opcode::ImageBarrier3).len()
+    };
+    assert_eq!([false, true].map(fences), [0, 1]);
+}
+
+#[test]
+fn a_barrier_orders_an_image_that_is_only_read() {
+    let interface = interface(Stage::Compute).with_binding(BindingKind::StorageImage, false);
+    let compiled = compile_with(interface, false, |b| {
+        b.barrier(barrier(Scope::Workgroup, Ordering::GLOBAL));
+        let texel = access_texel(b, None);
+        b.store(Access::new(Space::Buffer, 4), 1, 0, texel);
+    });
+    assert_eq!(
+        instructions(&compiled.unwrap(), Opcode::ImageBarrier3).len(),
+        1
+    );
+}
+
+#[test]
+fn side_effects_delay_the_depth_test_by_way_of_the_addend() {
+    let adds_to_depth = |early_fragment_tests| {
+        let mut interface = interface(Stage::Fragment);
+        interface.ports.early_fragment_tests = early_fragment_tests;
+        let compiled = compile_with(interface, false, |b| {
+            let one = b.u32(1);
+            store(b, one, one);
+        });
+        let compiled = compiled.unwrap();
+        let addend = Operand::uniform(compiled.launch.arguments.depth_addend / 2, Size::Word);
+        let sums = instructions(&compiled, Opcode::Fadd);
+        sums.iter().any(|sum| sum.used_sources().contains(&addend))
+    };
+    assert_eq!([false, true].map(adds_to_depth), [true, false]);
 }

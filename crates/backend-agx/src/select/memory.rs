@@ -400,7 +400,9 @@ impl Selector<'_> {
         };
         let orders_device =
             barrier.ordering.contains(Ordering::GLOBAL) && barrier.memory > Scope::Invocation;
-        let orders_images = orders_device && self.survey.writes_images;
+        // An image that is only read may share its memory with a buffer that is written.
+        let orders_images =
+            orders_device && (self.survey.writes_images || self.survey.last_image_read.is_some());
         for (is_needed, opcodes) in [
             (orders_device, &[Opcode::MemoryBarrier][..]),
             (
