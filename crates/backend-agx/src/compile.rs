@@ -1,6 +1,6 @@
 //! The pipeline.
 
-use ir_core::{Pipeline, Shader, Space, Stage, Trace};
+use ir_core::{Function, Pipeline, Shader, Space, Stage, Trace};
 use rayon::prelude::*;
 
 use crate::arguments::ArgumentLayout;
@@ -46,6 +46,22 @@ pub fn compile_traced(
     compile_shader(shader, options, pipeline)
 }
 
+/// The passes on the shared IR.
+fn optimize(
+    function: &mut Function,
+    stage: Stage,
+    options: &Options,
+    pipeline: &mut Pipeline,
+) -> Result<(), Error> {
+    let threads = function.env.invocations();
+    Limit::check("invocations in a workgroup", threads, MAX_INVOCATIONS)?;
+    if cube_gradients::are_present(function) {
+        pipeline.try_run("cube-gradients", function, cube_gradients::lower)?;
+    }
+    let tuning = tuning::tuning(stage, !options.unchecked);
+    Ok(ir_core::optimize(function, &tuning, pipeline)?)
+}
+
 pub(crate) fn compile_shader(
     shader: Shader,
     options: &Options,
@@ -56,13 +72,7 @@ pub(crate) fn compile_shader(
         mut function,
         debug,
     } = shader;
-    let threads = function.env.invocations();
-    Limit::check("invocations in a workgroup", threads, MAX_INVOCATIONS)?;
-    if cube_gradients::are_present(&function) {
-        pipeline.try_run("cube-gradients", &mut function, cube_gradients::lower)?;
-    }
-    let tuning = tuning::tuning(interface.stage, !options.unchecked);
-    ir_core::optimize(&mut function, &tuning, pipeline)?;
+    optimize(&mut function, interface.stage, options, pipeline)?;
     let shared_bytes = function.env.space_bytes(Space::Shared);
     Limit::check(
         "bytes of shared memory",

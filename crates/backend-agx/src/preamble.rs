@@ -4,7 +4,9 @@
 //! invariant results. The results that the rest of the shader reads compete for the uniform file,
 //! by the work that each saves. Losers stay where they were.
 
-use machine_ir::{Effects, InstId, Opcode as _, Operand, Value};
+use std::cmp::Reverse;
+
+use machine_ir::{Class, Effects, InstId, Opcode as _, Operand, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -12,6 +14,11 @@ use crate::isa::{self, Kind, LOW_UNIFORM_HALVES, Modifier, Opcode, Size};
 use crate::machine::{self, Function, Op, Place, Source, size_of_class};
 use crate::select::Selected;
 use crate::uniforms::weight;
+
+/// An instruction costs 1 for each this many cycles of its latency.
+const CYCLES_IN_COST: u16 = 8;
+/// The halves of a 64-bit value, which may be a base address and so must lie in the low uniforms.
+const ADDRESS_HALVES: u32 = 4;
 
 pub(crate) struct Preamble {
     pub(crate) function: Function,
@@ -36,12 +43,16 @@ struct Invariant {
     uniform: Option<u32>,
 }
 
-struct Hoister<'a> {
-    main: &'a mut Function,
+/// The first invariant instruction with each op, class of result and operands.
+type Seen = FxHashMap<(Op, Option<Class>, SmallVec<[Operand; 4]>), InstId>;
+
+struct Hoister {
     /// By value.
     values: Vec<Option<Invariant>>,
     /// The invariant instructions that are the first of their kind, in order.
     originals: Vec<InstId>,
+    /// The invariant values that other instructions read.
+    wanted: Vec<Value>,
 }
 
 /// Splits off a preamble that writes uniforms from half `first` up to at most `end`.
@@ -49,14 +60,14 @@ pub(crate) fn hoist(selected: &mut Selected, first: u32, end: u32) -> Option<Pre
     let main = &mut selected.function;
     let mut hoister = Hoister {
         values: vec![None; main.value_count()],
-        main,
         originals: Vec::new(),
+        wanted: Vec::new(),
     };
-    let wanted = hoister.find_invariants(&selected.loop_depths);
-    let end = hoister.assign_uniforms(wanted, first, end)?;
-    let preamble = hoister.build_preamble(end);
-    hoister.read_uniforms();
-    selected.function.remove_dead_code();
+    hoister.find_invariants(main, &selected.loop_depths);
+    let end = hoister.assign_uniforms(first, end)?;
+    let preamble = hoister.build_preamble(main, end);
+    hoister.read_uniforms(main);
+    main.remove_dead_code();
     Some(preamble)
 }
 
@@ -74,109 +85,89 @@ fn may_run_once(op: Op) -> bool {
             .is_some_and(|operation| needs_thread(operation.opcode))
 }
 
-impl Hoister<'_> {
+impl Hoister {
     fn invariant(&self, value: Value) -> Option<Invariant> {
         self.values[self.values[value.index()]?.original.index()]
     }
 
-    /// Returns the invariant values that other instructions read.
-    fn find_invariants(&mut self, loop_depths: &[u8]) -> Vec<Value> {
-        let mut seen = FxHashMap::default();
-        let mut wanted = Vec::new();
-        let main = &*self.main;
-        let mut want = |values: &mut [Option<Invariant>], operand: &Operand, weight: u32| {
-            let original = values[operand.value()?.index()]?.original;
-            let invariant = values[original.index()].as_mut()?;
-            wanted.extend((invariant.demand == 0).then_some(original));
-            invariant.demand = invariant.demand.saturating_add(weight);
-            invariant.register_uses += u32::from(Source::of(operand).refuses_uniform);
-            Some(())
-        };
+    fn invariants(&self, operands: &[Operand]) -> SmallVec<[Invariant; 4]> {
+        let values = operands.iter().filter_map(Operand::value);
+        values.filter_map(|value| self.invariant(value)).collect()
+    }
+
+    /// Notes a read of `operand` by an instruction that stays.
+    fn want(&mut self, operand: &Operand, weight: u32) -> Option<()> {
+        let original = self.values[operand.value()?.index()]?.original;
+        let invariant = self.values[original.index()].as_mut()?;
+        self.wanted
+            .extend((invariant.demand == 0).then_some(original));
+        invariant.demand = invariant.demand.saturating_add(weight);
+        invariant.register_uses += u32::from(Source::of(operand).refuses_uniform);
+        Some(())
+    }
+
+    fn find_invariants(&mut self, main: &Function, loop_depths: &[u8]) {
+        let mut seen = Seen::default();
         for block in main.blocks() {
             let weight = weight(loop_depths[block.index()]);
             for id in main.inst_range(block).map(InstId::new) {
                 let (inst, operands) = (main.inst(id), main.operands(main.inst(id)));
-                let is_known = |operand: &Operand| {
-                    operand
-                        .value()
-                        .is_none_or(|value| self.values[value.index()].is_some())
-                };
-                if !operands.iter().all(is_known) || !may_run_once(inst.op) {
-                    for operand in operands {
-                        want(&mut self.values, operand, weight);
-                    }
+                let mut inputs = operands.iter().filter_map(Operand::value);
+                if inputs.all(|value| self.values[value.index()].is_some()) && may_run_once(inst.op)
+                {
+                    self.add_invariant(main, id, &mut seen);
                     continue;
                 }
-                let mut key: SmallVec<[Operand; 4]> = operands.into();
-                let mut cost = inst.op.latency().div_ceil(8).into();
-                for operand in &mut key {
-                    if let Some(input) = operand.value().and_then(|value| self.invariant(value)) {
-                        operand.set_value(input.original);
-                        cost = input.cost.saturating_add(cost).min(u16::MAX.into());
-                    }
-                }
-                let shape = main.results(inst).first().map(Operand::class);
-                let maker = *seen.entry((inst.op, shape, key)).or_insert(id);
-                self.originals.extend((maker == id).then_some(id));
-                for (result, original) in main
-                    .results(inst)
-                    .iter()
-                    .zip(main.results(main.inst(maker)))
-                {
-                    if let Some((result, original)) = result.value().zip(original.value()) {
-                        self.values[result.index()] = Some(Invariant {
-                            original,
-                            maker,
-                            cost,
-                            demand: 0,
-                            register_uses: 0,
-                            uniform: None,
-                        });
-                    }
+                for operand in operands {
+                    self.want(operand, weight);
                 }
             }
         }
-        for input in main
-            .blocks()
-            .flat_map(|block| main.phis(block))
-            .flat_map(|phi| main.inputs(phi))
-        {
-            want(&mut self.values, input, 1);
+        let phis = main.blocks().flat_map(|block| main.phis(block));
+        for input in phis.flat_map(|phi| main.inputs(phi)) {
+            self.want(input, 1);
         }
-        wanted
+    }
+
+    fn add_invariant(&mut self, main: &Function, id: InstId, seen: &mut Seen) {
+        let inst = main.inst(id);
+        let mut inputs: SmallVec<[Operand; 4]> = main.operands(inst).into();
+        let mut cost = inst.op.latency().div_ceil(CYCLES_IN_COST).into();
+        for operand in &mut inputs {
+            if let Some(input) = operand.value().and_then(|value| self.invariant(value)) {
+                operand.set_value(input.original);
+                cost = input.cost.saturating_add(cost).min(u16::MAX.into());
+            }
+        }
+        let shape = main.results(inst).first().map(Operand::class);
+        let maker = *seen.entry((inst.op, shape, inputs)).or_insert(id);
+        self.originals.extend((maker == id).then_some(id));
+        let originals = main.results(main.inst(maker));
+        for (result, original) in main.results(inst).iter().zip(originals) {
+            if let Some((result, original)) = result.value().zip(original.value()) {
+                self.values[result.index()] = Some(Invariant {
+                    original,
+                    maker,
+                    cost,
+                    demand: 0,
+                    register_uses: 0,
+                    uniform: None,
+                });
+            }
+        }
     }
 
     /// Returns one past the last half given out, unless none is.
-    fn assign_uniforms(&mut self, mut wanted: Vec<Value>, first: u32, end: u32) -> Option<u32> {
-        let first = first.next_multiple_of(if wanted.iter().any(|value| value.size() == 4) {
-            4
-        } else {
-            2
-        });
-        let (mut room, mut base_room) = (end.checked_sub(first)?, LOW_UNIFORM_HALVES - first);
-        if wanted.iter().map(|value| value.size()).sum::<u32>() > room.min(base_room) {
-            let saving = |value: Value| {
-                self.invariant(value)
-                    .map_or(0, |known| u64::from(known.demand) * u64::from(known.cost))
-            };
-            // Selection counts on its base addresses getting uniforms.
-            wanted.sort_by_cached_key(|&value| {
-                std::cmp::Reverse((
-                    value.size() == 4,
-                    2 * saving(value) / u64::from(value.size()),
-                ))
-            });
-            wanted.retain(|value| {
-                let base_halves = if value.size() == 4 { 4 } else { 0 };
-                let fits = value.size() <= room && base_halves <= base_room;
-                if fits {
-                    (room, base_room) = (room - value.size(), base_room - base_halves);
-                }
-                fits
-            });
+    fn assign_uniforms(&mut self, first: u32, end: u32) -> Option<u32> {
+        let mut wanted = std::mem::take(&mut self.wanted);
+        let has_address = wanted.iter().any(|value| value.size() == ADDRESS_HALVES);
+        let first = first.next_multiple_of(if has_address { ADDRESS_HALVES } else { 2 });
+        let (room, address_room) = (end.checked_sub(first)?, LOW_UNIFORM_HALVES - first);
+        if wanted.iter().map(|value| value.size()).sum::<u32>() > room.min(address_room) {
+            self.keep_most_useful(&mut wanted, room, address_room);
         }
         // The widest come first, so that all are aligned and addresses are within reach.
-        wanted.sort_unstable_by_key(|&value| (std::cmp::Reverse(value.size()), value));
+        wanted.sort_unstable_by_key(|&value| (Reverse(value.size()), value));
         let mut next = first;
         for value in wanted {
             self.values[value.index()].as_mut()?.uniform = Some(next);
@@ -185,44 +176,59 @@ impl Hoister<'_> {
         (next > first).then_some(next)
     }
 
-    fn build_preamble(&self, end: u32) -> Preamble {
-        let main = &*self.main;
-        let invariants = |operands: &'_ [Operand]| -> SmallVec<[Invariant; 4]> {
-            operands
-                .iter()
-                .filter_map(|operand| self.invariant(operand.value()?))
-                .collect()
+    /// Keeps the values that save most for their size, as far as they fit.
+    fn keep_most_useful(&self, wanted: &mut Vec<Value>, mut room: u32, mut address_room: u32) {
+        let saving = |value: Value| {
+            let known = self.invariant(value);
+            known.map_or(0, |known| u64::from(known.demand) * u64::from(known.cost))
         };
+        // Selection counts on its base addresses getting uniforms.
+        wanted.sort_by_cached_key(|&value| {
+            let is_address = value.size() == ADDRESS_HALVES;
+            Reverse((is_address, 2 * saving(value) / u64::from(value.size())))
+        });
+        wanted.retain(|value| {
+            let low_halves = if value.size() == ADDRESS_HALVES {
+                ADDRESS_HALVES
+            } else {
+                0
+            };
+            let fits = value.size() <= room && low_halves <= address_room;
+            if fits {
+                (room, address_room) = (room - value.size(), address_room - low_halves);
+            }
+            fits
+        });
+    }
+
+    /// By instruction, whether a value that got a uniform depends on it.
+    fn needed_instructions(&self, main: &Function) -> Vec<bool> {
         let mut needed = vec![false; main.insts().len()];
         for &id in self.originals.iter().rev() {
             let inst = main.inst(id);
-            needed[id.index()] |= invariants(main.results(inst))
-                .iter()
-                .any(|result| result.uniform.is_some());
+            let results = self.invariants(main.results(inst));
+            needed[id.index()] |= results.iter().any(|result| result.uniform.is_some());
             if needed[id.index()] {
-                for input in invariants(main.operands(inst)) {
+                for input in self.invariants(main.operands(inst)) {
                     needed[input.maker.index()] = true;
                 }
             }
         }
+        needed
+    }
 
+    fn build_preamble(&self, main: &Function, end: u32) -> Preamble {
+        let needed = self.needed_instructions(main);
         let mut out = machine::builder();
         let mut copies = FxHashMap::default();
         let mut speculates = false;
-        for inst in self
-            .originals
-            .iter()
-            .filter(|id| needed[id.index()])
-            .map(|&id| main.inst(id))
-        {
+        for &id in self.originals.iter().filter(|id| needed[id.index()]) {
+            let inst = main.inst(id);
             let mut pool: SmallVec<[Operand; 8]> = main.pool()[inst.pool_range()].into();
             for operand in &mut pool {
                 if let Some(known) = operand.value().and_then(|value| self.invariant(value)) {
-                    operand.set_value(
-                        *copies
-                            .entry(known.original)
-                            .or_insert_with(|| out.value(known.original.class())),
-                    );
+                    let copy = copies.entry(known.original);
+                    operand.set_value(*copy.or_insert_with(|| out.value(known.original.class())));
                 }
             }
             let (results, operands) = pool.split_at(main.results(inst).len());
@@ -235,7 +241,8 @@ impl Hoister<'_> {
                     ..
                 }
             );
-            let kept = invariants(main.results(inst))
+            let kept = self
+                .invariants(main.results(inst))
                 .into_iter()
                 .filter_map(|known| Some((copies[&known.original], known.uniform?)));
             store_uniforms(&mut out, &kept.collect::<SmallVec<[_; 4]>>());
@@ -247,7 +254,7 @@ impl Hoister<'_> {
         }
     }
 
-    fn read_uniforms(&mut self) {
+    fn read_uniforms(&self, main: &mut Function) {
         let uniform_of = |values: &[Option<Invariant>], operand: &Operand| {
             let source = Source::of(operand);
             let Place::Value(value, offset) = source.place else {
@@ -259,14 +266,14 @@ impl Hoister<'_> {
         };
         // A word or half that several instructions need in a register is copied there once.
         let mut is_copied = vec![false; self.values.len()];
-        for id in (0..self.main.insts().len()).map(InstId::new) {
-            if let &[result] = self.main.results(self.main.inst(id))
+        for id in (0..main.insts().len()).map(InstId::new) {
+            if let &[result] = main.results(main.inst(id))
                 && let Some((uniform, known)) = uniform_of(&self.values, &result)
                 && known.register_uses > 1
-                && let Some(value) = result.value().filter(|value| value.size() < 4)
+                && let Some(value) = result.value().filter(|value| value.size() < ADDRESS_HALVES)
             {
                 is_copied[value.index()] = true;
-                self.main.replace(
+                main.replace(
                     id,
                     Opcode::Mov.into(),
                     &[Source::from(value).into()],
@@ -274,7 +281,7 @@ impl Hoister<'_> {
                 );
             }
         }
-        self.main.for_each_read_mut(|operand| {
+        main.for_each_read_mut(|operand| {
             if let Some((uniform, _)) = uniform_of(&self.values, operand)
                 && !(uniform.refuses_uniform
                     && operand

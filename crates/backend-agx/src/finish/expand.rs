@@ -54,28 +54,7 @@ pub(crate) fn expand(
     for &step in function.blocks().flat_map(|block| allocation.steps(block)) {
         match step {
             Step::Inst(placement) => expander.instruction(&allocation.placed(function, placement)),
-            Step::Move { class, to, from } => {
-                expander.copy(register(to, class), register(from, class))
-            }
-            Step::Swap { class, a, b } => expander.swap(register(a, class), register(b, class)),
-            Step::Constant {
-                class,
-                to,
-                bits,
-                modifiers,
-            } => match Source::of_constant(bits, modifiers).place {
-                Place::Encoded(Kind::Uniform, half) => expander.copy(
-                    register(to, class),
-                    Operand::uniform(half, size_of_class(class)),
-                ),
-                _ => expander.push(load_literal(register(to, class), bits)),
-            },
-            Step::Spill { class, to, from } => {
-                expander.spill(Opcode::StackStore, register(from, class), to)
-            }
-            Step::Reload { class, to, from } => {
-                expander.spill(Opcode::StackLoad, register(to, class), from)
-            }
+            _ => expander.transfer(step),
         }
     }
     match stage {
@@ -161,6 +140,35 @@ fn fit_to_operands(mut instruction: Instruction) -> Instruction {
 }
 
 impl Expander {
+    /// One of the allocator's own steps.
+    fn transfer(&mut self, step: Step) {
+        match step {
+            Step::Inst(_) => unreachable!("an instruction is no transfer"),
+            Step::Move { class, to, from } => self.copy(register(to, class), register(from, class)),
+            Step::Swap { class, a, b } => self.swap(register(a, class), register(b, class)),
+            Step::Constant {
+                class,
+                to,
+                bits,
+                modifiers,
+            } => {
+                let to = register(to, class);
+                match Source::of_constant(bits, modifiers).place {
+                    Place::Encoded(Kind::Uniform, half) => {
+                        self.copy(to, Operand::uniform(half, size_of_class(class)))
+                    }
+                    _ => self.push(load_literal(to, bits)),
+                }
+            }
+            Step::Spill { class, to, from } => {
+                self.spill(Opcode::StackStore, register(from, class), to)
+            }
+            Step::Reload { class, to, from } => {
+                self.spill(Opcode::StackLoad, register(to, class), from)
+            }
+        }
+    }
+
     fn push(&mut self, instruction: Instruction) {
         self.lines.push(Line::plain(instruction, self.loc));
     }

@@ -1,8 +1,6 @@
 //! Which register, slot or coefficient each input and output has.
 
-use ir_core::{
-    Function, Inst, Interpolation, Op, Port, PortGroup, PortKind, Space, StageInterface, Traits,
-};
+use ir_core::{Function, Interpolation, Op, Port, PortGroup, PortKind, StageInterface, Traits};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Limit;
@@ -123,17 +121,6 @@ fn place_in_registers<'a>(
     Ok(placed)
 }
 
-/// Whether an instruction changes memory that outlives the invocation.
-fn has_side_effect(inst: &Inst) -> bool {
-    let is_private = inst
-        .access()
-        .is_some_and(|access| access.space == Space::Private);
-    matches!(
-        inst.op,
-        Op::Store | Op::Atomic | Op::ImageStore | Op::ImageAtomic
-    ) && !is_private
-}
-
 fn sees_other_lane(op: Op) -> bool {
     op.is(Traits::LANES | Traits::QUADS) && !matches!(op, Op::Demote | Op::IsHelper)
 }
@@ -202,19 +189,51 @@ impl FragmentLayout {
         use PortKind::*;
         let (mut has_side_effects, mut sees_other_lanes) = (false, false);
         for &value in function.values() {
-            has_side_effects |= has_side_effect(&function[value]);
+            has_side_effects |= function[value].writes_shared_state();
             sees_other_lanes |= sees_other_lane(function[value].op);
         }
         let writes = |kind| ports.outputs.iter().any(|group| group.kind == kind);
         let tests_late = !ports.early_fragment_tests;
         let writes_depth = tests_late && (writes(FragDepth) || has_side_effects);
-        let reads_z = ports
-            .inputs
+        let colors = ports
+            .outputs
             .iter()
-            .any(|group| group.kind == FragCoord && group.components & 4 != 0);
+            .filter(|group| matches!(group.kind, Location | SecondSource));
+        Ok(Self {
+            coefficients: Self::coefficients(ports, writes_depth)?,
+            colors: place_in_registers(colors, FIRST_COLOR, |_| 4)?,
+            writes_depth,
+            writes_stencil: tests_late && writes(StencilRef),
+            masks_samples: ports.discards || writes(SampleMask),
+            has_side_effects,
+            may_merge_triangles: !has_side_effects && !sees_other_lanes,
+        })
+    }
+
+    /// Gives registers to 1/w, to the depth if the shader reads or writes it, and to each input.
+    fn coefficients(
+        ports: &StageInterface,
+        writes_depth: bool,
+    ) -> Result<Vec<Coefficients>, Limit> {
+        use PortKind::*;
+        let (mut coefficients, mut next) = (Vec::new(), 0);
+        let mut bind = |first_port, count, interpolation| {
+            coefficients.push(Coefficients {
+                first_port,
+                count,
+                first_register: next,
+                interpolation,
+            });
+            next += u32::from(count);
+        };
         let linear = Some(Interpolation::Linear);
-        let mut bindings = vec![(Self::INVERSE_W, 1, linear)];
-        bindings.extend((reads_z || writes_depth).then_some((Self::Z, 1, linear)));
+        let has_z = |group: &PortGroup| {
+            group.kind == FragCoord && group.components >> Self::Z.component & 1 == 1
+        };
+        bind(Self::INVERSE_W, 1, linear);
+        if writes_depth || ports.inputs.iter().any(has_z) {
+            bind(Self::Z, 1, linear);
+        }
         for group in &ports.inputs {
             let interpolation = match group.kind {
                 Location | ClipDistance | CullDistance | ViewportIndex | PrimitiveId => {
@@ -223,37 +242,14 @@ impl FragmentLayout {
                 PointCoord => linear,
                 _ => continue,
             };
-            bindings.push((
+            bind(
                 port(group.kind, group.location, 0),
                 span(group).count() as u8,
                 interpolation,
-            ));
+            );
         }
-        let mut next = 0;
-        let place = |(first_port, count, interpolation)| {
-            next += u32::from(count);
-            Coefficients {
-                first_port,
-                count,
-                first_register: next - u32::from(count),
-                interpolation,
-            }
-        };
-        let coefficients = bindings.into_iter().map(place).collect();
         Limit::check("words of fragment input", next, MAX_SLOTS)?;
-        let colors = ports
-            .outputs
-            .iter()
-            .filter(|group| matches!(group.kind, Location | SecondSource));
-        Ok(Self {
-            coefficients,
-            colors: place_in_registers(colors, FIRST_COLOR, |_| 4)?,
-            writes_depth,
-            writes_stencil: tests_late && writes(StencilRef),
-            masks_samples: ports.discards || writes(SampleMask),
-            has_side_effects,
-            may_merge_triangles: !has_side_effects && !sees_other_lanes,
-        })
+        Ok(coefficients)
     }
 
     /// The coefficient register of an input.

@@ -85,35 +85,19 @@ impl Compiled {
         part.finish()
     }
 
-    /// Joins the prolog and the shader. The hardware wants varyings in the order perspective, flat,
-    /// linear, so `next` renumbers them.
+    /// Joins the prolog and the shader, and renumbers the varyings for `next`.
     pub fn link_vertex(
         &self,
         attributes: &[VertexAttribute],
         next: Option<&FragmentLayout>,
     ) -> Result<LinkedVertex, Error> {
         let layout = self.vertex_layout()?;
-        let rank = |slot: &OutputSlot| {
-            let (OutputSlot::Varying(port), Some(next)) = (slot, next) else {
-                return 0;
-            };
-            let binding = next.coefficients.iter().find(|binding| {
-                binding.first_port
-                    == Port {
-                        component: 0,
-                        ..*port
-                    }
-            });
-            match binding.map(|binding| binding.interpolation) {
-                None | Some(Some(Interpolation::Perspective)) => 0,
-                Some(None) => 1,
-                Some(Some(Interpolation::Linear)) => 2,
-            }
-        };
         let mut outputs = layout.outputs.clone();
-        let is_varying = |slot: &OutputSlot| matches!(slot, OutputSlot::Varying(_));
-        for run in outputs.chunk_by_mut(|a, b| is_varying(a) && is_varying(b)) {
-            run.sort_by_key(rank);
+        if let Some(next) = next {
+            let is_varying = |slot: &OutputSlot| matches!(slot, OutputSlot::Varying(_));
+            for run in outputs.chunk_by_mut(|a, b| is_varying(a) && is_varying(b)) {
+                run.sort_by_key(|slot| rank(slot, next));
+            }
         }
 
         let mut code = self.vertex_prolog(attributes)?;
@@ -145,6 +129,26 @@ impl Compiled {
     }
 }
 
+/// The hardware wants varyings in the order perspective, flat, linear.
+fn rank(slot: &OutputSlot, next: &FragmentLayout) -> u8 {
+    let OutputSlot::Varying(port) = *slot else {
+        return 0;
+    };
+    let first_port = Port {
+        component: 0,
+        ..port
+    };
+    let binding = next
+        .coefficients
+        .iter()
+        .find(|it| it.first_port == first_port);
+    match binding.map(|binding| binding.interpolation) {
+        None | Some(Some(Interpolation::Perspective)) => 0,
+        Some(None) => 1,
+        Some(Some(Interpolation::Linear)) => 2,
+    }
+}
+
 /// Each component that the shader reads, with its register.
 fn channels(wanted: &PortRegisters) -> impl Iterator<Item = (usize, Operand)> {
     let first = Operand::register(wanted.first_register, Size::Word);
@@ -169,24 +173,12 @@ impl Part {
             return Err(Unsupported::Misaligned.into());
         }
 
-        let entry_words = Operand::register(ADDRESS.value, Size::Word).repeated(3);
-        self.push(load_literal(TEMPORARY, entry / 4));
-        self.emit(
-            transfer(Opcode::Load, 4, 3),
-            entry_words,
-            &[Operand::uniform(0, Size::Double), TEMPORARY],
-        );
         let index = if attribute.per_instance {
             INSTANCE_INDEX
         } else {
             VERTEX
         };
-        let if_in_range =
-            Opcode::IntSelect.with(Modifier::IntCondition, IntCondition::UnsignedLess);
-        self.push(load_literal(TEMPORARY, attribute.stride / element_bytes));
-        self.emit(Opcode::Imul, TEMPORARY, &[index, TEMPORARY]);
-        self.emit(if_in_range, TEMPORARY, &[index, COUNT, TEMPORARY, ZERO]);
-
+        self.locate(entry, index, attribute.stride / element_bytes);
         self.load_channels(attribute, wanted);
         for (channel, dest) in channels(wanted) {
             let Some(&width) = widths.get(channel) else {
@@ -206,10 +198,31 @@ impl Part {
                     &[ZERO, PACKED, offset],
                 );
             }
-            self.emit(if_in_range, dest, &[index, COUNT, dest, ZERO]);
+            self.zero_unless_in_range(index, dest);
             self.decode(format.encoding, width, dest);
         }
         Ok(())
+    }
+
+    /// Sets `ADDRESS` and `COUNT` from an attribute's `entry` in the argument block, and `TEMPORARY`
+    /// to the element at which value `index` starts.
+    fn locate(&mut self, entry: u32, index: Operand, elements_apart: u32) {
+        let address_and_count = Operand::register(ADDRESS.value, Size::Word).repeated(3);
+        let block = Operand::uniform(0, Size::Double);
+        self.push(load_literal(TEMPORARY, entry / 4));
+        self.emit(
+            transfer(Opcode::Load, 4, 3),
+            address_and_count,
+            &[block, TEMPORARY],
+        );
+        self.push(load_literal(TEMPORARY, elements_apart));
+        self.emit(Opcode::Imul, TEMPORARY, &[index, TEMPORARY]);
+        self.zero_unless_in_range(index, TEMPORARY);
+    }
+
+    fn zero_unless_in_range(&mut self, index: Operand, register: Operand) {
+        let if_below = Opcode::IntSelect.with(Modifier::IntCondition, IntCondition::UnsignedLess);
+        self.emit(if_below, register, &[index, COUNT, register, ZERO]);
     }
 
     /// Loads the stored channels that the shader reads, or the word that holds packed ones.

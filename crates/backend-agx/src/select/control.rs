@@ -75,10 +75,9 @@ impl Selector<'_> {
                 Event::Else(_) => head = Some(Nesting::Else),
                 Event::EndIf(_) | Event::EndLoop(_) => {
                     self.scope = outer.pop().unwrap_or(Scope::TOP);
-                    head = Some(if matches!(event, Event::EndIf(_)) {
-                        Nesting::EndIf
-                    } else {
-                        Nesting::EndLoop
+                    head = Some(match event {
+                        Event::EndIf(_) => Nesting::EndIf,
+                        _ => Nesting::EndLoop,
                     });
                 }
                 Event::Jump(edge) => self.leave(edge, None),
@@ -88,18 +87,20 @@ impl Selector<'_> {
                     self.out
                         .edge(block_id(edge.from), block_id(edge.to), Edges::Both);
                 }
-                Event::Return => {
-                    self.stage
-                        .vertex
-                        .inspect(|layout| self.store_vertex(layout));
-                    if let Some(layout) = self.stage.fragment {
-                        self.hand_over_fragment(layout)
-                            .map_err(|what| (what, self.out.loc))?;
-                    }
-                }
+                Event::Return => self.end_stage().map_err(|what| (what, self.out.loc))?,
             }
         }
         Ok(())
+    }
+
+    fn end_stage(&mut self) -> Result<(), Unsupported> {
+        if let Some(layout) = self.stage.vertex {
+            self.store_vertex(layout);
+        }
+        match self.stage.fragment {
+            Some(layout) => self.hand_over_fragment(layout),
+            None => Ok(()),
+        }
     }
 
     fn declare_phis(&mut self) {

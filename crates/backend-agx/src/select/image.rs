@@ -43,6 +43,15 @@ fn bind(bound: &mut Vec<u32>, offset: u32, room: usize) -> Option<u32> {
     (index < room).then_some(index as u32)
 }
 
+/// The value of [`Modifier::Gather`]: a bit that turns it on, and above that the channel.
+fn gather_mode(op: Op, channel: u8) -> u8 {
+    if op == Op::ImageGather {
+        channel << 1 | 1
+    } else {
+        0
+    }
+}
+
 pub(super) fn state(kind: Kind, index: u32) -> Source {
     isa::Operand::new(kind, index, Size::Half).into()
 }
@@ -197,14 +206,7 @@ impl Selector<'_> {
             .with(Modifier::Shadow, args.compare.is_some())
             .with(Modifier::TexelOffset, !args.offset.is_empty())
             .with(Modifier::QueryLod, op == Op::ImageLod)
-            .with(
-                Modifier::Gather,
-                if op == Op::ImageGather {
-                    2 * image.component + 1
-                } else {
-                    0
-                },
-            );
+            .with(Modifier::Gather, gather_mode(op, image.component));
         let sampler = self.sampler(sampler);
         let lookup = Lookup {
             operation,
@@ -302,31 +304,7 @@ impl Selector<'_> {
             )
         });
         if !args.gradients.is_empty() {
-            let (scale, axes) = (
-                self.emit(Opcode::Exp2, Size::Word, [sampler_bias]),
-                args.gradients.len() / 2,
-            );
-            let by_axis =
-                (0..axes).flat_map(|axis| [args.gradients[axis], args.gradients[axes + axis]]);
-            let mut lod: Sources = by_axis
-                .map(|gradient| {
-                    self.emit(
-                        Opcode::Fmul,
-                        Size::Word,
-                        [self.float(gradient, true), scale],
-                    )
-                })
-                .collect();
-            lod.resize(lod.len().max(4), Source::literal(0, Size::Word));
-            lod.extend(least.map(|least| self.emit(Opcode::Mov, Size::Word, [least])));
-            return (
-                if least.is_some() {
-                    LodMode::GradientsAndMinimum
-                } else {
-                    LodMode::Gradients
-                },
-                lod,
-            );
+            return self.biased_gradients(&args.gradients, sampler_bias, least);
         }
         let biased = match args
             .lod
@@ -354,6 +332,31 @@ impl Selector<'_> {
             ),
         };
         (mode, smallvec::smallvec![lod])
+    }
+
+    /// A bias scales gradients. The hardware takes both of each axis together, for two axes at least.
+    fn biased_gradients(
+        &mut self,
+        gradients: &[Value],
+        bias: Source,
+        least_level: Option<Source>,
+    ) -> (LodMode, Sources) {
+        let scale = self.emit(Opcode::Exp2, Size::Word, [bias]);
+        let (along_x, along_y) = gradients.split_at(gradients.len() / 2);
+        let mut lod = Sources::new();
+        for &gradient in along_x.iter().zip(along_y).flat_map(|(x, y)| [x, y]) {
+            lod.push(self.emit(
+                Opcode::Fmul,
+                Size::Word,
+                [self.float(gradient, true), scale],
+            ));
+        }
+        lod.resize(lod.len().max(4), Source::literal(0, Size::Word));
+        let Some(least_level) = least_level else {
+            return (LodMode::Gradients, lod);
+        };
+        lod.push(self.emit(Opcode::Mov, Size::Word, [least_level]));
+        (LodMode::GradientsAndMinimum, lod)
     }
 
     /// The low bits of the offset on each axis.
@@ -442,11 +445,7 @@ impl Selector<'_> {
         let table = self.read_elements.get_or_insert_with(|| {
             let mut table = ir_core::EntityVec::filled(0, ir.value_count());
             for &user in ir.values() {
-                let read = if ir[user].op == Op::Extract {
-                    1u8.unbounded_shl(ir[user].index() as u32)
-                } else {
-                    u8::MAX
-                };
+                let read = ir[user].elements_read();
                 ir.args(user).iter().for_each(|&arg| table[arg] |= read);
             }
             table
