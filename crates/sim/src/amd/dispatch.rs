@@ -55,7 +55,9 @@ pub fn run(
                 step_limit,
                 deadline,
             };
-            Kernel::load(&compiled.code_object, None)?.run(&launch, &mut memory)?
+            let mut kernel = Kernel::load(&compiled.code_object, None)?;
+            kernel.descriptor.settings.has_mesa_hazards = true;
+            kernel.run(&launch, &mut memory)?
         }
     };
     resident.download(dispatch, &mut memory);

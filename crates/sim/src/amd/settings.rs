@@ -21,6 +21,8 @@ pub(super) struct Settings {
     pub orders_samples: bool,
     /// XNACK may be on. The file's header says so, not a register.
     pub may_replay: bool,
+    /// The code must also avoid the hazards that Mesa knows of and LLVM does not.
+    pub has_mesa_hazards: bool,
 }
 
 impl Settings {
@@ -29,6 +31,7 @@ impl Settings {
     pub(super) fn of_graphics(isa: Isa, rsrc1: u32, is_vs_stage: bool) -> Self {
         Self {
             wgp_mode: false,
+            has_mesa_hazards: true,
             orders_samples: !isa.is_rdna() || bit(rsrc1, if is_vs_stage { 27 } else { 25 }),
             ..Self::of_kernel(isa, rsrc1)
         }
@@ -47,6 +50,7 @@ impl Settings {
             wgp_mode: bit(rsrc1, 29),
             orders_samples: !isa.is_rdna() || bit(rsrc1, 30),
             may_replay: false,
+            has_mesa_hazards: false,
         }
     }
 }

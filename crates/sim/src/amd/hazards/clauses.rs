@@ -1,6 +1,6 @@
 //! Clauses: runs of memory instructions that the hardware issues, and may replay, as one.
 
-use backend_aco::isa::{Format, Generation, Isa, Op};
+use backend_aco::isa::{Errata, Format, Generation, Isa, Op};
 
 use super::forbid;
 use crate::amd::error::Fault;
@@ -26,7 +26,12 @@ struct Run {
 
 impl Clauses {
     #[inline]
-    pub(super) fn check_announced(&mut self, step: &Step, isa: Isa) -> Result<(), Fault> {
+    pub(super) fn check_announced(
+        &mut self,
+        step: &Step,
+        isa: Isa,
+        as_mesa: bool,
+    ) -> Result<(), Fault> {
         if step.inst.op == Op::s_clause {
             self.announced = (step.inst.mods.imm() & 0x3f) + 1;
             return forbid(
@@ -38,6 +43,15 @@ impl Clauses {
             return Ok(());
         }
         self.announced -= 1;
+        let may_sample_one_texel = matches!(
+            step.inst.op,
+            Op::image_sample | Op::image_sample_l | Op::image_sample_lz
+        );
+        let has_shortcut = isa.target.errata().contains(Errata::POINT_SAMPLE_SHORTCUT);
+        forbid(
+            as_mesa && has_shortcut && may_sample_one_texel,
+            "a clause may hold no sample that can skip the sampler",
+        )?;
         forbid(
             isa.generation() == Generation::Gfx10 && step.inst.has_scattered_addresses(),
             "NSAClause: a clause may hold no scattered image addresses",

@@ -2,7 +2,8 @@
 //!
 //! They are checked along the path that a wave takes. The rules are those of LLVM's
 //! `GCNHazardRecognizer` and `AMDGPUWaitSGPRHazards` and of Mesa's `README-ISA.md`. Where the two
-//! differ on what ends a hazard, either remedy is accepted.
+//! differ on what ends a hazard, either remedy is accepted. A few sequences are hazards only to Mesa,
+//! and so are checked only in code that lanec compiled.
 
 mod clauses;
 mod gcn;
@@ -11,7 +12,7 @@ mod rdna1;
 mod scalar_results;
 mod vector_results;
 
-use backend_aco::isa::{Field, Generation, Isa, Op, Operand, depctr};
+use backend_aco::isa::{Field, Format, Generation, Isa, Op, Operand, depctr};
 
 use self::clauses::Clauses;
 use self::gcn::WaitStates;
@@ -47,13 +48,19 @@ impl<'p> Hazards<'p> {
         if !isa.is_rdna() {
             return self.wait_states.check(step, isa);
         }
-        self.clauses.check_announced(step, isa)?;
+        let as_mesa = program.settings.has_mesa_hazards;
+        self.clauses.check_announced(step, isa, as_mesa)?;
+        if as_mesa && step.format == Format::Interp {
+            // Mesa does not count it as a vector instruction, so it ends no hazard.
+            self.neighbours.pass_over(step);
+            return Ok(());
+        }
         self.neighbours.check(step, isa)?;
         match isa.generation() {
-            Generation::Gfx10 => self.rdna1.check(step, isa),
+            Generation::Gfx10 => self.rdna1.check(step, isa, as_mesa),
             Generation::Gfx11 | Generation::Gfx12 => {
                 self.vector_results.check(step, isa)?;
-                self.scalar_results.check(step, isa)
+                self.scalar_results.check(step, isa, as_mesa)
             }
             _ => Ok(()),
         }

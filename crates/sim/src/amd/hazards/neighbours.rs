@@ -45,6 +45,12 @@ impl Neighbours {
         )
     }
 
+    /// Notes an instruction that takes a wait state, and does nothing else that matters here.
+    pub(super) fn pass_over(&mut self, step: &Step) {
+        self.previous = Some(step.inst.op);
+        self.float_atomic_left = self.float_atomic_left.saturating_sub(1);
+    }
+
     fn check_permlane(&mut self, step: &Step) -> Result<(), Fault> {
         if step.format.is_valu() && step.inst.op != Op::v_nop {
             forbid(

@@ -1,6 +1,6 @@
 //! gfx1010's hazards. Most are writes that overtake an earlier instruction's read.
 
-use backend_aco::isa::{Counter, Flags, Format, Isa, Kind};
+use backend_aco::isa::{Counter, Flags, Format, Isa, Kind, Op};
 
 use super::{Drained, EXEC, forbid};
 use crate::amd::error::Fault;
@@ -18,7 +18,7 @@ pub(super) struct Rdna1 {
 }
 
 impl Rdna1 {
-    pub(super) fn check(&mut self, step: &Step, isa: Isa) -> Result<(), Fault> {
+    pub(super) fn check(&mut self, step: &Step, isa: Isa, as_mesa: bool) -> Result<(), Fault> {
         let (inst, format) = (&step.inst, step.format);
         let (reads, writes) = (step.reads.scalars(), step.writes.scalars());
         if format.is_valu() {
@@ -67,11 +67,12 @@ impl Rdna1 {
         } else if format == Format::Sopc || inst.op.has(Flags::WRITES_SCC) {
             self.read_by_smem = 0;
         }
-        if inst.op.kind() == Kind::Branch {
-            forbid(
-                inst.mods.imm() == 0x3f,
-                "Offset3f: a branch may not jump by 0x3f",
-            )?;
+        let is_branch = inst.op.kind() == Kind::Branch;
+        forbid(
+            is_branch && inst.mods.imm() == 0x3f,
+            "Offset3f: a branch may not jump by 0x3f",
+        )?;
+        if is_branch || as_mesa && inst.op == Op::s_getpc_b64 {
             self.last_access = self.last_access.map(|(is_lds, _)| (is_lds, true));
         }
         let drained = Drained::by(step);

@@ -19,7 +19,7 @@ pub(super) struct ScalarResults {
 }
 
 impl ScalarResults {
-    pub(super) fn check(&mut self, step: &Step, isa: Isa) -> Result<(), Fault> {
+    pub(super) fn check(&mut self, step: &Step, isa: Isa, as_mesa: bool) -> Result<(), Fault> {
         let is_gfx12 = isa.generation() == Generation::Gfx12;
         if !is_gfx12 && isa.wave == Wave::W32 {
             return Ok(());
@@ -74,7 +74,8 @@ impl ScalarResults {
             self.written_by_valu &=
                 !(cleared(drained.valu_vcc || reads != 0, VCC) | cleared(drained.valu_sgprs, !VCC));
         }
-        if !is_gfx12 {
+        // To LLVM only the first write to a mask is hazardous, and to Mesa each one.
+        if !is_gfx12 && !as_mesa {
             self.watched &= !writes;
         }
         Ok(())

@@ -12,19 +12,28 @@ use crate::amd::hazards::Hazards;
 use crate::amd::program::Program;
 use crate::amd::settings::Settings;
 
+/// Settings with every register, for code from any compiler.
+fn common(isa: Isa) -> Settings {
+    const ALL_REGISTERS: u32 = 0x3ff;
+    Settings::of_kernel(isa, ALL_REGISTERS)
+}
+
+/// The same, for code that lanec compiled.
+fn strict(isa: Isa) -> Settings {
+    Settings {
+        has_mesa_hazards: true,
+        ..common(isa)
+    }
+}
+
 /// Checks the hazards of one path through some code, but executes nothing.
 fn walk(
     isa: Isa,
     code: &[u8],
-    may_replay: bool,
+    settings: Settings,
     mut is_taken: impl FnMut() -> bool,
 ) -> Result<(), Fault> {
     const MOST_STEPS: usize = 200;
-    const ALL_REGISTERS: u32 = 0x3ff;
-    let settings = Settings {
-        may_replay,
-        ..Settings::of_kernel(isa, ALL_REGISTERS)
-    };
     let program = Program::new(isa, settings, code);
     let (mut hazards, mut offset) = (Hazards::default(), 0);
     for _ in 0..MOST_STEPS {
@@ -42,7 +51,7 @@ fn walk(
 }
 
 fn check(isa: Isa, code: &[Inst]) -> Result<(), Fault> {
-    walk(isa, &encode(isa, code), false, || false)
+    walk(isa, &encode(isa, code), common(isa), || false)
 }
 
 /// Checks that `before` and `after` need `remedy` between them, and the message without it.
@@ -310,7 +319,7 @@ fn longer_image_instructions_are_refused() {
     let mut code = encode(GFX1010, &[sample(v(0), &[v(2), v(4)]), nop(1)]);
     code[0] ^= TWO_MORE_DWORDS;
     assert_refused(
-        walk(GFX1010, &code, false, || false),
+        walk(GFX1010, &code, common(GFX1010), || false),
         "no known instruction",
     );
     assert_eq!(GFX1010.image_address_operands(Op::image_sample_d, 6), 1);
@@ -320,11 +329,52 @@ fn longer_image_instructions_are_refused() {
 fn with_xnack_a_clause_keeps_its_operands() {
     let scalar = |to| Inst::new(Op::s_load_b32, &[to], &[s(4)]);
     let vector = |to| Inst::new(Op::global_load_b32, &[to], &[v(0)]);
+    let settings = Settings {
+        may_replay: true,
+        ..common(GFX900)
+    };
     for (first, second) in [(scalar(s(0)), scalar(s(4))), (vector(v(2)), vector(v(0)))] {
-        let with_xnack = |code: &[Inst]| walk(GFX900, &encode(GFX900, code), true, || false);
+        let with_xnack = |code: &[Inst]| walk(GFX900, &encode(GFX900, code), settings, || false);
         assert_refused(with_xnack(&[first, second]), "XNACK");
         with_xnack(&[first, nop(1), second]).unwrap();
         check(GFX900, &[first, second]).unwrap();
+    }
+}
+
+#[test]
+fn hazards_that_only_mesa_knows_bind_only_lanec() {
+    let cmpx = Inst::new(Op::v_cmpx_eq_u32, &[Operand::EXEC], &[v(0), v(0)]);
+    let permlane = Inst::new(Op::v_permlane16_b32, &[v(1)], &[v(0), s(0), s(0), v(1)]);
+    let interpolate = Inst::new(Op::v_interp_p1_f32, &[v(3)], &[v(0)]);
+    let get_pc = Inst::new(Op::s_getpc_b64, &[s(0)], &[]);
+    let select = Inst::new(Op::v_cndmask_b32, &[v(1)], &[v(0), v(0), s(2)]);
+    let (write_mask, read_mask) = (mov(s(2), s(0)), mov(s(4), s(2)));
+    let (clause, sample) = (Inst::control(Op::s_clause, 1), sample(v(0), &[v(2)]));
+    let cases: [(Isa, &[Inst], &str); 5] = [
+        (
+            GFX1010,
+            &[lds_load(v(1)), get_pc, load(v(2))],
+            "LdsBranchVmemWAR",
+        ),
+        (GFX1010, &[cmpx, interpolate, permlane], "VcmpxPermlane"),
+        (
+            GFX1010,
+            &[load(v(1)), interpolate, mov(s(8), s(0))],
+            "VMEMtoScalarWrite",
+        ),
+        (
+            GFX1100,
+            &[select, write_mask, depctr(0xfffe), write_mask, read_mask],
+            "VALUMaskWrite",
+        ),
+        (GFX1150, &[clause, sample, sample], "skip the sampler"),
+    ];
+    for (isa, code, message) in cases {
+        check(isa, code).unwrap();
+        assert_refused(
+            walk(isa, &encode(isa, code), strict(isa), || false),
+            message,
+        );
     }
 }
 
@@ -352,6 +402,7 @@ fn risky_instruction(isa: Isa, random: &mut impl FnMut(usize) -> usize) -> Inst 
         Inst::new(Op::v_permlane16_b32, &[a], &[b, x, x, a]),
         Inst::new(Op::v_interp_p1_f32, &[a], &[b]),
         Inst::new(Op::s_load_b32, &[s(4)], &[y]),
+        Inst::new(Op::s_getpc_b64, &[x], &[]),
         Inst::control(Op::s_denorm_mode, 0),
         Inst::labelled(
             [Op::s_cbranch_scc0, Op::s_cbranch_vccz][random(2)],
@@ -404,7 +455,7 @@ fn finished_code_meets_no_hazard_on_any_path() {
         code.push(Inst::new(Op::s_endpgm, &[], &[]));
         let settings = finish::Settings::default();
         let finished = finish::finish(isa, code, &settings, &mut Pipeline::default()).unwrap();
-        if let Err(fault) = walk(isa, &finished.bytes(), false, || random(2) == 0) {
+        if let Err(fault) = walk(isa, &finished.bytes(), strict(isa), || random(2) == 0) {
             panic!("{isa:?}: {fault}\n{finished}");
         }
     }
