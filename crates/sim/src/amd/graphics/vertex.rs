@@ -42,11 +42,43 @@ fn primitive(lane: usize) -> u32 {
     0x0010_0401 * lane as u32
 }
 
+/// The id of the primitive that the vertex in `lane` belongs to. A wave's vertices make triangles,
+/// which are numbered on from its first vertex.
+fn primitive_id(first_vertex: u64, lane: usize) -> u32 {
+    first_vertex as u32 + primitives(lane)
+}
+
 impl VertexStage<'_> {
+    /// Gives a wave its primitives' ids, if the registers ask for them.
+    fn set_primitive_ids(&self, wave: &mut Wave, items: Range<u64>) -> Result<(), Error> {
+        let vertices = (items.end - items.start) as usize;
+        let vgpr = if self.generation == Generation::Gfx12 {
+            1
+        } else {
+            2
+        };
+        // On the VS stage each vertex gets one, and in a primitive shader each primitive.
+        let (last_vgpr, count, vertices_each) = if self.is_primitive_shader() {
+            let last_vgpr = field(self.registers.get("SPI_SHADER_PGM_RSRC1_GS"), 29..=30);
+            (last_vgpr, primitives(vertices) as usize, 3)
+        } else if bit(self.registers.get("VGT_PRIMITIVEID_EN"), 0) {
+            let last_vgpr = field(self.registers.get("SPI_SHADER_PGM_RSRC1_VS"), 24..=25);
+            (last_vgpr, vertices, 1)
+        } else {
+            return Ok(());
+        };
+        if vgpr > last_vgpr as usize {
+            return Ok(());
+        }
+        (0..count).try_for_each(|lane| {
+            wave.set_input(vgpr, lane, primitive_id(items.start, lane * vertices_each))
+        })
+    }
+
     fn parameter(
         &self,
         wave: &Wave,
-        vertex_in_group: u64,
+        wave_in_group: usize,
         lane: usize,
         port: Port,
         store: &Store,
@@ -63,8 +95,14 @@ impl VertexStage<'_> {
                 lane,
             );
         }
-        let row = vertex_in_group / RING_ROW * parameters.len() as u64 + index as u64;
-        let offset = (row * RING_ROW + vertex_in_group % RING_ROW) * PARAMETER_BYTES
+        // The id is stored by the lane of the vertex's primitive.
+        let storing_lane = match port.kind {
+            PortKind::PrimitiveId => primitives(lane) as usize,
+            _ => lane,
+        };
+        let in_group = (wave_in_group * wave.lanes() + storing_lane) as u64;
+        let row = in_group / RING_ROW * parameters.len() as u64 + index as u64;
+        let offset = (row * RING_ROW + in_group % RING_ROW) * PARAMETER_BYTES
             + 4 * u64::from(port.component);
         let bytes = store
             .memory
@@ -203,6 +241,7 @@ impl Stage for VertexStage<'_> {
 
     fn start(&self, wave: &mut Wave, items: Range<u64>, index: usize) -> Result<(), Error> {
         let vertices = (items.end - items.start) as usize;
+        self.set_primitive_ids(wave, items.clone())?;
         let (vertex_id, instance_id) = match self.generation {
             Generation::Gfx8 | Generation::Gfx9 => (0, 1),
             Generation::Gfx10 | Generation::Gfx10_3 => (0, 3),
@@ -263,11 +302,12 @@ impl Stage for VertexStage<'_> {
                         && bit(group.components, port.component.into())
                 })
             };
-            let in_group = (index * wave.lanes() + lane) as u64;
             let output = |port| {
                 self.position(wave, lane, port, control)
-                    .or_else(|| self.parameter(wave, in_group, lane, port, store))
-                    .filter(|_| is_set(port))
+                    .or_else(|| self.parameter(wave, index, lane, port, store))
+                    .filter(|_| {
+                        is_set(port) || port.kind == PortKind::PrimitiveId && port.component == 0
+                    })
             };
             let mut words = Vec::new();
             self.fetch

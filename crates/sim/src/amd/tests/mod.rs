@@ -20,6 +20,7 @@ mod integer;
 mod lanes;
 mod limits;
 mod memory;
+mod primitive_id;
 mod rules;
 mod snippet;
 mod waits;
