@@ -12,13 +12,14 @@ use super::texel_format::TexelFormat;
 pub struct ImageFields {
     /// In units of 256 bytes.
     address: [Field; 2],
-    data_format: Field,
-    number_format: Field,
+    pub data_format: Field,
+    /// Before gfx10.
+    pub number_format: Field,
     /// The low bits, then the high ones.
     width: [Field; 2],
     height: Field,
-    /// Slices, and from gfx9 also layers.
-    depth: Field,
+    /// Slices or layers. gfx8 counts whole cubes here.
+    pub depth: Field,
     /// Layers on gfx8.
     last_layer: Field,
     pitch: Field,
@@ -213,6 +214,16 @@ impl ImageDescriptor {
                 .into_iter()
                 .chain(fields.select.into_iter().zip(format.select)),
         )))
+    }
+
+    /// If its number format gives integers as floats, the descriptor that gives them as they are.
+    pub fn unscaled(mut self, generation: Generation) -> Option<Self> {
+        let field = ImageFields::of(generation).number_format;
+        let number = field.get(&self.0) + TexelFormat::SCALED_BELOW_INTEGER;
+        field.set(&mut self.0, number);
+        TexelFormat::INTEGER_NUMBERS
+            .contains(&number)
+            .then_some(self)
     }
 
     /// Its shape, unless it is no image descriptor.

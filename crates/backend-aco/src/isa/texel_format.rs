@@ -25,8 +25,8 @@ const LAYOUTS: [(Layout, u32, [u32; 2]); 13] = [
     (Layout::R16G16, 5, [27, 27]),
     (Layout::B10G11R11, 6, [34, 28]),
     (Layout::A2B10G10R10, 9, [54, 40]),
-    (Layout::R8G8B8A8, 10, [60, 46]),
-    (Layout::B8G8R8A8, 10, [60, 46]),
+    (Layout::R8G8B8A8, TexelFormat::FOUR_BYTES, [60, 46]),
+    (Layout::B8G8R8A8, TexelFormat::FOUR_BYTES, [60, 46]),
     (Layout::R32G32, 11, [62, 48]),
     (Layout::R16G16B16A16, 12, [69, 55]),
     (Layout::R32G32B32, 13, [72, 58]),
@@ -37,14 +37,21 @@ const LAYOUTS: [(Layout, u32, [u32; 2]); 13] = [
 const ENCODINGS: [(Encoding, u32, i32); 7] = [
     (Encoding::Unorm, 0, -4),
     (Encoding::Snorm, 1, -3),
-    (Encoding::Uint, 4, 0),
-    (Encoding::Sint, 5, 1),
+    (Encoding::Uint, TexelFormat::INTEGER_NUMBERS[0], 0),
+    (Encoding::Sint, TexelFormat::INTEGER_NUMBERS[1], 1),
     (Encoding::Sfloat, 7, 2),
     (Encoding::Ufloat, 7, 2),
     (Encoding::Srgb, 9, 0),
 ];
 
 impl TexelFormat {
+    /// GCN's data format for four channels of a byte each.
+    pub const FOUR_BYTES: u32 = 10;
+    /// GCN's number formats for unsigned and signed integers.
+    pub const INTEGER_NUMBERS: [u32; 2] = [4, 5];
+    /// This far below each of those is the one that gives the same integers as floats.
+    pub const SCALED_BELOW_INTEGER: u32 = 2;
+
     /// Gives nothing for a format that does not exist.
     pub fn new(generation: Generation, format: Format) -> Option<Self> {
         let &(_, data, uint) = LAYOUTS

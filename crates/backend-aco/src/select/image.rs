@@ -5,7 +5,6 @@ use machine_ir::{Effects, Operand};
 use smallvec::SmallVec;
 
 use super::emit::Operands;
-
 use super::memory::{self, atomic_kind, data_type};
 use super::source::{Selected, Word};
 use super::{Selector, Words};
@@ -26,9 +25,30 @@ pub(super) struct ImageOp {
     pub(super) dim: Dim,
     pub(super) channels: u8,
     pub(super) access: AccessFlags,
-    pub(super) image: Value,
+    pub(super) descriptor: Operands,
     /// The sampler, or the data to store.
     pub(super) second: Operands,
+}
+
+impl ImageOp {
+    fn effects(&self) -> Effects {
+        let (op, kind) = (self.op, self.op.kind());
+        let has_derivatives = matches!(kind, Kind::Sample | Kind::Plain)
+            && op.has(Flags::SAMPLER)
+            && !op.has(Flags::LEVEL | Flags::LEVEL_ZERO | Flags::GRADIENTS);
+        match has_derivatives {
+            true => Effects::SEES_LANES,
+            false => effects(self.access, kind),
+        }
+    }
+
+    /// A gather gives four texels, all from the one channel that it names.
+    fn written_channels(&self) -> u8 {
+        match self.op.kind() {
+            Kind::Gather => ALL_CHANNELS,
+            _ => self.channels,
+        }
+    }
 }
 
 /// An image is ordered as device memory is.
@@ -108,6 +128,11 @@ impl Selector<'_> {
         image.dim == ir_core::Dim::D1 && self.isa.generation() == Generation::Gfx9
     }
 
+    pub(super) fn image_descriptor(&mut self, slot: Value) -> Operands {
+        let descriptor = self.descriptor_dwords(&self.layout.images, slot, 0, 8);
+        Operands::from_elem(self.operand(descriptor), 1)
+    }
+
     /// Emits an image instruction, and gives its four channels. Those left out are undefined.
     pub(super) fn emit_image(
         &mut self,
@@ -115,66 +140,44 @@ impl Selector<'_> {
         addresses: &[Word],
         returns: bool,
     ) -> Words {
-        let ImageOp {
-            op,
-            dim,
-            channels,
-            access,
-            ..
-        } = image;
-        let kind = op.kind();
-        let descriptor = self.descriptor_dwords(&self.layout.images, image.image, 0, 8);
-        let mut operands = Operands::from_elem(self.operand(descriptor), 1);
-        operands.extend(if image.second.is_empty() {
-            Operands::from_elem(Operand::UNDEFINED, 1)
-        } else {
-            image.second
+        let (kind, written) = (image.op.kind(), image.written_channels());
+        let opcode = Opcode::machine(image.op, image.effects()).with(isa::Image {
+            dim: image.dim,
+            channels: image.channels,
+            unnormalized: matches!(kind, Kind::Load(_) | Kind::Store(_) | Kind::Atomic(_)),
+            d16: false,
+            cache: self.cache(image.access, kind),
         });
-        let named = self.isa.image_address_operands(op, addresses.len() as u8);
+        let mut operands = image.descriptor;
+        let first_data = operands.len();
+        match image.second.is_empty() {
+            true => operands.push(Operand::UNDEFINED),
+            false => operands.extend(image.second),
+        }
+        let named = self
+            .isa
+            .image_address_operands(image.op, addresses.len() as u8);
         let (singles, run) = addresses.split_at(usize::from(named) - 1);
         for words in singles.chunks(1).chain([run]) {
             self.push_run(&mut operands, VGPR, words);
         }
 
-        let written = if kind == Kind::Gather {
-            ALL_CHANNELS
-        } else {
-            channels
-        };
         let mut results = Operands::new();
         let count = if returns { written.count_ones() } else { 0 };
-        let mut words = self
-            .push_new_run(&mut results, VGPR, count as usize)
-            .into_iter();
+        let words = self.push_new_run(&mut results, VGPR, count as usize);
         if let (Kind::Atomic(_), Some(first)) = (kind, results.first_mut()) {
-            *first = first.tied(1);
+            *first = first.tied(first_data);
         }
-        let has_derivatives = matches!(kind, Kind::Sample | Kind::Plain)
-            && op.has(Flags::SAMPLER)
-            && !op.has(Flags::LEVEL | Flags::LEVEL_ZERO | Flags::GRADIENTS);
-        let effects = if has_derivatives {
-            Effects::SEES_LANES
-        } else {
-            effects(access, kind)
-        };
-        let unnormalized = matches!(kind, Kind::Load(_) | Kind::Store(_) | Kind::Atomic(_));
-        let mods = isa::Image {
-            dim,
-            channels,
-            unnormalized,
-            d16: false,
-            cache: self.cache(access, kind),
-        };
-        self.out
-            .push(Opcode::machine(op, effects).with(mods), &results, &operands);
-        (0..4)
-            .map(|channel| {
-                (written >> channel & 1 != 0)
-                    .then(|| words.next())
-                    .flatten()
-                    .unwrap_or(Word::Undefined)
-            })
-            .collect()
+        self.out.push(opcode, &results, &operands);
+
+        let mut channels = Words::from_elem(Word::Undefined, 4);
+        for (channel, word) in (0..4)
+            .filter(|channel| written >> channel & 1 != 0)
+            .zip(words)
+        {
+            channels[channel] = word;
+        }
+        channels
     }
 
     /// Some of the width, height, depth or layers, and levels.
@@ -185,19 +188,15 @@ impl Selector<'_> {
         level: Word,
         channels: u8,
     ) -> Words {
-        let (op, dim) = (Op::image_get_resinfo, self.image_dim(image, false));
-        self.emit_image(
-            ImageOp {
-                op,
-                dim,
-                channels,
-                access: AccessFlags::READ_ONLY,
-                image: slot,
-                second: Operands::new(),
-            },
-            &[level],
-            true,
-        )
+        let instruction = ImageOp {
+            op: Op::image_get_resinfo,
+            dim: self.image_dim(image, false),
+            channels,
+            access: AccessFlags::READ_ONLY,
+            descriptor: self.image_descriptor(slot),
+            second: Operands::new(),
+        };
+        self.emit_image(instruction, &[level], true)
     }
 
     fn image_size(&mut self, image: ImageAccess, args: &ImageArgs, wanted: u8) -> Words {
@@ -221,7 +220,9 @@ impl Selector<'_> {
         let field = ImageFields::of(self.isa.generation()).last_level;
         let dword = self.descriptor_dwords(&self.layout.images, slot, field.dword() as u32, 1);
         let logarithm = self.bit_field(true, dword.into(), field.shift(), field.width(), false);
-        self.binary(true, Ir::Shl, 1.into(), logarithm).word
+        // An empty slot has no samples. Any other has its shape in this dword.
+        let is_bound = self.binary(true, Ir::UMin, dword.into(), 1.into());
+        self.binary(true, Ir::Shl, is_bound, logarithm).word
     }
 
     /// A load, a store or an atomic.
@@ -275,19 +276,15 @@ impl Selector<'_> {
             .iter()
             .copied()
             .find(is_wanted)?;
-        let dim = self.image_dim(image, true);
-        Some(self.emit_image(
-            ImageOp {
-                op,
-                dim,
-                channels,
-                access: image.access,
-                image: args.image,
-                second,
-            },
-            &addresses,
-            returns,
-        ))
+        let instruction = ImageOp {
+            op,
+            dim: self.image_dim(image, true),
+            channels,
+            access: image.access,
+            descriptor: self.image_descriptor(args.image),
+            second,
+        };
+        Some(self.emit_image(instruction, &addresses, returns))
     }
 
     /// `count` is how many dwords it returns.

@@ -78,6 +78,8 @@ struct ImageAccess<'a> {
     generation: Generation,
     dim: Dim,
     view: ImageView,
+    /// Whether the descriptor asks for its integers as floats.
+    is_scaled: bool,
     registers: AddressRegisters,
 }
 
@@ -89,7 +91,9 @@ impl<'a> ImageAccess<'a> {
         if descriptor.0[3] == 0 {
             return Ok(None);
         }
-        let view = descriptor
+        let unscaled = descriptor.unscaled(generation);
+        let view = unscaled
+            .unwrap_or(descriptor)
             .view(generation)
             .filter(|view| view.image.check().is_ok());
         let (Some(view), Some(shape)) = (view, descriptor.dim(generation)) else {
@@ -119,11 +123,15 @@ impl<'a> ImageAccess<'a> {
             set.insert(span);
         }
         wave.check_late_operands(&set)?;
+        if unscaled.is_some() && inst.op.kind() != Kind::Gather {
+            return Err(Fault::Unsupported("scaled formats, except in a gather"));
+        }
         Ok(Some(Self {
             inst,
             generation,
             dim,
             view,
+            is_scaled: unscaled.is_some(),
             registers,
         }))
     }
@@ -154,7 +162,8 @@ impl<'a> ImageAccess<'a> {
         if self.dim == Dim::Cube {
             if self.generation == Generation::Gfx8 {
                 // gfx8 clamps the cube and the face as one number.
-                layer = layer.max(0.0);
+                let cubes = self.view.image.layers / 6;
+                layer = layer.clamp(0.0, CUBE_STRIDE * (cubes - 1) as f32 + 5.0);
             }
             // Coordinates on a face run from 1 to 2.
             position = cube::direction(
@@ -203,6 +212,14 @@ impl<'a> ImageAccess<'a> {
         }
     }
 
+    /// gfx8 gathers integers from the nearest texel on, and not from the linear filter's first.
+    fn gathers_from_nearest(&self) -> bool {
+        self.generation == Generation::Gfx8
+            && self.inst.op.kind() == Kind::Gather
+            && self.view.image.format.numeric() != Numeric::Float
+            && !self.is_scaled
+    }
+
     fn filter(&self, texture: Texture, sampler: &Sampler, wave: &Wave, lane: usize) -> Texel {
         let addresses = self.addresses(wave, lane);
         let (mut lookup, lod) = (
@@ -213,18 +230,16 @@ impl<'a> ImageAccess<'a> {
             Kind::Sample => texture.sample(sampler, &lookup, lod),
             Kind::Gather => {
                 let level = (texture.level(sampler, lod) + 0.5) as u32;
-                if self.generation == Generation::Gfx8
-                    && texture.image.format.numeric() != Numeric::Float
-                {
+                if self.gathers_from_nearest() {
                     lookup =
                         self.lookup(&half_a_texel_on(addresses, texture.image, sampler, level));
                 }
-                texture.gather(
-                    sampler,
-                    &lookup,
-                    level,
-                    self.inst.mods.image().channels.trailing_zeros() as usize,
-                )
+                let channel = self.inst.mods.image().channels.trailing_zeros() as usize;
+                let texels = texture.gather(sampler, &lookup, level, channel);
+                match self.is_scaled {
+                    true => texels.map(|integer| (integer as i32 as f32).to_bits()),
+                    false => texels,
+                }
             }
             _ => [
                 texture.level(sampler, lod),
@@ -237,7 +252,6 @@ impl<'a> ImageAccess<'a> {
     }
 }
 
-/// gfx8 gathers integers from the nearest texel on, and not from the linear filter's first.
 fn half_a_texel_on(
     mut addresses: Addresses,
     image: &Image,
@@ -338,6 +352,12 @@ impl Memory<'_> {
         if access.inst.op.kind() == Kind::Gather && SAMPLER_TRUNCATE.is_set(&descriptor.0) {
             return Err(Fault::invalid(
                 "a gather picks other texels if its sampler truncates coordinates",
+            ));
+        }
+        let has_bytes = access.view.image.format.layout.widths() == [8; 4];
+        if access.gathers_from_nearest() && access.dim == Dim::Cube && has_bytes {
+            return Err(Fault::invalid(
+                "gfx8 gathers wrongly at the seams of a cube of four 8-bit integers",
             ));
         }
         sampler.unnormalized |= access.inst.mods.image().unnormalized;
