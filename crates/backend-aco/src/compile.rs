@@ -10,7 +10,9 @@ use crate::finish::{self, Kernel};
 use crate::float_modes::FloatModes;
 use crate::graphics::Plan;
 use crate::isa::{Isa, Workgroup};
-use crate::limits::{ARGUMENT_BYTES, INVOCATIONS, SCRATCH_BYTES, SHARED_BYTES};
+use crate::limits::{
+    ARGUMENT_BYTES, INVOCATIONS, NEAR_ARGUMENT_BYTES, SCRATCH_BYTES, SHARED_BYTES,
+};
 use crate::lower::{Frame, lower, switch_float_modes};
 use crate::machine::{self, SGPR, VGPR};
 use crate::options::Options;
@@ -71,6 +73,7 @@ fn run(mut shader: Shader, options: &Options, pipeline: &mut Pipeline) -> Result
     }
     let arguments = ArgumentLayout::new(target, interface);
     INVOCATIONS.check(function.env.invocations(), target)?;
+    NEAR_ARGUMENT_BYTES.check(arguments.samplers.offset, target)?;
     ARGUMENT_BYTES.check(arguments.bytes, target)?;
 
     let tuning = tuning(isa, options.unchecked, interface.stage);

@@ -45,7 +45,7 @@ impl regalloc::Target for Registers {
             _ => RegisterFile {
                 allocatable: RegSet::below(Isa::MAX_VGPRS),
                 on_request: RegSet::EMPTY,
-                can_swap: self.isa.has(Op::v_swap_b32),
+                can_swap: true,
             },
         }
     }

@@ -36,11 +36,20 @@ pub(crate) fn compile_stage(
     options: Options,
     build: impl FnOnce(&mut Builder),
 ) -> Result<Compiled, Error> {
+    let interface = Interface {
+        stage,
+        ..interface()
+    };
+    compile_with(interface, options, build)
+}
+
+pub(crate) fn compile_with(
+    interface: Interface,
+    options: Options,
+    build: impl FnOnce(&mut Builder),
+) -> Result<Compiled, Error> {
     let shader = Shader {
-        interface: Interface {
-            stage,
-            ..interface()
-        },
+        interface,
         function: function(options.wave, build),
         debug: DebugInfo::default(),
     };

@@ -19,7 +19,7 @@ impl Lowering<'_> {
             }
             Step::Swap { class, a, b } => {
                 let [a, b] = [a, b].map(|reg| register(class.file(), reg));
-                self.emit(Op::v_swap_b32, &[a, b], &[b, a]);
+                self.swap(a, b);
             }
             Step::Constant {
                 class, to, bits, ..
@@ -33,6 +33,17 @@ impl Lowering<'_> {
             Step::Reload { class, to, from } => {
                 self.transfer(class, register(class.file(), to), from, false)
             }
+        }
+    }
+
+    /// Three `xor`s cost gfx8 far less than a trip through scratch, which it would need if no
+    /// register were free.
+    fn swap(&mut self, a: Operand, b: Operand) {
+        if self.isa.has(Op::v_swap_b32) {
+            return self.emit(Op::v_swap_b32, &[a, b], &[b, a]);
+        }
+        for to in [a, b, a] {
+            self.emit(Op::v_xor_b32, &[to], &[a, b]);
         }
     }
 

@@ -140,7 +140,7 @@ impl Selector<'_> {
         Address { operands, memory }
     }
 
-    fn scalar_operand(&mut self, word: Word) -> Operand {
+    pub(super) fn scalar_operand(&mut self, word: Word) -> Operand {
         let word = self.in_sgpr(word);
         self.operand(word)
     }

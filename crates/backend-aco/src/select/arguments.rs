@@ -18,6 +18,9 @@ use crate::machine::{Opcode, S1, SGPR, alignment, scalar_class};
 
 /// The most dwords that are all fetched at the start.
 const PRELOAD_DWORDS: usize = 56;
+/// The most of those that are buffer descriptors. These stay in SGPRs until their last use, beside
+/// whatever the shader loads through them.
+const PRELOAD_BUFFER_DWORDS: usize = 28;
 const WIDEST_LOAD: u32 = 16;
 pub(super) const DESCRIPTOR_DWORDS: u32 = 4;
 
@@ -66,15 +69,14 @@ pub(super) fn scalar_load(dwords: u32, from_buffer: bool) -> (Op, u32) {
 impl Selector<'_> {
     /// Fetches what the entry block has been said to want, if those `wanted` dwords are few.
     pub(super) fn preload_arguments(&mut self, wanted: usize) {
-        self.arguments.is_preloaded = wanted <= PRELOAD_DWORDS;
+        let table_dwords = self.layout.buffers.slots.len() * DESCRIPTOR_DWORDS as usize;
+        let table = self.arguments.dwords[..table_dwords].iter();
+        let has_few_buffers =
+            table.filter(|it| it.wanted_in != Block::NONE).count() <= PRELOAD_BUFFER_DWORDS;
+        self.arguments.is_preloaded = has_few_buffers && wanted <= PRELOAD_DWORDS;
         if !self.arguments.is_preloaded {
             // Buffers are what loops use. The optimiser has placed the push constants.
-            let buffers = self.layout.buffers.slots.len() * DESCRIPTOR_DWORDS as usize;
-            let kept = if buffers <= PRELOAD_DWORDS / 2 {
-                buffers
-            } else {
-                0
-            };
+            let kept = if has_few_buffers { table_dwords } else { 0 };
             for argument in &mut self.arguments.dwords[kept..] {
                 argument.wanted_in = Block::NONE;
             }
@@ -233,11 +235,14 @@ impl Selector<'_> {
         dwords: u32,
         effects: Effects,
     ) {
-        let mut opcode = Opcode::machine(scalar_load(dwords, false).0, effects);
+        let (op, _) = scalar_load(dwords, false);
+        let mut opcode = Opcode::machine(op, effects);
         let mut operands = Operands::from_elem(self.operand(self.arguments.pointer), 1);
         match offset {
-            Word::Const(offset) => opcode = opcode.with(Memory::at(offset as i32)),
-            _ => operands.push(self.operand(offset)),
+            Word::Const(offset) if self.isa.offset_range(op).contains(&(offset as i32)) => {
+                opcode = opcode.with(Memory::at(offset as i32))
+            }
+            _ => operands.push(self.scalar_operand(offset)),
         }
         self.out.push(opcode, results, &operands);
     }

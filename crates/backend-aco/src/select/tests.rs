@@ -1,14 +1,17 @@
 //! Each combination where it applies, and a near miss where it must not.
 
 use ir_core::{
-    Access, AccessFlags, Array, Builder, Dim, Hint, ImageAccess, ImageArgs, ImageFlags, Op as Ir,
-    Space, Type, Value, build,
+    Access, AccessFlags, Array, BindingKind, Builder, Dim, Hint, ImageAccess, ImageArgs,
+    ImageFlags, Op as Ir, Space, Type, Value, build,
 };
 
+use crate::Options;
 use crate::Target::{self, Gfx803, Gfx900, Gfx1030, Gfx1100};
 use crate::isa::Format;
 use crate::isa::Op::{self, *};
-use crate::testing::{instructions, opcodes, output, try_compile, uniform, varying, when};
+use crate::testing::{
+    compile_with, instructions, interface, opcodes, output, try_compile, uniform, varying, when,
+};
 
 /// The code that stores a function of three divergent values.
 fn of_three(target: Target, f: impl FnOnce(&mut Builder, [Value; 3]) -> Value) -> Vec<Op> {
@@ -307,4 +310,46 @@ fn only_a_gather_turns_off_its_samplers_truncation() {
     };
     assert_eq!(masks(Ir::ImageGather), [!(1 << 27)]);
     assert!(masks(Ir::ImageSampleLod).is_empty());
+}
+
+#[test]
+fn many_buffer_descriptors_are_fetched_where_they_are_used() {
+    let loads_before_branch = |buffers: u32| {
+        let mut interface = interface();
+        for _ in 1..buffers {
+            interface = interface.with_binding(BindingKind::StorageBuffer, true);
+        }
+        let compiled = compile_with(interface, Options::new(Gfx1100), |b| {
+            let id = b.local_id(0);
+            let is_low = b.ult(id, 9);
+            when(b, is_low, |b| {
+                (0..buffers).for_each(|slot| b.store(Access::new(Space::Buffer, 4), slot, 0, id));
+            });
+        });
+        let compiled = compiled.unwrap();
+        let ops = compiled.code().unwrap().lines().map(|line| line.inst.op);
+        ops.take_while(|&op| op != v_cmpx_gt_u32)
+            .any(|op| op.format() == Format::Smem)
+    };
+    assert_eq!([7, 8].map(loads_before_branch), [true, false]);
+}
+
+#[test]
+fn gfx8_swaps_registers_without_scratch() {
+    let code = opcodes(Gfx803, |b| {
+        let variables = [0, 1].map(|index| {
+            let (variable, start) = (b.variable(Type::I32), varying(b, index));
+            b.write(variable, start);
+            variable
+        });
+        b.begin_loop(Hint::Keep);
+        let [first, second] = variables.map(|variable| b.read(variable));
+        output(b, 0, first);
+        b.write(variables[0], second);
+        b.write(variables[1], first);
+        let is_done = build!(b, (ieq {varying(b, 2)} 0));
+        b.break_if(is_done);
+        b.end_loop();
+    });
+    assert_eq!(count(&code, v_xor_b32), 3);
 }
