@@ -295,31 +295,9 @@ impl Writer<'_> {
         let count = format.channels().count_ones() as usize;
         let mut values = [Operand::NONE; 4];
         for (value, channel) in values.iter_mut().zip(channels).take(count) {
-            *value = if channel.is_some() {
-                channel
-            } else {
-                self.temporary()
-            };
-            if !channel.is_some() {
-                self.code
-                    .push(Inst::new(Op::v_mov_b32, &[*value], &[Operand::ZERO]));
-            }
+            *value = self.or_zero(channel);
         }
-        // The hardware does not clamp 16-bit integers to narrower channels.
-        for (&value, &width) in values
-            .iter()
-            .zip(stored.layout.widths())
-            .filter(|(_, width)| **width < 16)
-        {
-            match format {
-                ExportFormat::Uint16 => self.limit(Op::v_min_u32, value, (1 << width) - 1),
-                ExportFormat::Sint16 => {
-                    self.limit(Op::v_min_i32, value, (1 << (width - 1)) - 1);
-                    self.limit(Op::v_max_i32, value, -1 << (width - 1));
-                }
-                _ => {}
-            }
-        }
+        self.clamp_integers(values, stored, format);
         let pack = match format {
             ExportFormat::Float16 => {
                 // Packing truncates, so round first.
@@ -339,6 +317,32 @@ impl Writer<'_> {
                 .map(|pair| Inst::new(pack, &pair[..1], pair)),
         );
         [values[0], values[2], Operand::NONE, Operand::NONE]
+    }
+
+    /// A channel that the shader does not write is exported as zero.
+    fn or_zero(&mut self, channel: Operand) -> Operand {
+        if channel.is_some() {
+            return channel;
+        }
+        let zero = self.temporary();
+        self.code
+            .push(Inst::new(Op::v_mov_b32, &[zero], &[Operand::ZERO]));
+        zero
+    }
+
+    /// The hardware does not clamp 16-bit integers to narrower channels.
+    fn clamp_integers(&mut self, values: [Operand; 4], stored: Format, format: ExportFormat) {
+        for (value, &width) in values.into_iter().zip(stored.layout.widths()) {
+            match format {
+                _ if width >= 16 => {}
+                ExportFormat::Uint16 => self.limit(Op::v_min_u32, value, (1 << width) - 1),
+                ExportFormat::Sint16 => {
+                    self.limit(Op::v_min_i32, value, (1 << (width - 1)) - 1);
+                    self.limit(Op::v_max_i32, value, -1 << (width - 1));
+                }
+                _ => {}
+            }
+        }
     }
 
     /// From gfx11, an even lane exports the first source of both pixels of its pair, and an odd lane

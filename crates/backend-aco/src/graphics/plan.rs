@@ -1,8 +1,7 @@
 //! Works out from a shader's code what the hardware must give it, and where its outputs go.
 
 use ir_core::{
-    Function, Imm, Interface, Interpolation, Op, Port, PortKind, SampleAt, Space, Stage, Traits,
-    Varying,
+    Function, Imm, Interface, Interpolation, Op, Port, PortKind, SampleAt, Stage, Traits, Varying,
 };
 
 use super::launch::*;
@@ -61,12 +60,9 @@ impl Uses {
                 }
                 (Op::Demote, _) => uses.demotes = true,
                 (Op::SamplePosition, _) => uses.has_sample_positions = true,
-                (Op::Store | Op::Atomic, _) => {
-                    uses.writes_memory |= inst.access().is_some_and(|it| it.space != Space::Private)
-                }
-                (Op::ImageStore | Op::ImageAtomic, _) => uses.writes_memory = true,
                 _ => {}
             }
+            uses.writes_memory |= inst.writes_shared_state();
             uses.reads_other_lanes |= inst.op.is(Traits::LANES)
                 && !matches!(inst.op, Op::Demote | Op::IsHelper | Op::Barrier);
         }

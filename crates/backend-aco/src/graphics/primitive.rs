@@ -4,7 +4,8 @@
 use super::launch::{GraphicsLaunch, Parameter, UserData, VertexLaunch};
 use super::plan::Plan;
 use crate::isa::{
-    Export, Fence, Field, Generation, Inst, Isa, Memory, Op, Operand, Scope, Wave, field,
+    Export, Fence, Field, Generation, Inst, Isa, Memory, Op, Operand, SCALAR_FIELD_WIDTH, Scope,
+    Wave, field,
 };
 use crate::select::coherent_policy;
 
@@ -33,10 +34,10 @@ fn enable(isa: Isa, shift: i32) -> Vec<Inst> {
     match (isa.wave, shift) {
         (Wave::W32, 0) => vec![mask(GraphicsLaunch::WAVE_INFO)],
         (Wave::W32, _) => vec![shifted(Op::s_lshr_b32, shift), mask(SPARE)],
-        // Only a field's width can be 64. It is in bits 16 to 22, above an offset that stays zero.
+        // Only a field's width can be 64. The offset below it stays zero.
         (Wave::W64, _) => {
             vec![
-                shifted(Op::s_lshl_b32, 16 - shift),
+                shifted(Op::s_lshl_b32, SCALAR_FIELD_WIDTH.shift() as i32 - shift),
                 Inst::new(Op::s_bfe_u64, &[Operand::EXEC], &[Operand::int(-1), SPARE]),
             ]
         }
@@ -76,7 +77,7 @@ fn store_primitive_id(plan: &Plan, vertex: &VertexLaunch, id: Operand) -> Vec<In
         let extract = Inst::new(Op::s_bfe_u32, &[to], &[from, Operand::LITERAL]);
         [
             Inst {
-                literal: field.shift() | field.width() << 16,
+                literal: field.shift() | SCALAR_FIELD_WIDTH.place(field.width()),
                 ..extract
             },
             Inst::new(

@@ -28,65 +28,65 @@ pub(super) fn prolog(
     vertex: &VertexLaunch,
     inputs: &[VertexInput],
 ) -> Result<Part, LinkError> {
-    let input_of = |attribute: &AttributeRegisters| {
-        let input = inputs
-            .iter()
-            .find(|input| input.location == attribute.location);
-        match input.ok_or(LinkError::MissingAttribute(attribute.location))? {
-            input if input.format.encoding == Encoding::Srgb => {
-                Err(LinkError::Format(input.format))
-            }
-            input => Ok((*attribute, *input)),
-        }
-    };
-    let attributes = vertex
-        .attributes
-        .iter()
-        .map(input_of)
-        .collect::<Result<Vec<_>, _>>()?;
+    let attributes = (vertex.attributes.iter())
+        .map(|attribute| Ok((*attribute, input_at(attribute.location, inputs)?)))
+        .collect::<Result<Vec<_>, LinkError>>()?;
     let isa = launch.isa();
-    let first_free = Operand::sgpr(launch.start_sgprs().next_multiple_of(4) as u16);
     let mut code = Vec::new();
     if vertex.is_primitive_shader {
         code.extend(enable_vertices(isa));
     }
-    for (batch, attributes) in (0..).step_by(BATCH).zip(attributes.chunks(BATCH)) {
-        let descriptor = |index: usize| first_free.offset(4 * index as u16);
-        for index in 0..attributes.len() {
-            let load = Inst::new(
-                Op::s_load_b128,
-                &[descriptor(index)],
-                &[launch.sgpr(UserData::Arguments)],
-            );
-            code.push(load.with(Memory::at(
-                (vertex.attribute_descriptors + DESCRIPTOR_BYTES * (batch + index) as u32) as i32,
-            )));
-        }
-        code.extend(
-            attributes
-                .iter()
-                .flat_map(|(attribute, input)| index(launch, vertex, attribute, input)),
-        );
-        code.extend(
-            attributes
-                .iter()
-                .enumerate()
-                .map(|(index, (attribute, _))| fetch(attribute, descriptor(index))),
-        );
+    for (first, batch) in (0..).step_by(BATCH).zip(attributes.chunks(BATCH)) {
+        code.extend(fetch_batch(launch, vertex, first, batch));
     }
-    for (attribute, input) in attributes
-        .iter()
-        .filter(|_| isa.generation() == Generation::Gfx8)
-    {
-        code.extend(sign_two_bit_alpha(attribute, input.format));
+    if isa.generation() == Generation::Gfx8 {
+        for (attribute, input) in &attributes {
+            code.extend(sign_two_bit_alpha(attribute, input.format));
+        }
     }
     code.extend(settle(isa));
-    code.push(Inst::new(
-        Op::s_setpc_b64,
-        &[],
-        &[launch.sgpr(UserData::NextPart)],
-    ));
+    let shader = launch.sgpr(UserData::NextPart);
+    code.push(Inst::new(Op::s_setpc_b64, &[], &[shader]));
     Part::new(isa, "prolog", code, false)
+}
+
+fn input_at(location: u8, inputs: &[VertexInput]) -> Result<VertexInput, LinkError> {
+    match inputs.iter().find(|input| input.location == location) {
+        None => Err(LinkError::MissingAttribute(location)),
+        Some(input) if input.format.encoding == Encoding::Srgb => {
+            Err(LinkError::Format(input.format))
+        }
+        Some(input) => Ok(*input),
+    }
+}
+
+/// Fetches the attributes from number `first` on. Their indices are computed while their
+/// descriptors load.
+fn fetch_batch(
+    launch: &GraphicsLaunch,
+    vertex: &VertexLaunch,
+    first: u32,
+    batch: &[(AttributeRegisters, VertexInput)],
+) -> Vec<Inst> {
+    let first_free = launch.start_sgprs().next_multiple_of(4) as u16;
+    let descriptors = (first_free..)
+        .step_by(4)
+        .map(Operand::sgpr)
+        .take(batch.len());
+    let arguments = launch.sgpr(UserData::Arguments);
+    let mut code = Vec::new();
+    for (number, descriptor) in (first..).zip(descriptors.clone()) {
+        let offset = vertex.attribute_descriptors + DESCRIPTOR_BYTES * number;
+        let load = Inst::new(Op::s_load_b128, &[descriptor], &[arguments]);
+        code.push(load.with(Memory::at(offset as i32)));
+    }
+    for (attribute, input) in batch {
+        code.extend(index(launch, vertex, attribute, input));
+    }
+    for ((attribute, _), descriptor) in batch.iter().zip(descriptors) {
+        code.push(fetch(attribute, descriptor));
+    }
+    code
 }
 
 /// Puts an attribute's index in its first register.

@@ -91,3 +91,6 @@ impl Field {
         self.dword as usize
     }
 }
+
+/// The place of the width in the operand of `s_bfe`. The offset is in its lowest bits.
+pub const SCALAR_FIELD_WIDTH: Field = field(16, 7);

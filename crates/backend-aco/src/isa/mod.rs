@@ -28,7 +28,7 @@ mod tests;
 mod texel_format;
 mod wait;
 
-pub use bits::{Field, bit, field};
+pub use bits::{Field, SCALAR_FIELD_WIDTH, bit, field};
 pub use check::Illegal;
 pub use decode::DecodeError;
 pub use descriptor::{BufferDescriptor, BufferFields};

@@ -47,31 +47,16 @@ impl Lowering<'_> {
             true => [last - 1, last].map(|index| result(placed, index)),
             false => [0, 1].map(|index| self.frame.whole_wave.offset(index)),
         };
-        let identity = constant_bits(&placed.operands[1]);
         let mut totals = Totals {
             op,
-            identity,
+            identity: constant_bits(&placed.operands[1]),
             current: input,
             total,
             spare,
             scalar,
         };
         if !is_full {
-            self.emit(MaskOp::OrSaveExec.op(wave), &[saved], &[Operand::int(-1)]);
-            let mut filler = Operand::LITERAL;
-            if !self.isa.has_long_literals()
-                && Operand::inline(identity.into(), Type::B32).is_none()
-            {
-                self.load_constant(total, identity);
-                filler = total;
-            }
-            self.emit_with_constant(
-                Op::v_cndmask_b32,
-                &[total],
-                &[filler, input, saved],
-                identity,
-            );
-            totals.current = total;
+            self.switch_on_every_lane(&mut totals, saved);
         }
         match lanes {
             Combined::Cluster(size) => self.reduce_clusters(&mut totals, size),
@@ -103,6 +88,35 @@ impl Lowering<'_> {
                 &[totals.current, Operand::int(63)],
             ),
         }
+    }
+
+    /// Saves EXEC, and starts the lanes that were off at the identity.
+    fn switch_on_every_lane(&mut self, totals: &mut Totals, saved: Operand) {
+        let Totals {
+            identity,
+            current,
+            total,
+            ..
+        } = *totals;
+        self.emit(
+            MaskOp::OrSaveExec.op(self.isa.wave),
+            &[saved],
+            &[Operand::int(-1)],
+        );
+        let is_inline = Operand::inline(identity.into(), Type::B32).is_some();
+        let filler = if is_inline || self.isa.has_long_literals() {
+            Operand::LITERAL
+        } else {
+            self.load_constant(total, identity);
+            total
+        };
+        self.emit_with_constant(
+            Op::v_cndmask_b32,
+            &[total],
+            &[filler, current, saved],
+            identity,
+        );
+        totals.current = total;
     }
 
     /// `total = op(other, current)`

@@ -4,7 +4,7 @@ use ir_core::{Op as Ir, Type, Value};
 
 use super::Selector;
 use super::source::{Field, Shape, Source, Word};
-use crate::isa::{Op, Part};
+use crate::isa::{Op, Part, SCALAR_FIELD_WIDTH};
 
 fn part_at(offset: u32, count: u32) -> Option<Part> {
     match (offset, count) {
@@ -96,7 +96,7 @@ impl Selector<'_> {
             (0, _, false) => self.binary(is_scalar, Ir::And, source, ((1 << count) - 1).into()),
             _ if is_scalar => self.salu(
                 if signed { Op::s_bfe_i32 } else { Op::s_bfe_u32 },
-                &[source, (offset | count << 16).into()],
+                &[source, (offset | SCALAR_FIELD_WIDTH.place(count)).into()],
             ),
             _ => self.valu(
                 if signed { Op::v_bfe_i32 } else { Op::v_bfe_u32 },
@@ -144,8 +144,13 @@ impl Selector<'_> {
                 return packed;
             }
             // Each byte of the selector picks one of the second operand's (0 to 3) or the first's.
-            let run = if bits == 8 { 0 } else { 0x0100 };
-            let place = |first: u32| run + first * if bits == 8 { 1 } else { 0x0101 };
+            let place = |byte: u32| {
+                if bits == 8 {
+                    byte
+                } else {
+                    byte | (byte + 1) << 8
+                }
+            };
             let selector = place(low_at / 8) | place(4 + high_at / 8) << bits;
             return self.valu(
                 Op::v_perm_b32,

@@ -4,7 +4,7 @@ use ir_core::{Op as Ir, Type, Value};
 
 use super::Selector;
 use super::source::{Source, Word};
-use crate::isa::{Op, Valu};
+use crate::isa::{Op, SCALAR_FIELD_WIDTH, Valu};
 use crate::machine::{S1, SGPR};
 
 /// The scalar and vector opcodes of an op that is one instruction on both units.
@@ -74,44 +74,44 @@ impl Selector<'_> {
             }
             (Ir::BitCount, true) => self.salu(Op::s_bcnt1_i32_b32, &[a]),
             (Ir::BitCount, false) => self.valu(Op::v_bcnt_u32_b32, &[a, 0.into()]),
-            (Ir::FindMsb, _) => {
-                // "None" is all ones, which the `xor` spoils and the `or` with the sign restores.
-                let zeros = self.either(is_scalar, [Op::s_clz_i32_u32, Op::v_clz_i32_u32], &[a]);
-                let position = self.binary(is_scalar, Ir::Xor, zeros, 31.into());
-                if self.ir.facts(args[0]).min > 0 {
-                    return Some(position);
-                }
-                let sign = self.binary(is_scalar, Ir::SShr, zeros, 31.into());
-                self.binary(is_scalar, Ir::Or, position, sign)
-            }
+            (Ir::FindMsb, _) => self.find_msb(is_scalar, args[0]),
             (Ir::BitSelect, true) => {
                 let differences = self.binary(true, Ir::Xor, b, c);
                 let taken = self.binary(true, Ir::And, differences, a);
                 self.binary(true, Ir::Xor, taken, c)
             }
             (Ir::BitSelect, false) => self.valu(Op::v_bfi_b32, &sources),
-            (Ir::UBitField | Ir::SBitField, true) => {
-                let [offset, count] = [b, c].map(|it| self.scalar_and(it, 31));
-                let count = match count.word {
-                    Word::Const(count) => (count << 16).into(),
-                    _ => self.binary(true, Ir::Shl, count, 16.into()),
-                };
-                let control = self.binary(true, Ir::Or, offset, count);
-                self.salu(
-                    if inst.op == Ir::UBitField {
-                        Op::s_bfe_u32
-                    } else {
-                        Op::s_bfe_i32
-                    },
-                    &[a, control],
-                )
-            }
+            (Ir::UBitField, true) => self.scalar_bit_field(Op::s_bfe_u32, sources),
+            (Ir::SBitField, true) => self.scalar_bit_field(Op::s_bfe_i32, sources),
             (Ir::UBitField, false) => self.valu(Op::v_bfe_u32, &sources),
             (Ir::SBitField, false) => self.valu(Op::v_bfe_i32, &sources),
             (Ir::UDot4 | Ir::SDot4 | Ir::SUDot4, _) => self.dot(inst.op, sources),
             (op, _) if args.len() == 1 => self.either(is_scalar, plain_ops(op)?, &[a]),
             (op, _) => plain_ops(op).map(|_| self.binary(is_scalar, op, a, b))?,
         })
+    }
+
+    fn find_msb(&mut self, is_scalar: bool, value: Value) -> Source {
+        let ops = [Op::s_clz_i32_u32, Op::v_clz_i32_u32];
+        let zeros = self.either(is_scalar, ops, &[self.source(value)]);
+        let position = self.binary(is_scalar, Ir::Xor, zeros, 31.into());
+        if self.ir.facts(value).min > 0 {
+            return position;
+        }
+        // "None" is all ones, which the `xor` spoils and the `or` with the sign restores.
+        let sign = self.binary(is_scalar, Ir::SShr, zeros, 31.into());
+        self.binary(is_scalar, Ir::Or, position, sign)
+    }
+
+    /// The scalar unit takes a field's offset and width in one operand.
+    fn scalar_bit_field(&mut self, op: Op, [container, offset, width]: [Source; 3]) -> Source {
+        let [offset, width] = [offset, width].map(|it| self.scalar_and(it, 31));
+        let width = match width.word {
+            Word::Const(width) => SCALAR_FIELD_WIDTH.place(width).into(),
+            _ => self.binary(true, Ir::Shl, width, SCALAR_FIELD_WIDTH.shift().into()),
+        };
+        let control = self.binary(true, Ir::Or, offset, width);
+        self.salu(op, &[container, control])
     }
 
     pub(super) fn dot(&mut self, op: Ir, sources: [Source; 3]) -> Source {

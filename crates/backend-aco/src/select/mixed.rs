@@ -16,6 +16,23 @@ struct Half {
     neg: bool,
 }
 
+/// An operand of `v_fma_mix`, which takes each as an f32, or as an f16 from either half.
+struct MixedOperand {
+    word: Word,
+    is_f16: bool,
+    is_high: bool,
+    neg: bool,
+    abs: bool,
+}
+
+/// The normal f16 that equals an f32, if there is one.
+fn as_normal_half(bits: u32) -> Option<u32> {
+    let value = f32::from_bits(bits).into();
+    let half = float::encode(Type::I16, value);
+    let is_normal = half & float::exponent_mask(Type::I16) != 0;
+    (is_normal && float::decode(Type::I16, half) == value).then_some(half as u32)
+}
+
 impl Selector<'_> {
     fn half(&self, value: Value) -> Half {
         // Packed instructions have no absolute value.
@@ -146,8 +163,41 @@ impl Selector<'_> {
     /// The f16 that an f32 operand is converted from, if absorbing the conversion leaves it dead.
     fn unconverted(&self, value: Value) -> Option<Source> {
         let [half, ..] = self.absorbable(value, Ir::FConvert)?;
-
         (self.ir.ty(half) == Type::I16).then(|| self.float(half))
+    }
+
+    fn mixed_operand(&mut self, value: Value, may_be_literal: bool) -> MixedOperand {
+        let (inner, neg, abs) = self.strip_signs(value);
+        if let Some(half) = self.unconverted(inner) {
+            return MixedOperand {
+                word: half.as_high_half().map_or(half.word, Word::Temp),
+                is_f16: true,
+                is_high: half.as_high_half().is_some(),
+                neg: neg != (half.neg && !abs),
+                abs: abs || half.abs,
+            };
+        }
+        let (word, is_f16) = match self.source(inner).word {
+            // Assemblers take the literal of this instruction to be an f16.
+            word @ Word::Const(bits)
+                if isa::Operand::inline(bits.into(), isa::Type::F32).is_none() =>
+            {
+                match as_normal_half(bits)
+                    .filter(|_| may_be_literal && self.isa.has_long_literals())
+                {
+                    Some(half) => (Word::Const(half), true),
+                    None => (self.in_sgpr(word), false),
+                }
+            }
+            word => (word, false),
+        };
+        MixedOperand {
+            word,
+            is_f16,
+            is_high: false,
+            neg,
+            abs,
+        }
     }
 
     /// An f32 sum or product as a multiply-add that converts its f16 operands itself, and if
@@ -179,35 +229,15 @@ impl Selector<'_> {
             _ => &[0, 2],
         };
         mods.neg |= u8::from(matches!(inst.op, Ir::FMul | Ir::FSub)) << 2;
+        let mut has_half_literal = false;
         for (&index, &arg) in places.iter().zip(args) {
-            let (inner, mut neg, mut abs) = self.strip_signs(arg);
-            let mut word = self.source(inner).word;
-            if let Some(half) = self.unconverted(inner) {
-                mods.opsel_hi |= 1 << index;
-                mods.opsel |= u8::from(half.as_high_half().is_some()) << index;
-                word = half.as_high_half().map_or(half.word, Word::Temp);
-                (neg, abs) = (neg != (half.neg && !abs), abs || half.abs);
-            } else if let Word::Const(bits) = word
-                && isa::Operand::inline(bits.into(), isa::Type::F32).is_none()
-            {
-                // Assemblers take the literal of this instruction to be an f16.
-                let half = float::encode(Type::I16, f32::from_bits(bits).into());
-                let is_exact = float::decode(Type::I16, half) == f32::from_bits(bits).into()
-                    && half & float::exponent_mask(Type::I16) != 0;
-                let is_only_literal = sources
-                    .iter()
-                    .enumerate()
-                    .all(|(at, it)| it.constant().is_none() || mods.opsel_hi >> at & 1 == 0);
-                word = if is_exact && is_only_literal && self.isa.has_long_literals() {
-                    mods.opsel_hi |= 1 << index;
-                    Word::Const(half as u32)
-                } else {
-                    self.in_sgpr(word)
-                };
-            }
-            mods.neg ^= u8::from(neg) << index;
-            mods.abs |= u8::from(abs) << index;
-            sources[index] = word.into();
+            let operand = self.mixed_operand(arg, !has_half_literal);
+            mods.opsel_hi |= u8::from(operand.is_f16) << index;
+            mods.opsel |= u8::from(operand.is_high) << index;
+            mods.neg ^= u8::from(operand.neg) << index;
+            mods.abs |= u8::from(operand.abs) << index;
+            sources[index] = operand.word.into();
+            has_half_literal |= operand.is_f16 && sources[index].constant().is_some();
         }
         let op = if narrows && self.low_half.is_some() {
             Op::v_fma_mixhi_f16

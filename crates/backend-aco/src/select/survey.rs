@@ -86,10 +86,7 @@ impl<'a> Survey<'a> {
             for &value in function.contents(block) {
                 self.values[value].block = block;
                 let inst = &function[value];
-                let elements = match inst.op {
-                    Op::Extract => 1u8.unbounded_shl(inst.index() as u32),
-                    _ => u8::MAX,
-                };
+                let elements = inst.elements_read();
                 let absorbed = absorbed_by(inst.op);
                 for &arg in function.args(value) {
                     let usage = &mut self.values[arg];
