@@ -50,6 +50,8 @@ pub(crate) struct Transfer {
     pub(crate) direction: Direction,
     /// Whether a load or store must move each element in one step.
     pub(crate) is_atomic: bool,
+    /// Whether some lanes may be idle.
+    pub(crate) is_masked: bool,
     pub(crate) reply: Reply,
     pub(crate) memo: Option<Memo>,
 }

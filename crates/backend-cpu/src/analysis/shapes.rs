@@ -22,6 +22,8 @@ bitflags::bitflags! {
         const FLOAT = 1 << 0;
         /// Something that differs between subgroups.
         const SUBGROUP = 1 << 1;
+        /// Lanes differ only by what each has loaded.
+        const DATA = 1 << 2;
     }
 }
 
@@ -79,6 +81,11 @@ impl Shapes {
 
     pub(crate) fn rejoins_at(&self, block: Block) -> bool {
         self.rejoins[block]
+    }
+
+    /// Whether lanes differ only by what each has loaded, and so are unlikely to form a pattern.
+    pub(crate) fn is_data(&self, value: Value) -> bool {
+        self.origins[value].contains(Origin::DATA)
     }
 
     /// Whether a value is best computed as a scalar.
@@ -266,6 +273,13 @@ impl Finder<'_> {
             };
         let mut origin: Origin = args.iter().map(|&arg| found.origins[arg]).collect();
         origin.set(Origin::FLOAT, is_float);
+        let is_data = shape.is_varying()
+            && (inst.op == Op::Load
+                || origin.contains(Origin::DATA)
+                    && args
+                        .iter()
+                        .all(|arg| found.is_data(*arg) || is_uniform(arg)));
+        origin.set(Origin::DATA, is_data);
         if inst.op.is(Traits::LANES | Traits::DIVERGENT) || inst.op == Op::SubgroupId {
             origin |= Origin::SUBGROUP;
         }

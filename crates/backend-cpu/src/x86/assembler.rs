@@ -1,4 +1,4 @@
-//! Encodes instructions into a hot and a cold section, and resolves jumps between them.
+//! Encodes instructions into sections, by how often they run, and resolves jumps between them.
 
 use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
 use ir_core::{EntityVec, entity};
@@ -71,13 +71,15 @@ pub(super) enum Section {
     Hot,
     /// Follows the hot code, so that the usual path takes no jump.
     Cold,
+    /// What is unusual even in cold code.
+    Rare,
 }
 
 type Position = (Section, u32);
 
 pub(super) struct Assembler {
-    encoders: [Encoder; 2],
-    lengths: [u32; 2],
+    encoders: [Encoder; 3],
+    lengths: [u32; 3],
     pub(super) section: Section,
     labels: EntityVec<Label, Option<Position>>,
     /// The ends of instructions whose last four bytes are the distance to a label.
@@ -88,8 +90,8 @@ pub(super) struct Assembler {
 impl Assembler {
     pub(super) fn new() -> Self {
         Self {
-            encoders: [Encoder::new(64), Encoder::new(64)],
-            lengths: [0; 2],
+            encoders: [64; _].map(Encoder::new),
+            lengths: [0; _],
             section: Section::Hot,
             labels: EntityVec::new(),
             references: Vec::new(),
@@ -180,19 +182,26 @@ impl Assembler {
         self.branch(branch, aside);
         usual(self);
         self.place(back);
-        self.section = Section::Cold;
+        let section = self.section;
+        self.section = match section {
+            Section::Hot => Section::Cold,
+            Section::Cold => Section::Rare,
+            Section::Rare => unreachable!("no code is rarer"),
+        };
         self.place(aside);
         unusual(self);
         self.jump(back);
-        self.section = Section::Hot;
+        self.section = section;
     }
 
     /// The code, and the length of its hot section.
     pub(super) fn finish(self) -> (Vec<u8>, u32) {
-        let [mut code, cold] = self.encoders.map(|mut encoder| encoder.take_buffer());
-        code.extend(cold);
-        let hot = self.lengths[0];
-        let offset = |(section, offset): Position| section as u32 * hot + offset;
+        let mut code = self
+            .encoders
+            .map(|mut encoder| encoder.take_buffer())
+            .concat();
+        let [hot, cold, _] = self.lengths;
+        let offset = |(section, offset): Position| [0, hot, hot + cold][section as usize] + offset;
         for (end, label) in self.references {
             let target = self.labels[label].expect("every label is placed");
             let distance = offset(target).wrapping_sub(offset(end));

@@ -255,14 +255,12 @@ impl Emitter<'_> {
             }
             Inst::DivideLongs => self.divide_longs(&placed),
             Inst::LocateSpan { site } => self.locate_span(site, &placed),
-            Inst::LocateLanes { site, is_masked } => self.locate_lanes(site, is_masked, &placed),
+            Inst::LocateLanes { site } => self.locate_lanes(site, &placed),
             Inst::Gather {
                 bytes,
                 may_be_consecutive,
             } => self.gather(bytes, may_be_consecutive, &placed),
-            Inst::GatherPairs { may_be_consecutive } => {
-                self.gather_pairs(may_be_consecutive, &placed)
-            }
+            Inst::LoadOrGather { site, bytes } => self.load_or_gather(site, bytes, &placed),
             Inst::Scatter {
                 bytes,
                 may_be_consecutive,

@@ -6,17 +6,17 @@ use regalloc::{Location, Placed};
 
 use super::assembler::{Arg, Assembler, STORAGE, asm, at, indexed};
 use super::emit::{Emitter, register};
-use super::frame::{saved_scalar, saved_vector};
-use super::inst::{Inst, Role, SCALAR};
+use super::frame::{Scaffold, saved_scalar, saved_vector};
+use super::inst::{ALL_LANES, Inst, Role, SCALAR};
 use super::registers::{dword, narrow, qword, xmm, ymm};
 use crate::LANE_IDS;
 use crate::layout::{VECTOR_BYTES, field};
-use crate::request::{Place, Request};
+use crate::request::{Place, Request, Transfer};
 
 /// The operands of a locating instruction.
 const BOUND: usize = 0;
-const START: usize = 1;
-const OFFSET: usize = 2;
+pub(super) const START: usize = 1;
+pub(super) const OFFSET: usize = 2;
 const ARGUMENTS: usize = 3;
 const ACTIVE: usize = 6;
 
@@ -25,7 +25,7 @@ pub(super) fn registers<const N: usize>(locations: &[Location]) -> [Reg; N] {
 }
 
 /// Sets the zero flag if the offsets ascend as `steps` do.
-fn test_consecutive(a: &mut Assembler, offsets: Reg, steps: Arg, scratch: Reg) {
+pub(super) fn test_consecutive(a: &mut Assembler, offsets: Reg, steps: Arg, scratch: Reg) {
     asm!(a, VEX_Vpbroadcastd_ymm_xmmm32, ymm(scratch), xmm(offsets));
     asm!(
         a,
@@ -75,7 +75,7 @@ impl LaneLoop {
     pub(super) fn start(&self, a: &mut Assembler, active: Option<Reg>) {
         match active {
             Some(active) => asm!(a, VEX_Vmovmskps_r32_ymm, dword(self.remaining), ymm(active)),
-            None => asm!(a, Mov_r32_imm32, dword(self.remaining), 0xff),
+            None => asm!(a, Mov_r32_imm32, dword(self.remaining), ALL_LANES),
         }
     }
 
@@ -88,16 +88,48 @@ impl LaneLoop {
     }
 }
 
-/// `mask` is a temporary.
-fn gather_all(a: &mut Assembler, code: Code, result: Reg, from: Arg, mask: Reg) {
-    let (mask, low) = (ymm(mask), xmm(result));
-    asm!(a, VEX_Vpcmpeqd_ymm_ymm_ymmm256, mask, mask, mask);
-    // A gather merges into its result, and would wait for the register's last value.
-    asm!(a, VEX_Vpxor_xmm_xmm_xmmm128, low, low, low);
-    a.emit(code, &[ymm(result).into(), from, mask.into()]);
+/// The test that every active lane is inside a range.
+pub(super) struct LanesCheck {
+    site: u32,
+    bound: Arg,
+    start: Arg,
+    active: Arg,
+    /// Whether idle lanes may be outside.
+    is_masked: bool,
+    pointer: Reg,
+    safe: Reg,
+}
+
+impl LanesCheck {
+    pub(super) fn emit(&self, a: &mut Assembler, scaffold: &Scaffold, offsets: Arg) {
+        let (outside, safe) = (ymm(self.safe), ymm(self.safe));
+        asm!(a, VEX_Vpmaxud_ymm_ymm_ymmm256, outside, offsets, self.bound);
+        asm!(a, VEX_Vpcmpeqd_ymm_ymm_ymmm256, outside, outside, offsets);
+        asm!(a, VEX_Vtestps_ymm_ymmm256, outside, self.active);
+        let inside = |a: &mut Assembler| {
+            if self.is_masked {
+                // Some lane is active and inside, so offset 0 is safe for those that are not.
+                asm!(a, VEX_Vpandn_ymm_ymm_ymmm256, safe, outside, offsets);
+            } else {
+                // The access need not wait for the comparison.
+                asm!(a, VEX_Vmovups_ymm_ymmm256, safe, offsets);
+            }
+            asm!(a, Mov_r64_rm64, qword(self.pointer), self.start);
+        };
+        a.unless(Code::Jne_rel32_64, inside, |a| {
+            scaffold.request(a, self.site)
+        });
+    }
 }
 
 impl Emitter<'_> {
+    pub(super) fn transfer(&self, site: u32) -> Transfer {
+        match self.sites[site as usize].request {
+            Request::Transfer(transfer) => transfer,
+            _ => unreachable!("only transfers are located"),
+        }
+    }
+
     /// Tells the host where this instruction's arguments and results are.
     fn describe(&mut self, site: u32, placed: &Placed<Inst>) {
         let site = &mut self.sites[site as usize];
@@ -127,9 +159,7 @@ impl Emitter<'_> {
         let [pointer] = registers(placed.result_locations);
         let [bound, start, offset] =
             [BOUND, START, OFFSET].map(|index| self.operand(placed, index));
-        let Request::Transfer(transfer) = self.sites[site as usize].request else {
-            unreachable!("only transfers are located");
-        };
+        let transfer = self.transfer(site);
         let a = &mut self.a;
         match (placed.operand_locations[OFFSET], offset) {
             (Location::Reg(reg), _) => asm!(
@@ -154,94 +184,27 @@ impl Emitter<'_> {
         );
     }
 
-    pub(super) fn locate_lanes(&mut self, site: u32, is_masked: bool, placed: &Placed<Inst>) {
+    /// Of an instruction whose operands and results start as those of [`Inst::LocateLanes`] do.
+    pub(super) fn lanes_check(&mut self, site: u32, placed: &Placed<Inst>) -> LanesCheck {
         self.describe(site, placed);
         let [pointer, safe] = registers(placed.result_locations);
-        let [bound, start, offsets, active] =
-            [BOUND, START, OFFSET, ACTIVE].map(|index| self.operand(placed, index));
-        let (a, outside) = (&mut self.a, ymm(safe));
-        asm!(a, VEX_Vpmaxud_ymm_ymm_ymmm256, outside, offsets, bound);
-        asm!(a, VEX_Vpcmpeqd_ymm_ymm_ymmm256, outside, outside, offsets);
-        asm!(a, VEX_Vtestps_ymm_ymmm256, outside, active);
-        // Some lane is active and inside, so offset 0 is safe for the idle lanes that are not.
-        a.unless(
-            Code::Jne_rel32_64,
-            |a| {
-                match is_masked {
-                    true => asm!(a, VEX_Vpandn_ymm_ymm_ymmm256, ymm(safe), outside, offsets),
-                    // The access then need not wait for the comparison.
-                    false => asm!(a, VEX_Vmovups_ymm_ymmm256, ymm(safe), offsets),
-                }
-                asm!(a, Mov_r64_rm64, qword(pointer), start);
-            },
-            |a| self.scaffold.request(a, site),
-        );
+        let [bound, start, active] =
+            [BOUND, START, ACTIVE].map(|index| self.operand(placed, index));
+        let is_masked = self.transfer(site).is_masked;
+        LanesCheck {
+            site,
+            bound,
+            start,
+            active,
+            is_masked,
+            pointer,
+            safe,
+        }
     }
 
-    pub(super) fn gather(&mut self, bytes: u8, may_be_consecutive: bool, placed: &Placed<Inst>) {
-        let [result, scratch, first] = registers(placed.result_locations);
-        let [pointer, offsets] = registers(placed.operand_locations);
-        let steps = self.operand(placed, 2);
-        let gather = |a: &mut Assembler| {
-            let lanes = indexed(qword(pointer), ymm(offsets), 1, 0);
-            gather_all(
-                a,
-                Code::VEX_Vpgatherdd_ymm_vm32y_ymm,
-                result,
-                lanes,
-                scratch,
-            );
-        };
-        if !may_be_consecutive {
-            return gather(&mut self.a);
-        }
-        let load = |a: &mut Assembler| {
-            asm!(a, VEX_Vmovd_rm32_xmm, dword(first), xmm(offsets));
-            let from = indexed(qword(pointer), qword(first), 1, 0);
-            a.emit(consecutive_load(bytes.into()), &[ymm(result).into(), from]);
-        };
-        test_consecutive(&mut self.a, offsets, steps, scratch);
-        self.a.unless(Code::Jne_rel32_64, load, gather);
-    }
-
-    pub(super) fn gather_pairs(&mut self, may_be_consecutive: bool, placed: &Placed<Inst>) {
-        let [parts @ .., scratch, mask, first] = registers::<5>(placed.result_locations);
-        let [pointer, offsets] = registers(placed.operand_locations);
-        let steps = self.operand(placed, 2);
-        let gather = |a: &mut Assembler| {
-            for (part, quarters) in parts.into_iter().zip([0b10_00, 0b11_01]) {
-                asm!(
-                    a,
-                    VEX_Vpermq_ymm_ymmm256_imm8,
-                    ymm(scratch),
-                    ymm(offsets),
-                    Arg::Byte(quarters)
-                );
-                let lanes = indexed(qword(pointer), xmm(scratch), 1, 0);
-                gather_all(a, Code::VEX_Vpgatherdq_ymm_vm32x_ymm, part, lanes, mask);
-            }
-        };
-        if !may_be_consecutive {
-            return gather(&mut self.a);
-        }
-        let load = |a: &mut Assembler| {
-            asm!(a, VEX_Vmovd_rm32_xmm, dword(first), xmm(offsets));
-            for (part, lane) in parts.into_iter().zip([0, 2]) {
-                let [low, high] =
-                    [lane, lane + 4].map(|lane| indexed(qword(pointer), qword(first), 1, 8 * lane));
-                asm!(a, VEX_Vmovups_xmm_xmmm128, xmm(part), low);
-                asm!(
-                    a,
-                    VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
-                    ymm(part),
-                    ymm(part),
-                    high,
-                    Arg::Byte(1)
-                );
-            }
-        };
-        test_consecutive(&mut self.a, offsets, steps, scratch);
-        self.a.unless(Code::Jne_rel32_64, load, gather);
+    pub(super) fn locate_lanes(&mut self, site: u32, placed: &Placed<Inst>) {
+        let (check, offsets) = (self.lanes_check(site, placed), self.operand(placed, OFFSET));
+        check.emit(&mut self.a, &self.scaffold, offsets);
     }
 
     pub(super) fn scatter(&mut self, bytes: u8, may_be_consecutive: bool, placed: &Placed<Inst>) {
@@ -373,14 +336,5 @@ impl Scatter<'_> {
                 _ => asm!(a, Mov_rm32_r32, to, dword(data)),
             }
         }
-    }
-}
-
-/// Loads eight adjacent elements, one to a lane.
-pub(super) fn consecutive_load(element_bytes: u32) -> Code {
-    match element_bytes {
-        1 => Code::VEX_Vpmovzxbd_ymm_xmmm64,
-        2 => Code::VEX_Vpmovzxwd_ymm_xmmm128,
-        _ => Code::VEX_Vmovups_ymm_ymmm256,
     }
 }

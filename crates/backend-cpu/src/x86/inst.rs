@@ -7,6 +7,9 @@ use machine_ir::{Class, Effects, File, Opcode, Operand};
 pub(super) const SCALAR: Class = Class::new(File(0), 1, 1);
 pub(super) const VECTOR: Class = Class::new(File(1), 1, 1);
 
+/// A bit for each lane.
+pub(super) const ALL_LANES: u32 = (1 << crate::LANES) - 1;
+
 bitflags::bitflags! {
     /// How an operand is encoded. Without any, it is a 32-bit register, a 256-bit register, or a
     /// 32-bit immediate.
@@ -189,16 +192,18 @@ pub(super) enum Inst {
     /// As `LocateSpan`, for a vector of offsets: a pointer, and offsets that are safe in all lanes.
     LocateLanes {
         site: u32,
-        is_masked: bool,
     },
-    /// `pointer, offsets, consecutive offsets`: a word from each lane's address.
+    /// `pointer, offsets, consecutive offsets`: a word from each lane's address, or with `bytes` of
+    /// 8 two, in the parts that doubles have.
     Gather {
         bytes: u8,
         may_be_consecutive: bool,
     },
-    /// As `Gather`, for two words. Each result has those of four lanes, as a part of doubles does.
-    GatherPairs {
-        may_be_consecutive: bool,
+    /// The operands of `LocateLanes`, then `lanes in step, lane 0's offset, its bound, displacement`:
+    /// one load if all lanes are in step and inside, and otherwise `LocateLanes` and a gather.
+    LoadOrGather {
+        site: u32,
+        bytes: u8,
     },
     /// `pointer, offsets, consecutive offsets, lanes, packed data, spare offsets, words..`: stores
     /// lane by lane. In memory that no other thread sees, idle lanes may write at the spare offsets.
@@ -238,7 +243,7 @@ impl Opcode for Inst {
             | Self::Choose(_)
             | Self::Divide
             | Self::Gather { .. }
-            | Self::GatherPairs { .. } => Effects::empty(),
+            | Self::LoadOrGather { .. } => Effects::empty(),
             _ => Effects::PINNED,
         }
     }

@@ -3,6 +3,7 @@
 mod assembler;
 mod emit;
 mod emit_atomic;
+mod emit_gather;
 mod emit_memory;
 mod executable;
 mod frame;

@@ -3,7 +3,7 @@
 use ir_core::{Access, Array, Builder, Hint, Space, Type, Value, build};
 use proptest::prelude::*;
 
-use crate::{bound, input, kernel, output, push_constant, seeded, to_bytes};
+use crate::{bound, input, kernel, output, push_constant, run, seeded, to_bytes};
 
 const INVOCATIONS: u32 = 16;
 const GUARD: usize = 64;
@@ -216,4 +216,41 @@ fn only_unknown_addresses_are_gathered() {
         |b, id| build!(b, (iadd (imul (udiv id 4) 17) (urem id 4)))
     ));
     assert!(gathers(input));
+}
+
+/// Loads at displacements from one offset share the test for adjacent lanes, but not the bounds.
+#[test]
+fn neighbours_of_a_hidden_run_are_each_checked() {
+    let kernel = kernel(INVOCATIONS, |b| {
+        let id = b.local_id(0);
+        let index = build!(b, (imul id {push_constant(b, 0)}));
+        let [before, after] = [-3, 5].map(|distance: i32| {
+            let index = b.iadd(index, distance);
+            input(b, index)
+        });
+        let both = build!(b, (iadd (shl before 8) after));
+        output(b, id, both);
+    });
+    let words = Vec::from_iter(1..=18);
+    let word = |index: u32| words.get(index as usize).copied().unwrap_or(0);
+    for step in [0, 1, 2] {
+        let indices = (0..INVOCATIONS).map(|id| id * step);
+        let wanted = indices.map(|index| (word(index.wrapping_sub(3)) << 8) + word(index + 5));
+        assert_eq!(run(&kernel, 1, &[step], &words, 16), Vec::from_iter(wanted));
+    }
+}
+
+#[test]
+fn lanes_that_a_workgroup_lacks_do_not_force_a_gather() {
+    let kernel = kernel(2, |b| {
+        let id = b.local_id(0);
+        let index = b.imul(id, 1000);
+        let word = input(b, index);
+        output(b, id, word);
+    });
+    assert!(!kernel.listing().contains("gather"));
+    assert_eq!(
+        run(&kernel, 1, &[], &Vec::from_iter(1..=1001), 2),
+        [1, 1001]
+    );
 }

@@ -120,6 +120,7 @@ impl Selector<'_> {
         let zeros = self.function.facts(piece.offset).trailing_zeros();
         piece.access.space == Space::Private
             || !self.shapes[piece.offset].is_affine()
+                && !self.shapes.is_data(piece.offset)
                 && piece.bytes <= 8
                 && zeros <= piece.bytes.ilog2()
     }

@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use super::Selector;
 use super::address::{Piece, Span};
-use super::operands::{Address, anywhere, register};
+use super::operands::{Address, anywhere, low, register};
+use super::shuffles::steps;
 use super::words::{Form, Word};
 use crate::LANES;
 use crate::analysis::Rate;
@@ -20,6 +21,15 @@ use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, as_immediate, immediate, stor
 pub(super) struct Reach {
     needed: u32,
     touched: u32,
+}
+
+impl Reach {
+    fn exactly(bytes: u32) -> Self {
+        Self {
+            needed: bytes,
+            touched: bytes,
+        }
+    }
 }
 
 /// An access may go to `start + offset` if `offset < bound`.
@@ -52,7 +62,7 @@ impl Piece {
         }
     }
 
-    fn transfer(&self) -> Transfer {
+    fn transfer(&self, is_masked: bool) -> Transfer {
         Transfer {
             space: self.access.space,
             displacement: 0,
@@ -61,6 +71,7 @@ impl Piece {
             element_bytes: self.element_bytes,
             direction: self.direction,
             is_atomic: self.is_volatile(),
+            is_masked,
             reply: Reply::Lanes,
             memo: None,
         }
@@ -95,7 +106,7 @@ impl Selector<'_> {
             displacement: piece.access.offset.wrapping_add(span.lowest),
             offsets: span.distances,
             reply: Reply::Span,
-            ..piece.transfer()
+            ..piece.transfer(self.active.is_some())
         })));
         let pointer = self.emit_as(
             Inst::LocateSpan { site },
@@ -114,7 +125,7 @@ impl Selector<'_> {
         offsets: Operand,
         data: &[Operand],
     ) -> [Operand; 2] {
-        let (offset, mut transfer) = (register(offsets), piece.transfer());
+        let (offset, mut transfer) = (register(offsets), piece.transfer(self.active.is_some()));
         let mut check = if self.is_direct(piece) {
             let needed = piece.bytes;
             self.direct_check(piece, Reach { needed, touched }, offset, true)
@@ -143,12 +154,49 @@ impl Selector<'_> {
         let operands = self.locating_operands(piece, check, [offset, active], data);
         let inst = Inst::LocateLanes {
             site: self.add_site(Site::new(Request::Transfer(transfer))),
-            is_masked: self.active.is_some(),
         };
         let [pointer, offsets] = [SCALAR, VECTOR].map(|class| self.b.value(class).operand());
         self.b
             .push(inst, &[pointer, offsets.exclusive()], &operands);
         [pointer, offsets]
+    }
+
+    /// The site and operands of an [`Inst::LoadOrGather`] that touches so many bytes in each lane.
+    pub(super) fn check_either_way(
+        &mut self,
+        piece: &Piece,
+        touched: u32,
+    ) -> (u32, SmallVec<[Operand; 11]>) {
+        let (word, stride) = (self.word(piece.offset), piece.bytes);
+        let (offsets, first) = (register(self.word_vector(word)), self.word_scalar(word));
+        // Accesses that differ only in their displacement share this.
+        let in_step = self.form(word, Form::InStep { stride }, |s| {
+            let starts = s.add_lanes(offsets, steps(stride.wrapping_neg()));
+            let first = s.plain(VEX_Vpbroadcastd_ymm_xmmm32, VECTOR, &[low(offsets)]);
+            let agree = s.integer(Op::IEq, starts, first);
+            s.lane_bits(agree)
+        });
+        let each = self.direct_check(
+            piece,
+            Reach {
+                needed: stride,
+                touched,
+            },
+            offsets,
+            true,
+        );
+        let all = self.direct_check(piece, Reach::exactly(stride * LANES as u32), first, false);
+        let (active, displacement) = (self.checked_lanes(piece), piece.access.offset);
+        let mut operands = self.locating_operands(piece, each, [offsets, active], &[]);
+        operands.extend([in_step, first, all.bound, self.splat(displacement)].map(anywhere));
+        let transfer = Transfer {
+            displacement,
+            ..piece.transfer(self.active.is_some())
+        };
+        (
+            self.add_site(Site::new(Request::Transfer(transfer))),
+            operands,
+        )
     }
 
     fn checked_lanes(&mut self, piece: &Piece) -> Operand {

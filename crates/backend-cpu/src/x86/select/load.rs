@@ -4,7 +4,7 @@
 //! addresses is there a gather, and then a test may still find them adjacent.
 
 use iced_x86::Code::*;
-use ir_core::{Op, Value};
+use ir_core::{Op, Space, Value};
 use machine_ir::Operand;
 use smallvec::{SmallVec, smallvec};
 
@@ -15,7 +15,7 @@ use super::shuffles::{Wanted, cover, position_in, steps, word_offsets};
 use crate::LANES;
 use crate::analysis::Rate;
 use crate::layout::VECTOR_BYTES;
-use crate::x86::emit_memory::consecutive_load;
+use crate::x86::emit_gather::consecutive_load;
 use crate::x86::inst::{Inst, Role, SCALAR, VECTOR, byte, immediate, stored};
 
 /// How lanes at known distances are loaded.
@@ -168,47 +168,41 @@ impl Selector<'_> {
     /// One hardware gather is as quick as eight loads and blends, but four are far slower than
     /// eight rows and a transposition.
     fn gather(&mut self, piece: &Piece) -> Operands {
-        let reach = if piece.words() > 2 {
-            ROW_BYTES
-        } else {
-            4 * piece.words()
-        };
-        let [pointer, offsets] = self.locate_lanes(piece, reach, &[]);
-        if piece.words() > 2 {
+        let words = piece.words();
+        if words > 2 {
+            let [pointer, offsets] = self.locate_lanes(piece, ROW_BYTES, &[]);
             let address = self.lane_addresses(pointer, offsets);
             return self.load_rows(piece, address);
         }
-        let may_be_consecutive = self.may_be_consecutive(piece);
-        let operands = [pointer, offsets, self.lanes(steps(piece.lane_stride()))];
-        if piece.words() == 2 {
-            let parts = [VECTOR; 2].map(|class| self.b.value(class).operand());
-            let [offsets, mask, first] =
-                [VECTOR, VECTOR, SCALAR].map(|class| self.b.temporary(class));
-            let results = [
-                parts[0].exclusive(),
-                parts[1].exclusive(),
-                offsets,
-                mask,
-                first,
-            ];
-            self.b.push(
-                Inst::GatherPairs { may_be_consecutive },
-                &results,
-                &operands,
-            );
-            return self.separate(parts)[..].into();
-        }
-        let inst = Inst::Gather {
-            bytes: piece.lane_stride() as u8,
-            may_be_consecutive,
+        let (stride, may_be_consecutive) = (piece.lane_stride(), self.may_be_consecutive(piece));
+        let bytes = stride as u8;
+        let mut results: SmallVec<[_; 6]> =
+            smallvec![self.b.temporary(SCALAR), self.b.temporary(VECTOR)];
+        let (inst, operands) = if may_be_consecutive
+            && matches!(piece.access.space, Space::Buffer | Space::Device)
+            && self.is_direct(piece)
+        {
+            let (site, operands) = self.check_either_way(piece, 4 * words);
+            results.push(self.b.temporary(VECTOR));
+            (Inst::LoadOrGather { site, bytes }, operands)
+        } else {
+            let [pointer, offsets] = self.locate_lanes(piece, 4 * words, &[]);
+            let operands = smallvec![pointer, offsets, self.lanes(steps(stride))];
+            (
+                Inst::Gather {
+                    bytes,
+                    may_be_consecutive,
+                },
+                operands,
+            )
         };
-        let result = self.b.value(VECTOR).operand();
-        let results = [
-            result.exclusive(),
-            self.b.temporary(VECTOR),
-            self.b.temporary(SCALAR),
-        ];
+        let loaded: Operands = (0..words).map(|_| self.b.value(VECTOR).operand()).collect();
+        results.extend(loaded.iter().map(|vector| vector.exclusive()));
+        results.extend((words == 2).then(|| self.b.temporary(VECTOR)));
         self.b.push(inst, &results, &operands);
-        smallvec![result]
+        match loaded[..] {
+            [first, second] => self.separate([first, second])[..].into(),
+            _ => loaded,
+        }
     }
 }

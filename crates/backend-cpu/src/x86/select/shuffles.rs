@@ -20,7 +20,7 @@ pub(super) type Wanted = [Option<u32>; LANES];
 pub(super) const SWAP_MIDDLE: Lanes = [0, 1, 4, 5, 2, 3, 6, 7];
 
 pub(super) fn steps(stride: u32) -> Lanes {
-    LANE_IDS.map(|lane| lane * stride)
+    LANE_IDS.map(|lane| lane.wrapping_mul(stride))
 }
 
 /// The offset of each lane's first word, then of each one's second, and so on.

@@ -10,7 +10,7 @@ use crate::x86::inst::SCALAR;
 use crate::{LANE_IDS, LANES};
 
 impl Selector<'_> {
-    fn lane_bits(&mut self, mask: Operand) -> Operand {
+    pub(super) fn lane_bits(&mut self, mask: Operand) -> Operand {
         self.plain(VEX_Vmovmskps_r32_ymm, SCALAR, &[register(mask)])
     }
 

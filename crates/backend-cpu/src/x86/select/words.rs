@@ -27,6 +27,10 @@ pub(super) enum Form {
     /// Lane 0.
     Scalar,
     Vector,
+    /// A bit for each lane that is where it would be if lanes were this far apart.
+    InStep {
+        stride: u32,
+    },
     /// The scalar, masked into the window of a space.
     Index(Space),
     /// The word is a slot, or with `high` a device address: where its range starts.
