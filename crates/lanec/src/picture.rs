@@ -33,6 +33,11 @@ impl Picture {
         let mut decoder = png::Decoder::new(Cursor::new(file));
         decoder.set_transformations(png::Transformations::EXPAND);
         let mut reader = decoder.read_info()?;
+        // The decoder would panic on such a palette.
+        let palette = reader.info().palette.as_deref().unwrap_or_default();
+        if !palette.len().is_multiple_of(3) {
+            return Err("its palette ends in the middle of a colour".into());
+        }
         let bytes = reader
             .output_buffer_size()
             .filter(|&bytes| bytes <= MAX_BYTES);
@@ -101,4 +106,24 @@ pub(crate) fn write(
     }
     pixels.finish()?;
     writer.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_palette_must_hold_whole_colours() {
+        let decodes = |palette_bytes| {
+            let mut file = Vec::new();
+            let mut encoder = png::Encoder::new(&mut file, 1, 1);
+            encoder.set_color(png::ColorType::Indexed);
+            encoder.set_palette(vec![0; palette_bytes]);
+            let mut writer = encoder.write_header().unwrap();
+            writer.write_image_data(&[0]).unwrap();
+            writer.finish().unwrap();
+            Picture::decode(&file).is_ok()
+        };
+        assert_eq!([3, 4, 768, 771].map(decodes), [true, false, true, false]);
+    }
 }
