@@ -57,10 +57,15 @@ impl Translator<'_> {
 
     /// Checks that an instruction which takes derivatives has quads to take them in.
     pub(super) fn require_quads(&self, op: spirv::Op) -> Result<()> {
-        match self.modes.quads {
-            Some(_) => self.require_stage(Stage::Compute, op),
-            None => self.require_stage(Stage::Fragment, op),
-        }
+        let stage = match self.modes.quads {
+            Some(_) => Stage::Compute,
+            None => Stage::Fragment,
+        };
+        ensure!(
+            self.interface.stage == stage,
+            "{op:?} belongs in a fragment shader, or a compute shader with a derivative group"
+        );
+        Ok(())
     }
 
     fn for_each_mode(
