@@ -2,6 +2,9 @@
 
 use fastrand::Rng;
 
+/// The most bytes that repeating a piece may add, or the fuzzer itself would run out of memory.
+const MAX_GROWTH: usize = 1 << 20;
+
 const NUMBERS: [&str; 12] = [
     "0",
     "1",
@@ -59,9 +62,10 @@ pub(super) fn mutate(text: &[u8], donor: &[u8], rng: &mut Rng) -> Vec<u8> {
     match rng.u32(..8) {
         0 => drop(pieces.remove(at)),
         1 => pieces.insert(at, other),
-        2 => pieces
-            .splice(at..at, std::iter::repeat_n(other, 1 << rng.u32(..15)))
-            .for_each(drop),
+        2 => {
+            let count = (1 << rng.u32(..15)).min(MAX_GROWTH / other.len().max(1));
+            pieces.splice(at..at, std::iter::repeat_n(other, count));
+        }
         3 | 4 if first.is_ascii_digit() => {
             pieces[at] = NUMBERS[rng.usize(..NUMBERS.len())].as_bytes()
         }
