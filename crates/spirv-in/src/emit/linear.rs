@@ -1,6 +1,6 @@
 //! Products of vectors and matrices. A matrix is its columns, one after another.
 
-use ir_core::{Builder, Type, Value};
+use ir_core::{Builder, Strictness, Type, Value};
 use spirv::Op;
 
 use super::Translator;
@@ -72,11 +72,19 @@ impl Matrix {
     }
 }
 
+/// Unlike the optimiser's fusion, this depends on the instruction alone, so it is invariant.
 pub(super) fn dot(b: &mut Builder, pairs: impl IntoIterator<Item = (Value, Value)>) -> Value {
+    let may_fuse = !b.strictness.contains(Strictness::EXACT);
     let mut sum = None;
     for (x, y) in pairs {
-        let product = b.fmul(x, y);
-        sum = Some(sum.map_or(product, |sum| b.fadd(sum, product)));
+        sum = Some(match sum {
+            None => b.fmul(x, y),
+            Some(sum) if may_fuse => b.ffma(x, y, sum),
+            Some(sum) => {
+                let product = b.fmul(x, y);
+                b.fadd(sum, product)
+            }
+        });
     }
     sum.expect("a vector has a component")
 }

@@ -143,3 +143,23 @@ fn expanded_functions_are_within_three_ulp() {
         }
     }
 }
+
+#[test]
+fn a_dot_product_is_fused_unless_it_may_not_contract() {
+    let is_fused = |annotations| {
+        let shader = Compute {
+            annotations,
+            declarations: "%pair = TypeVector %f32 2",
+            ..Compute::of(
+                "%f = Bitcast %f32 %x; %v = CompositeConstruct %pair %f %f; %dot = Dot %f32 %v %v",
+            )
+        };
+        let function = shader.translate().unwrap().function;
+        let mut ops = function.values().iter().map(|&value| function[value].op);
+        ops.any(|op| op == ir_core::Op::FFma)
+    };
+    assert_eq!(
+        ["", "Decorate %dot NoContraction"].map(is_fused),
+        [true, false]
+    );
+}
