@@ -172,6 +172,24 @@ fn a_barrier_with_fences_orders_buffers() {
 }
 
 #[test]
+fn shared_memory_does_not_overtake_a_buffer_across_a_fence() {
+    let waits = |access, release: bool, shared| {
+        let between = Inst::new(fence, &[], &[]).with(Fence {
+            scope: Scope::Workgroup,
+            global: true,
+            shared,
+            release,
+            acquire: !release,
+        });
+        outline(Gfx900, &[access, between]).contains("vmcnt(0)")
+    };
+    for (access, release) in [(store(0), true), (load(0), false)] {
+        assert!(waits(access, release, true));
+        assert!(!waits(access, release, false));
+    }
+}
+
+#[test]
 fn gcn_counts_wait_states() {
     let scalar = op(v_readfirstlane_b32, s(0), &[v(1)]);
     let filler = op(v_mov_b32, v(5), &[v(6)]);

@@ -10,8 +10,9 @@ impl Waits {
         let is_device = fence.scope == Scope::Device;
         let has_stale_cache = fence.global && fence.acquire && (is_device || self.spans_two_caches);
         // RDNA's loads and stores overtake each other even on the way to one cache.
-        let must_finish =
-            has_stale_cache || fence.global && fence.release && (is_device || self.isa.is_rdna());
+        let may_be_overtaken = fence.release && (is_device || self.isa.is_rdna());
+        // Shared memory has a queue of its own, so a cache that keeps its order does not help there.
+        let must_finish = has_stale_cache || fence.global && (may_be_overtaken || fence.shared);
         let mut wait = Wait::NONE;
         if fence.shared {
             self.drain(Events::SHARED, &mut wait);
