@@ -4,9 +4,9 @@ use iced_x86::Code::{self, *};
 use machine_ir::Reg;
 use regalloc::{Location, Placed};
 
-use super::assembler::{Arg, Assembler, asm, at, indexed};
+use super::assembler::{Arg, Assembler, STORAGE, asm, at, indexed};
 use super::emit::{Emitter, register};
-use super::emit_memory::{OFFSET, START, registers, test_consecutive};
+use super::emit_memory::{OFFSET, START, registers, stage, staging, test_consecutive};
 use super::inst::{ALL_LANES, Inst};
 use super::registers::{dword, qword, xmm, ymm};
 
@@ -23,13 +23,11 @@ pub(super) fn consecutive_load(element_bytes: u32) -> Code {
 #[derive(Clone, Copy)]
 enum Destination {
     /// An element of this many bytes for each lane.
-    Words {
-        bytes: u8,
-        result: Reg,
-    },
+    Words { bytes: u8, result: Reg },
     Pairs {
         parts: [Reg; 2],
-        scratch: Reg,
+        /// A temporary.
+        offset: Reg,
     },
 }
 
@@ -39,8 +37,8 @@ impl Destination {
             let result = register(results[0]);
             return Self::Words { bytes, result };
         }
-        let [parts @ .., scratch] = registers::<3>(results);
-        Self::Pairs { parts, scratch }
+        let [parts @ .., offset] = registers::<3>(results);
+        Self::Pairs { parts, offset }
     }
 
     /// `from` gives the address at a distance from lane 0's.
@@ -54,50 +52,57 @@ impl Destination {
             }
             Self::Pairs { parts, .. } => {
                 for (part, lane) in parts.into_iter().zip([0, 2]) {
-                    let (whole, [low, high]) =
-                        (ymm(part), [lane, lane + 4].map(|lane| from(8 * lane)));
-                    asm!(a, VEX_Vmovups_xmm_xmmm128, xmm(part), low);
-                    asm!(
-                        a,
-                        VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
-                        whole,
-                        whole,
-                        high,
-                        Arg::Byte(1)
-                    );
+                    asm!(a, VEX_Vmovups_xmm_xmmm128, xmm(part), from(8 * lane));
+                    insert_half(a, part, from(8 * (lane + 4)));
                 }
             }
         }
     }
 
-    /// `mask` is a temporary.
-    fn gather(self, a: &mut Assembler, pointer: Reg, offsets: Reg, mask: Reg) {
-        let gather = |a: &mut Assembler, code, result, indices| {
-            let (mask, low) = (ymm(mask), xmm(result));
-            asm!(a, VEX_Vpcmpeqd_ymm_ymm_ymmm256, mask, mask, mask);
-            // A gather merges into its result, and would wait for the register's last value.
-            asm!(a, VEX_Vpxor_xmm_xmm_xmmm128, low, low, low);
-            let lanes = indexed(qword(pointer), indices, 1, 0);
-            a.emit(code, &[ymm(result).into(), lanes, mask.into()]);
-        };
+    fn gather(self, a: &mut Assembler, pointer: Reg, offsets: Reg, scratch: Reg) {
         match self {
             Self::Words { result, .. } => {
-                gather(a, VEX_Vpgatherdd_ymm_vm32y_ymm, result, ymm(offsets))
+                let (mask, low) = (ymm(scratch), xmm(result));
+                asm!(a, VEX_Vpcmpeqd_ymm_ymm_ymmm256, mask, mask, mask);
+                // A gather merges into its result, and would wait for the register's last value.
+                asm!(a, VEX_Vpxor_xmm_xmm_xmmm128, low, low, low);
+                let lanes = indexed(qword(pointer), ymm(offsets), 1, 0);
+                asm!(a, VEX_Vpgatherdd_ymm_vm32y_ymm, ymm(result), lanes, mask);
             }
-            Self::Pairs { parts, scratch } => {
-                for (part, quarters) in parts.into_iter().zip([0b10_00, 0b11_01].map(Arg::Byte)) {
+            // Two hardware gathers of four take longer than this.
+            Self::Pairs { parts, offset } => {
+                let address = |a: &mut Assembler, lane: u32| {
                     asm!(
                         a,
-                        VEX_Vpermq_ymm_ymmm256_imm8,
-                        ymm(scratch),
-                        ymm(offsets),
-                        quarters
+                        Mov_r32_rm32,
+                        dword(offset),
+                        at(STORAGE, staging(0) + 4 * lane)
                     );
-                    gather(a, VEX_Vpgatherdq_ymm_vm32x_ymm, part, xmm(scratch));
+                    indexed(qword(pointer), qword(offset), 1, 0)
+                };
+                stage(a, [offsets].into_iter());
+                for (part, lane) in parts.into_iter().zip([0, 2]) {
+                    for (half, lane) in [(xmm(part), lane), (xmm(scratch), lane + 4)] {
+                        asm!(a, VEX_Vmovq_xmm_xmmm64, half, address(a, lane));
+                        asm!(a, VEX_Vmovhps_xmm_xmm_m64, half, half, address(a, lane + 1));
+                    }
+                    insert_half(a, part, xmm(scratch).into());
                 }
             }
         }
     }
+}
+
+fn insert_half(a: &mut Assembler, vector: Reg, upper: Arg) {
+    let (vector, which) = (ymm(vector), Arg::Byte(1));
+    asm!(
+        a,
+        VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
+        vector,
+        vector,
+        upper,
+        which
+    );
 }
 
 impl Emitter<'_> {

@@ -198,7 +198,7 @@ impl Selector<'_> {
         };
         let loaded: Operands = (0..words).map(|_| self.b.value(VECTOR).operand()).collect();
         results.extend(loaded.iter().map(|vector| vector.exclusive()));
-        results.extend((words == 2).then(|| self.b.temporary(VECTOR)));
+        results.extend((words == 2).then(|| self.b.temporary(SCALAR)));
         self.b.push(inst, &results, &operands);
         match loaded[..] {
             [first, second] => self.separate([first, second])[..].into(),
