@@ -140,7 +140,11 @@ fn blend(weight: f32, texel: impl Fn(i32) -> Texel) -> Texel {
         return first;
     }
     let (first, second) = (first.map(f32::from_bits), texel(1).map(f32::from_bits));
-    [0, 1, 2, 3].map(|i| (first[i] * (1.0 - weight) + second[i] * weight).to_bits())
+    [0, 1, 2, 3].map(|i| {
+        second[i]
+            .mul_add(weight, first[i] * (1.0 - weight))
+            .to_bits()
+    })
 }
 
 /// A lookup within one layer of one level.

@@ -287,6 +287,6 @@ fn compare(b: &mut Builder, op: CompareOp, reference: Value, depth: Value) -> Va
 fn blend(b: &mut Builder, weight: Value, [first, second]: [Texel; 2]) -> Texel {
     let rest = b.fsub(1.0, weight);
     std::array::from_fn(
-        |channel| build!(b, (fadd (fmul {first[channel]} rest) (fmul {second[channel]} weight))),
+        |channel| build!(b, (ffma {second[channel]} weight (fmul {first[channel]} rest))),
     )
 }
