@@ -7,7 +7,7 @@ use ir_core::dispatch::Dispatch;
 use ir_core::{DebugInfo, Interface, Pipeline, Shader};
 use serde::{Deserialize, Serialize};
 
-use crate::program::Program;
+use crate::program::{Program, Style};
 use crate::variants::Variants;
 use crate::{Error, LANES, Line, Options, RunError, runtime, x86};
 
@@ -48,9 +48,14 @@ impl Kernel {
             function,
             debug,
         } = shader;
+        let style = if options.force_spill {
+            Style::Stressed
+        } else {
+            Style::Usual
+        };
         Ok(Self {
             variants: Variants::new(&function, options),
-            program: Program::compile(function, &interface, options.force_spill, pipeline)?,
+            program: Program::compile(function, &interface, style, pipeline)?,
             interface,
             debug,
         })

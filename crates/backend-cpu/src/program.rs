@@ -8,6 +8,17 @@ use crate::runtime::Storage;
 use crate::x86::{self, Executable, Generated};
 use crate::{Error, unrolling};
 
+/// What kind of code to make.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Style {
+    Usual,
+    /// Two subgroups alternate within each block. That doubles the code, but fills the wait from a
+    /// filter's coordinates to its texels.
+    Interleaved,
+    /// For testing: interleaved, in the fewest registers.
+    Stressed,
+}
+
 pub(crate) struct Program {
     pub(crate) env: Environment,
     pub(crate) generated: Generated,
@@ -19,7 +30,7 @@ impl Program {
     pub(crate) fn compile(
         mut function: Function,
         interface: &Interface,
-        force_spill: bool,
+        style: Style,
         pipeline: &mut Pipeline,
     ) -> Result<Self, Error> {
         let tuning = Tuning {
@@ -29,7 +40,7 @@ impl Program {
         };
         pipeline.run("loop-hints", &mut function, unrolling::choose_hints)?;
         ir_core::optimize(&mut function, &tuning, pipeline)?;
-        let generated = x86::generate(&function, interface, force_spill, pipeline)?;
+        let generated = x86::generate(&function, interface, style, pipeline)?;
         Ok(Self {
             env: function.env,
             executable: pipeline.time("map", || Executable::new(&generated.code))?,

@@ -6,7 +6,7 @@ use ir_core::dispatch::ImageSlot;
 use ir_core::{Function, Interface, Pipeline};
 
 use crate::images::{self, SlotState};
-use crate::program::Program;
+use crate::program::{Program, Style};
 use crate::{Error, Options, RunError};
 
 /// For fewer invocations, compiling an image op takes longer than the host does to serve it.
@@ -94,6 +94,11 @@ impl Variants {
         pipeline.try_run("inline-images", &mut function, |function| {
             images::inline(function, states)
         })?;
-        Program::compile(function, interface, self.force_spill, &mut pipeline).map(Arc::new)
+        let style = match (self.force_spill, states.iter().any(SlotState::blends)) {
+            (true, _) => Style::Stressed,
+            (_, true) => Style::Interleaved,
+            _ => Style::Usual,
+        };
+        Program::compile(function, interface, style, &mut pipeline).map(Arc::new)
     }
 }

@@ -8,7 +8,7 @@ mod sampling;
 mod texels;
 mod view;
 
-use ir_core::dispatch::{Image, ImageSlot, Sampler};
+use ir_core::dispatch::{Filter, Image, ImageSlot, Sampler};
 use ir_core::float::{Denormals, Rounding};
 use ir_core::{
     Access, Array, Builder, Dim, Function, Hint, ImageArgs, Imm, Inst, Op, Space, Strictness,
@@ -40,6 +40,13 @@ impl SlotState {
             image: contents.and_then(|contents| Some(contents.image.as_ref()?.image)),
             sampler: contents.and_then(|contents| contents.sampler),
         }
+    }
+
+    /// Whether it has a sampler that blends texels.
+    pub(crate) fn blends(&self) -> bool {
+        self.sampler.is_some_and(|sampler| {
+            [sampler.min_filter, sampler.mag_filter].contains(&Filter::Linear)
+        })
     }
 }
 

@@ -23,6 +23,7 @@ pub(crate) use listing::{lines, listing};
 use machine_ir::Liveness;
 
 use crate::Error;
+use crate::program::Style;
 
 const SUPPORT: Support = {
     use Op::*;
@@ -149,14 +150,14 @@ pub(crate) fn tuning(controls: &FloatControls) -> Tuning {
 pub(crate) fn generate(
     function: &Function,
     interface: &Interface,
-    force_spill: bool,
+    style: Style,
     pipeline: &mut Pipeline,
 ) -> Result<Generated, Error> {
-    let mut selected = pipeline.time("select", || {
-        select::select(function, interface, force_spill)
-    })?;
+    let mut selected = pipeline.time("select", || select::select(function, interface, style))?;
     pipeline.dump(&selected.function);
-    let registers = registers::Registers { force_spill };
+    let registers = registers::Registers {
+        force_spill: style == Style::Stressed,
+    };
     let liveness = pipeline.time("liveness", || Liveness::new(&selected.function));
     selected.function.inspect(&liveness, pipeline);
     let allocation = pipeline.time("allocate", || {

@@ -99,13 +99,15 @@ impl Selector<'_> {
         self.b.assign(variable, contents);
     }
 
-    fn select_block(&mut self, block: Block, active: Option<Operand>) {
-        self.active = active;
+    fn read_phis(&mut self, block: Block) {
         for &phi in self.function.phis(block) {
             let contents = self.b.read(self.phi_variable(phi));
             self.define(phi, contents.operand());
         }
-        for &value in self.function.body(block) {
+    }
+
+    fn select_all(&mut self, values: &[Value]) {
+        for &value in values {
             if self.function[value].has_effect() {
                 self.load_all_deferred();
             }
@@ -199,7 +201,16 @@ impl Predicated for Selector<'_> {
     }
 
     fn block(&mut self, block: Block, active: Option<Masks>) {
-        self.on_each_side(|s, side| s.select_block(block, active.map(|masks| masks[side])));
+        self.on_each_side(|s, side| {
+            s.active = active.map(|masks| masks[side]);
+            s.read_phis(block);
+        });
+        for values in self.function.body(block).chunks(self.stint) {
+            self.on_each_side(|s, side| {
+                s.active = active.map(|masks| masks[side]);
+                s.select_all(values);
+            });
+        }
     }
 
     fn declare_phis(&mut self, block: Block) {

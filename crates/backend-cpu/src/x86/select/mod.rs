@@ -44,6 +44,7 @@ use crate::analysis::{
 use crate::layout::{
     INDEX_ROW, Layout, PRESENT_ROW, SubgroupIds, VECTOR_BYTES, check_limit, field,
 };
+use crate::program::Style;
 use crate::request::{Request, Site};
 use crate::{Error, LANES};
 
@@ -53,6 +54,8 @@ const MAX_SIZE: u64 = 1 << 20;
 const MAX_COST: usize = 1 << 24;
 /// How much faster a loop that may be waiting burns fuel, so that its turn is short.
 const IMPATIENCE: usize = 16;
+/// Interleaved subgroups alternate within what a core looks ahead.
+const STINT: usize = 16;
 
 pub(super) struct Selected {
     pub(super) function: machine_ir::Function<Inst>,
@@ -78,6 +81,8 @@ struct Selector<'a> {
     partner: Option<Words>,
     /// Which of them is being selected.
     side: usize,
+    /// How many instructions of a block one has before the other.
+    stint: usize,
     /// The parts that each pair of words was taken from.
     separated: FxHashMap<[Option<machine_ir::Value>; 2], [Operand; 2]>,
     control: Control,
@@ -99,7 +104,7 @@ struct Selector<'a> {
 pub(super) fn select(
     function: &Function,
     interface: &Interface,
-    force_pairs: bool,
+    style: Style,
 ) -> Result<Selected, Error> {
     let size = function
         .values()
@@ -112,7 +117,7 @@ pub(super) fn select(
     let waiting_loops = find_waiting_loops(function);
     let paired = waiting_loops.is_empty()
         && can_pair(function)
-        && (force_pairs || pairing_pays(function, &shapes));
+        && (style != Style::Usual || pairing_pays(function, &shapes));
     if paired {
         shapes = Shapes::new(function, true);
     }
@@ -126,6 +131,11 @@ pub(super) fn select(
         words: Words::new(function),
         partner: paired.then(|| Words::new(function)),
         side: 0,
+        stint: if paired && style != Style::Usual {
+            STINT
+        } else {
+            usize::MAX
+        },
         separated: FxHashMap::default(),
         control: Control::new(),
         ports: Ports::default(),
