@@ -222,7 +222,7 @@ impl Function {
     }
 
     /// The block after the `if` or loop that `head` opens, if it opens one.
-    pub fn construct_end(&self, head: Block) -> Option<Block> {
+    pub(crate) fn construct_end(&self, head: Block) -> Option<Block> {
         match self.terminator(head) {
             Terminator::If { merge: end, .. } | Terminator::Loop { exit: end, .. } => Some(end),
             _ => None,

@@ -154,7 +154,7 @@ impl Inst {
     }
 
     /// The access of a load, store or atomic, to change.
-    pub fn access_mut(&mut self) -> Option<&mut Access> {
+    pub(crate) fn access_mut(&mut self) -> Option<&mut Access> {
         match &mut self.imm {
             Imm::Access(access) | Imm::Atomic(_, access) => Some(access),
             _ => None,

@@ -503,7 +503,7 @@ impl Op {
     }
 
     /// The op that does this one on both halves of a word.
-    pub fn on_halves(self) -> Option<Self> {
+    pub(crate) fn on_halves(self) -> Option<Self> {
         Self::PAIRS
             .iter()
             .find(|pair| pair.0 == self)

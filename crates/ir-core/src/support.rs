@@ -110,7 +110,7 @@ impl Support {
     }
 
     /// Whether an atomic is native.
-    pub fn has_atomic(&self, op: AtomicOp, space: Space, ty: Type) -> bool {
+    pub(crate) fn has_atomic(&self, op: AtomicOp, space: Space, ty: Type) -> bool {
         let ops = self.atomics[usize::from(space == Space::Shared)][ty.bits() as usize / 32];
         self.has(Op::Atomic, ty) && ops & atomic_bits(&[op]) != 0
     }

@@ -10,7 +10,7 @@ use super::target::{Generation, Isa};
 impl Isa {
     /// How many distinct SGPRs and literals a vector opcode can read, with lane masks and VCC.
     #[inline]
-    pub fn constant_bus_limit(self, op: Op) -> usize {
+    pub(crate) fn constant_bus_limit(self, op: Op) -> usize {
         let is_wide_shift = matches!(
             op,
             Op::v_lshlrev_b64 | Op::v_lshrrev_b64 | Op::v_ashrrev_i64
@@ -25,19 +25,19 @@ impl Isa {
     /// Whether VOP3 and packed instructions take a literal. Short ones always do, as their first
     /// operand. Nothing with DPP or SDWA does.
     #[inline]
-    pub fn has_long_literals(self) -> bool {
+    pub(crate) fn has_long_literals(self) -> bool {
         self.is_rdna()
     }
 
     /// Whether a vector opcode has a VOP1, VOP2 or VOPC encoding.
     #[inline]
-    pub fn has_short_form(self, op: Op) -> bool {
+    pub(crate) fn has_short_form(self, op: Op) -> bool {
         op.format() == Format::Valu
             && Encoding::shortest(self.target.number(op), self.generation()) != Encoding::Vop3
     }
 
     /// Whether a vector opcode can take SDWA modifiers.
-    pub fn has_sdwa(self, op: Op) -> bool {
+    pub(crate) fn has_sdwa(self, op: Op) -> bool {
         let is_old_mac =
             self.generation() == Generation::Gfx8 && matches!(op, Op::v_mac_f32 | Op::v_mac_f16);
         self.generation() < Generation::Gfx11
@@ -48,7 +48,7 @@ impl Isa {
 
     /// Whether a vector opcode can take DPP modifiers. Before gfx11 the instruction must also fit a
     /// short encoding.
-    pub fn has_dpp(self, op: Op) -> bool {
+    pub(crate) fn has_dpp(self, op: Op) -> bool {
         let is_late = self.generation() >= Generation::Gfx11;
         match op.format() {
             _ if matches!(op, Op::v_mul_lo_u32 | Op::v_mul_hi_u32 | Op::v_mul_hi_i32) => false,
@@ -62,7 +62,7 @@ impl Isa {
     }
 
     /// Whether `opsel` can pick the halves of a vector opcode's 16-bit operands and result.
-    pub fn has_opsel(self, op: Op) -> bool {
+    pub(crate) fn has_opsel(self, op: Op) -> bool {
         let info = op.info();
         let has_halves = info.shape.halves != 0;
         match self.generation() {
@@ -74,7 +74,7 @@ impl Isa {
     }
 
     /// The immediate offsets that a memory opcode can take without meeting an erratum.
-    pub fn offset_range(self, op: Op) -> RangeInclusive<i32> {
+    pub(crate) fn offset_range(self, op: Op) -> RangeInclusive<i32> {
         use Generation::*;
         match (op.format(), self.generation()) {
             (Format::Ds, _) => 0..=0xffff,

@@ -84,7 +84,7 @@ impl Inst {
 
     #[inline]
     #[must_use]
-    pub fn with_origin(self, origin: u32) -> Self {
+    pub(crate) fn with_origin(self, origin: u32) -> Self {
         Self { origin, ..self }
     }
 
@@ -128,7 +128,7 @@ impl Inst {
     }
 
     /// The type of an operand, as it bears on constants. A lane mask is `B32` or `B64`.
-    pub fn src_type(&self, index: usize, wave: Wave) -> Type {
+    pub(crate) fn src_type(&self, index: usize, wave: Wave) -> Type {
         match self.op.info().src.get(index) {
             Some(Type::Mask) if wave == Wave::W64 => Type::B64,
             Some(Type::F32) if self.op.is_mix() && self.mods.valu().opsel_hi >> index & 1 != 0 => {
@@ -142,7 +142,7 @@ impl Inst {
     /// Makes an operand a constant: inline if it can be, else the literal. Returns false, with
     /// nothing changed, if no literal gives `bits` or another operand has another literal.
     #[must_use]
-    pub fn set_constant(&mut self, index: usize, bits: u64, wave: Wave) -> bool {
+    pub(crate) fn set_constant(&mut self, index: usize, bits: u64, wave: Wave) -> bool {
         let ty = self.src_type(index, wave);
         let is_embedded = self.op.embedded_literal() == Some(index);
         if let Some(inline) = Operand::inline(bits, ty).filter(|_| !is_embedded) {
@@ -172,7 +172,7 @@ impl Inst {
     }
 
     /// How many address dwords an image instruction reads.
-    pub fn image_addresses(&self) -> u8 {
+    pub(crate) fn image_addresses(&self) -> u8 {
         if self.op == Op::image_get_resinfo {
             return 1;
         }
@@ -336,7 +336,7 @@ impl Inst {
 impl Op {
     /// Whether the instruction after it does not run next.
     #[inline]
-    pub fn ends_flow(self) -> bool {
+    pub(crate) fn ends_flow(self) -> bool {
         matches!(self, Op::s_branch | Op::s_endpgm | Op::s_setpc_b64)
     }
 
@@ -371,7 +371,7 @@ impl Op {
 
     /// Which operand is always the literal.
     #[inline]
-    pub fn embedded_literal(self) -> Option<usize> {
+    pub(crate) fn embedded_literal(self) -> Option<usize> {
         self.has(Flags::EMBEDS_LITERAL).then(|| match self {
             Op::s_setreg_imm32_b32 => 0,
             _ if self.has(Flags::COMMUTATIVE) => 2,

@@ -112,22 +112,22 @@ const REVERSED: [(Op, Op); 6] = [
 
 impl Op {
     /// The `v_cmp` for a condition and operand type. Unsigned types are `B16`, `B32` and `B64`.
-    pub fn vector_compare(condition: Condition, ty: Type) -> Option<Op> {
+    pub(crate) fn vector_compare(condition: Condition, ty: Type) -> Option<Op> {
         Comparer::Vector.find(condition as u8, ty)
     }
 
     /// The `s_cmp` for a condition and operand type, which not every chip has.
-    pub fn scalar_compare(condition: Condition, ty: Type) -> Option<Op> {
+    pub(crate) fn scalar_compare(condition: Condition, ty: Type) -> Option<Op> {
         Comparer::Scalar.find(condition as u8, ty)
     }
 
     /// The `s_cmpk` for a condition and operand type, which not every chip has.
-    pub fn immediate_compare(condition: Condition, ty: Type) -> Option<Op> {
+    pub(crate) fn immediate_compare(condition: Condition, ty: Type) -> Option<Op> {
         Comparer::ScalarImmediate.find(condition as u8, ty)
     }
 
     /// The `v_cmpx` for a `v_cmp`.
-    pub fn writing_exec(self) -> Option<Op> {
+    pub(crate) fn writing_exec(self) -> Option<Op> {
         match (self, self.kind()) {
             (Op::v_cmp_class_f16, _) => Some(Op::v_cmpx_class_f16),
             (Op::v_cmp_class_f32, _) => Some(Op::v_cmpx_class_f32),
@@ -177,7 +177,7 @@ impl Op {
     }
 
     /// The opcodes of a format, in the table's order.
-    pub fn of_format(format: Format) -> &'static [Op] {
+    pub(crate) fn of_format(format: Format) -> &'static [Op] {
         let start = INFOS.partition_point(|info| (info.format as u8) < format as u8);
         let end = INFOS.partition_point(|info| info.format as u8 <= format as u8);
         &Op::ALL[start..end]

@@ -121,12 +121,12 @@ impl Type {
     }
 
     #[inline]
-    pub const fn is_16_bit(self) -> bool {
+    pub(crate) const fn is_16_bit(self) -> bool {
         matches!(self, Self::B16 | Self::I16 | Self::F16)
     }
 
     #[inline]
-    pub const fn is_64_bit(self) -> bool {
+    pub(crate) const fn is_64_bit(self) -> bool {
         matches!(self, Self::B64 | Self::I64 | Self::F64)
     }
 }
@@ -384,7 +384,7 @@ impl Op {
 
     /// Whether its third operand is a lane mask.
     #[inline]
-    pub fn reads_mask(self) -> bool {
+    pub(crate) fn reads_mask(self) -> bool {
         self.info().shape.reads_mask
     }
 

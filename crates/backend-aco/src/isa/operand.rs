@@ -151,7 +151,7 @@ impl Operand {
     }
 
     #[inline]
-    pub const fn is_inline_constant(self) -> bool {
+    pub(crate) const fn is_inline_constant(self) -> bool {
         matches!(self.0, 128..=208 | FIRST_FLOAT..=248)
     }
 
@@ -163,12 +163,12 @@ impl Operand {
 
     /// Whether a vector instruction that reads it uses one of its few scalar inputs.
     #[inline]
-    pub const fn uses_constant_bus(self) -> bool {
+    pub(crate) const fn uses_constant_bus(self) -> bool {
         !self.is_vgpr() && !self.is_inline_constant() && self.is_some() && self.0 != Self::NULL.0
     }
 
     #[inline]
-    pub const fn vgpr_index(self) -> Option<u16> {
+    pub(crate) const fn vgpr_index(self) -> Option<u16> {
         self.0.checked_sub(FIRST_VGPR)
     }
 
@@ -209,7 +209,7 @@ impl Operand {
     /// A double's literal is its high half. Generations disagree on how 64-bit integers extend
     /// theirs, so only those below 2^31 have one.
     #[inline]
-    pub fn literal_for(bits: u64, ty: Type) -> Option<u32> {
+    pub(crate) fn literal_for(bits: u64, ty: Type) -> Option<u32> {
         match ty {
             Type::F64 => (bits as u32 == 0).then_some((bits >> 32) as u32),
             Type::B64 | Type::I64 => (bits < 1 << 31).then_some(bits as u32),

@@ -190,12 +190,12 @@ impl Target {
     }
 
     /// Whether the chip can replay memory accesses after a page fault. Our code needs that off.
-    pub const fn has_xnack(self) -> bool {
+    pub(crate) const fn has_xnack(self) -> bool {
         matches!(self.generation(), Generation::Gfx9 | Generation::Gfx10)
     }
 
     /// The ELF header's flags: the chip, XNACK off, and SRAM ECC either way.
-    pub const fn elf_flags(self) -> u32 {
+    pub(crate) const fn elf_flags(self) -> u32 {
         let xnack_off = if self.has_xnack() { 0x200 } else { 0 };
         let any_ecc = if matches!(self, Self::Gfx906) {
             0x400
@@ -299,7 +299,7 @@ impl Isa {
     }
 
     /// The SGPRs that a wave is given besides those it names: VCC, and room for `flat_scratch`.
-    pub fn extra_sgprs(self, uses_flat_scratch: bool) -> u32 {
+    pub(crate) fn extra_sgprs(self, uses_flat_scratch: bool) -> u32 {
         if uses_flat_scratch && !self.is_rdna() {
             6
         } else {
@@ -323,7 +323,7 @@ impl Isa {
     }
 
     /// VGPRs are handed out in multiples of this.
-    pub fn vgpr_granule(self) -> u32 {
+    pub(crate) fn vgpr_granule(self) -> u32 {
         self.vgprs_in_simd()
             / if self.generation() == Generation::Gfx10 {
                 128
@@ -347,13 +347,13 @@ impl Isa {
     }
 
     /// The most VGPRs that each of `waves` waves on one SIMD can name.
-    pub fn vgprs_for_waves(self, waves: u32) -> u32 {
+    pub(crate) fn vgprs_for_waves(self, waves: u32) -> u32 {
         (self.vgprs_in_simd() / waves / self.vgpr_granule() * self.vgpr_granule())
             .min(Self::MAX_VGPRS)
     }
 
     /// The most SGPRs that each of `waves` waves on one SIMD can name, apart from VCC.
-    pub fn sgprs_for_waves(self, waves: u32, uses_flat_scratch: bool) -> u32 {
+    pub(crate) fn sgprs_for_waves(self, waves: u32, uses_flat_scratch: bool) -> u32 {
         let share = if self.is_rdna() {
             128
         } else {
@@ -384,7 +384,7 @@ impl Isa {
     }
 
     /// How many waves a SIMD must hold for one workgroup to fit.
-    pub fn min_waves(self, workgroup: Workgroup) -> u32 {
+    pub(crate) fn min_waves(self, workgroup: Workgroup) -> u32 {
         workgroup
             .invocations
             .div_ceil(self.wave.lanes())

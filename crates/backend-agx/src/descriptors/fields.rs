@@ -32,7 +32,7 @@ fields!(
     /// What the descriptors for reading and for writing share.
     surface {
         DIMENSION 0 4,
-        /// A [`Tiling`](super::Tiling).
+        /// A [`Tiling`](crate::descriptors::Tiling).
         TILING 4 2,
         /// An entry of [`CHANNELS`](super::CHANNELS).
         CHANNELS 6 7,

@@ -198,7 +198,7 @@ impl Builder {
 
     /// Starts a loop that only gives breaks somewhere to go. Its header needs no phis, so values
     /// from before it still fold.
-    pub fn begin_single_trip(&mut self) {
+    pub(crate) fn begin_single_trip(&mut self) {
         self.open_loop(Hint::None, false);
     }
 

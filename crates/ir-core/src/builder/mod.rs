@@ -93,7 +93,7 @@ impl Builder {
     }
 
     /// Makes the builder lower what the target lacks.
-    pub fn for_target(self, tuning: &Tuning) -> Self {
+    pub(crate) fn for_target(self, tuning: &Tuning) -> Self {
         Self {
             support: tuning.support,
             is_final: true,
