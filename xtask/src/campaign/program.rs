@@ -311,8 +311,9 @@ pub(super) const COMMUTING_ATOMICS: [Op; 8] = [
     Op::AtomicOr,
     Op::AtomicXor,
 ];
-/// The last of the totals, which traces the others.
-pub(super) const TRACE: u32 = COMMUTING_ATOMICS.len() as u32;
+/// The last of the totals, which traces the others. Each op has two before it, as an untraced
+/// update between traced ones would make the trace depend on their order.
+pub(super) const TRACE: u32 = 2 * COMMUTING_ATOMICS.len() as u32;
 
 impl Program {
     pub(super) fn invocations(&self) -> u32 {

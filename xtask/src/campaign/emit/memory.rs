@@ -250,7 +250,7 @@ impl Emitter<'_> {
     pub(super) fn total(&mut self, op: Op, value: &Expr, traced: bool) {
         let index = COMMUTING_ATOMICS.iter().take_while(|other| **other != op);
         let data = self.expression(value).id;
-        let old = self.update_total(index.count() as u32, op, data);
+        let old = self.update_total(2 * index.count() as u32 + u32::from(traced), op, data);
         if !traced {
             return;
         }
