@@ -6,6 +6,7 @@ use backend_agx::limits::RESERVED_STACK_WORDS;
 use super::Fault;
 use super::registers::{Lanes, lanes_in};
 use super::simd_group::Step;
+use super::stale::stack_halves;
 use crate::device::{MemoryFault, garbage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -146,13 +147,16 @@ impl Step<'_, '_> {
                     Space::Device => self.read_device(address, target.element_bytes)?,
                     _ => little_endian(self.local_bytes(&target, lane, address)?),
                 };
-                if target.space == Space::Device
-                    && self
-                        .workgroup
-                        .visibility
-                        .is_stale(address, self.group.index)
-                {
-                    self.mark_stale(register, lane, address);
+                let visibility = &self.workgroup.visibility;
+                match target.space {
+                    Space::Device if visibility.is_stale(address, self.group.index) => {
+                        self.mark_stale(register, lane, address)
+                    }
+                    Space::Stack => {
+                        let slot = stack_halves(address, target.element_bytes);
+                        self.copy_staleness(register.halves(), slot, 1 << lane);
+                    }
+                    _ => {}
                 }
             }
             self.write_to(register, &values);
@@ -170,10 +174,14 @@ impl Step<'_, '_> {
                 let bytes = &values[lane].to_le_bytes()[..target.element_bytes];
                 self.writable(&target, lane, address)?
                     .copy_from_slice(bytes);
-                if target.space == Space::Device {
-                    self.workgroup
-                        .visibility
-                        .store(address, self.group.index, is_coherent);
+                let visibility = &mut self.workgroup.visibility;
+                match target.space {
+                    Space::Device => visibility.store(address, self.group.index, is_coherent),
+                    Space::Stack => {
+                        let slot = stack_halves(address, target.element_bytes);
+                        self.copy_staleness(slot, register.halves(), 1 << lane);
+                    }
+                    Space::Threadgroup => {}
                 }
             }
         }

@@ -16,6 +16,7 @@ mod program;
 mod registers;
 mod simd_group;
 mod stage;
+mod stale;
 mod texture;
 mod visibility;
 

@@ -8,8 +8,9 @@ use backend_agx::isa::{
 use super::program::Program;
 use super::registers::{Lanes, Registers};
 use super::stage::Stage;
+use super::stale::StaleHalf;
 use super::texture::TextureUnit;
-use super::visibility::{StaleHalf, Visibility};
+use super::visibility::Visibility;
 use super::{Error, Fault};
 use crate::device::DeviceMemory;
 

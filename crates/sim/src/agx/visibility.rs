@@ -2,7 +2,7 @@
 //!
 //! The simulator has no caches, so it tracks the writes that no fence has published yet.
 
-use backend_agx::isa::{MAX_SOURCES, Opcode, Operand};
+use backend_agx::isa::Opcode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Fault;
@@ -138,54 +138,9 @@ impl InDevice {
     }
 }
 
-/// A register half that holds what a stale load gave. Only using that is a fault, since a bounds
-/// check loads from some other address and then selects zero.
-pub(super) struct StaleHalf {
-    half: usize,
-    lane: usize,
-    address: u64,
-}
-
 impl Step<'_, '_> {
     pub(super) fn thread(&self, lane: usize) -> Thread {
         let group = self.group.index;
         Thread { group, lane }
-    }
-
-    pub(super) fn mark_stale(&mut self, register: Operand, lane: usize, address: u64) {
-        let halves = register.halves();
-        (self.group.stale).extend(halves.map(|half| StaleHalf {
-            half,
-            lane,
-            address,
-        }));
-    }
-
-    /// Checks that the instruction uses nothing stale, and forgets what it overwrites.
-    pub(super) fn check_sources_are_fresh(&mut self) -> Result<(), Fault> {
-        let (active, instruction) = (self.group.active, self.instruction);
-        let mut readers = [active; MAX_SOURCES];
-        if matches!(
-            instruction.opcode(),
-            Opcode::IntSelect | Opcode::FloatSelect
-        ) {
-            let holds = self.condition();
-            (readers[2], readers[3]) = (active & holds, active & !holds);
-        }
-        let covers = |operand: Operand, lanes: u32, stale: &StaleHalf| {
-            operand.halves().contains(&stale.half) && lanes >> stale.lane & 1 == 1
-        };
-        for (&source, lanes) in instruction.used_sources().iter().zip(readers) {
-            if let Some(used) = self
-                .group
-                .stale
-                .iter()
-                .find(|stale| covers(source, lanes, stale))
-            {
-                return Err(Fault::Unordered(used.address));
-            }
-        }
-        (self.group.stale).retain(|stale| !covers(instruction.dest, active, stale));
-        Ok(())
     }
 }

@@ -66,6 +66,26 @@ fn a_barrier_alone_does_not_order_device_memory() {
 }
 
 #[test]
+fn an_unordered_read_may_be_moved_and_spilled_but_not_used() {
+    let offset = |value| Operand::new(Kind::SignedImmediate, value, Size::Half);
+    let carried = [
+        op(Opcode::StackAdjust, Operand::NONE, &[offset(16)]),
+        store(INDEX),
+        wait(0),
+        Instruction::bare(Opcode::Barrier),
+        load(word(2), Operand::immediate(0)),
+        wait(0),
+        op(Opcode::Mov, word(3), &[word(2)]),
+        access(Opcode::StackStore, Operand::NONE, &[word(3), offset(4)]),
+        access(Opcode::StackLoad, word(4), &[offset(4)]),
+        wait(0),
+    ];
+    let then_store = |data| run(&[&carried[..], &[store(data)]].concat());
+    assert!(then_store(INDEX).is_ok());
+    assert!(matches!(then_store(word(4)), Err(Fault::Unordered(_))));
+}
+
+#[test]
 fn another_workgroup_sees_a_store_only_after_every_device_fence() {
     use Opcode::*;
     let flag = Atomic.with(Modifier::AtomicOp, AtomicOp::Add);
