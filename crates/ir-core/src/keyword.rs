@@ -9,6 +9,11 @@ macro_rules! keywords {
             $($(#[$doc])* #[serde(rename = $word)] $variant,)*
         }
 
+        impl $name {
+            /// Every variant, at the index of its discriminant.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+        }
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
                 f.write_str(match self {

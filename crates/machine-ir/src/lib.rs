@@ -25,7 +25,6 @@ mod inspect;
 mod layout;
 mod live_sets;
 mod liveness;
-
 mod opcode;
 mod operand;
 mod print;
@@ -41,7 +40,6 @@ pub use ir_core::{EntityVec, LoopId, SourceLoc, TooLarge};
 pub use layout::Layout;
 pub use live_sets::LiveSets;
 pub use liveness::Liveness;
-
 pub use opcode::{Effects, Opcode};
 pub use operand::{Class, Constraint, File, Kind, Operand, Reg, Value};
 pub use variables::Variable;

@@ -84,9 +84,8 @@ impl SamplerDescriptor {
 
     /// What it describes, unless it has a mode that [`Sampler`] lacks.
     pub fn sampler(&self, generation: Generation) -> Option<Sampler> {
-        use CompareOp::*;
         let get = |field: Field| field.get(&self.0) as usize;
-        let filter = |value: usize| [Filter::Nearest, Filter::Linear].get(value).copied();
+        let filter = |value: usize| Filter::ALL.get(value).copied();
         let [u, v, w] = ADDRESS.map(|field| {
             ADDRESS_MODES
                 .iter()
@@ -99,22 +98,8 @@ impl SamplerDescriptor {
             min_filter: filter(get(MIN_FILTER))?,
             mip_filter: filter(get(MIP_FILTER).checked_sub(1)?)?,
             address: [u?, v?, w?],
-            border: *[
-                Border::TransparentBlack,
-                Border::OpaqueBlack,
-                Border::OpaqueWhite,
-            ]
-            .get(get(BORDER))?,
-            compare: [
-                Never,
-                Less,
-                Equal,
-                LessOrEqual,
-                Greater,
-                NotEqual,
-                GreaterOrEqual,
-                Always,
-            ][get(COMPARE)],
+            border: *Border::ALL.get(get(BORDER))?,
+            compare: CompareOp::ALL[get(COMPARE)],
             lod_bias: LOD_BIAS.get_signed(&self.0) as f32 / LOD_STEPS,
             min_lod,
             max_lod,

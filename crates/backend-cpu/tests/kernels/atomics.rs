@@ -8,24 +8,6 @@ use crate::{BARRIER, array, bound, kernel, to_words, words};
 const INVOCATIONS: u32 = 16;
 const CELLS: u32 = 3;
 const IDLE: u32 = 5;
-const OPS: [AtomicOp; 13] = {
-    use AtomicOp::*;
-    [
-        Add,
-        UMin,
-        UMax,
-        SMin,
-        SMax,
-        And,
-        Or,
-        Xor,
-        FAdd,
-        FMin,
-        FMax,
-        Exchange,
-        CompareExchange,
-    ]
-};
 
 /// A float of moderate size and either sign.
 fn data(ty: Type, id: u32) -> u64 {
@@ -104,7 +86,7 @@ fn check(op: AtomicOp, ty: Type, space: Space, cells: u32) {
 
 #[test]
 fn lanes_take_effect_one_after_another() {
-    for op in OPS {
+    for &op in AtomicOp::ALL {
         for ty in [Type::I32, Type::I64] {
             for space in [Space::Buffer, Space::Shared] {
                 check(op, ty, space, 1);

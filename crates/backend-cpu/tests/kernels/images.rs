@@ -208,30 +208,9 @@ fn images() -> impl Strategy<Value = Image> {
 }
 
 fn samplers() -> impl Strategy<Value = Sampler> {
-    use {AddressMode::*, Border::*, CompareOp::*};
-    let borders = select(&[TransparentBlack, OpaqueBlack, OpaqueWhite][..]);
-    let comparisons = select(
-        &[
-            Never,
-            Less,
-            Equal,
-            LessOrEqual,
-            Greater,
-            NotEqual,
-            GreaterOrEqual,
-            Always,
-        ][..],
-    );
-    let filters = proptest::array::uniform3(select(&[Filter::Nearest, Filter::Linear][..]));
-    let modes = proptest::array::uniform3(select(
-        &[
-            Repeat,
-            MirroredRepeat,
-            ClampToEdge,
-            ClampToBorder,
-            MirrorClampToEdge,
-        ][..],
-    ));
+    let (borders, comparisons) = (select(Border::ALL), select(CompareOp::ALL));
+    let filters = proptest::array::uniform3(select(Filter::ALL));
+    let modes = proptest::array::uniform3(select(AddressMode::ALL));
     let lods = select(&[[0.0, 0.0, 1000.0], [0.75, 0.25, 1.5]][..]);
     (filters, modes, borders, comparisons, lods).prop_map(
         |(
